@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(jobperf VERSION 0.1.0 LANGUAGES CXX)
+
+option(JOBPERF_TESTS "Build the unit tests and the test workload" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+# GCC 12 sees overlapping copies in std::string that are not there.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+set(ZLIB_USE_STATIC_LIBS ON)
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(static_fmt STATIC cmake/fmt_runtime.cpp)
+target_include_directories(static_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+
+include(cmake/Layer.cmake)
+add_subdirectory(src)
+if(JOBPERF_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,17 @@
+# add_layer(NAME [USES layer...] [LIBRARIES target...]) builds src/NAME as the library jobperf_NAME.
+# Each layer's headers are reached through an include folder of its own, so including a layer that is
+# not listed under USES does not compile.
+function(add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
+  set(folder ${PROJECT_SOURCE_DIR}/src/${name})
+  set(include_root ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${include_root})
+  file(CREATE_LINK ${folder} ${include_root}/${name} SYMBOLIC)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM layer_USES PREPEND jobperf_)
+  add_library(jobperf_${name} STATIC ${sources})
+  target_include_directories(jobperf_${name} PUBLIC ${include_root})
+  target_link_libraries(jobperf_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
+endfunction()

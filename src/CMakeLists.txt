@@ -1,0 +1,14 @@
+add_layer(model LIBRARIES static_fmt)
+add_layer(os LIBRARIES Threads::Threads)
+add_layer(probe USES model os)
+add_layer(scheduler USES model os LIBRARIES static_fmt)
+add_layer(collect USES probe scheduler LIBRARIES static_fmt Threads::Threads ZLIB::ZLIB)
+add_layer(analysis USES model LIBRARIES static_fmt)
+add_layer(view USES analysis LIBRARIES static_fmt nlohmann_json::nlohmann_json)
+add_layer(cli USES collect view LIBRARIES static_fmt CLI11::CLI11)
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS JOBPERF_VERSION="${PROJECT_VERSION}")
+
+add_executable(jobperf cli/main.cpp)
+target_link_libraries(jobperf PRIVATE jobperf_cli)
+# One file that users copy to a cluster: nothing but glibc at run time.
+target_link_options(jobperf PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)

@@ -1,0 +1,137 @@
+#include "analysis/measured_usage.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/accounted_usage.hpp"
+#include "analysis/forgotten_steps.hpp"
+#include "analysis/memory_sweep.hpp"
+
+namespace jobperf {
+namespace {
+
+NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& node) {
+  NodeReport report{
+      .allocation = allocation, .status = node.status, .reason = node.reason, .sources = node.sources};
+  if (node.first_time) report.sample_time = node.latest_time;
+  for (const auto& info : metric_table) {
+    const Series& series = node.series[info.metric];
+    std::string reason = node.reason;
+    if (node.sources && !node.sources->absent[info.metric].empty())
+      reason = node.sources->absent[info.metric];
+    if (reason.empty()) reason = "it has not been read twice yet";
+    // What a silent node said last is still its total, but no longer its present.
+    const bool is_current = node.status == NodeStatus::ok;
+    const bool holds = is_current || info.kind != MetricKind::gauge;
+    report.values[info.metric] = {holds ? series.latest() : std::nullopt, reason};
+    report.rates[info.metric] = {is_current ? series.rate() : std::nullopt, reason};
+  }
+  report.memory_mean_bytes = {node.series[Metric::memory].mean(), report.values[Metric::memory].reason()};
+  return report;
+}
+
+std::vector<NodeReport> node_reports(const Job& job, const Timeline& timeline) {
+  const NodeTimeline unsampled{.status = NodeStatus::unsampled, .reason = "it is not being sampled"};
+  std::vector<NodeReport> nodes;
+  std::set<std::string_view> allocated;
+  for (const auto& allocation : job.nodes) {
+    const auto node = timeline.nodes().find(allocation.name);
+    nodes.push_back(node_report(allocation, node == timeline.nodes().end() ? unsampled : node->second));
+    allocated.insert(allocation.name);
+  }
+  for (const auto& [name, node] : timeline.nodes()) {
+    const Absent left{"the node has left the job"};
+    if (!allocated.contains(name)) nodes.push_back(node_report({name, left, left}, node));
+  }
+  return nodes;
+}
+
+Figure sum_of(const std::vector<NodeReport>& nodes, PerMetric<Figure> NodeReport::* figures, Metric metric) {
+  Figure sum;
+  for (const auto& node : nodes) sum.add((node.*figures)[metric]);
+  return sum;
+}
+
+Source weakest(const std::vector<NodeReport>& nodes, Source NodeSources::* source) {
+  const auto from_processes = [&](const NodeReport& node) {
+    return node.sources && (*node.sources).*source == Source::processes;
+  };
+  return std::ranges::any_of(nodes, from_processes) ? Source::processes : Source::measured;
+}
+
+// Samples give the lower bound. A spike that a node's kernel saw between them is added on top.
+Figure peak_from_nodes(const Timeline& timeline, const std::vector<NodeReport>& nodes) {
+  double spikes = 0;
+  for (const auto& node : nodes) {
+    if (!node.sample_time) continue;
+    const double sampled = timeline.nodes().at(node.allocation.name).series[Metric::memory].highest();
+    spikes += std::max(0.0, node.values[Metric::memory_peak].value_or(0) - sampled);
+  }
+  return timeline.memory_sum_peak() + spikes;
+}
+
+void total_memory_peak(const Timeline& timeline, const Figure& measured_peak, Report& report) {
+  Usage& used = report.used;
+  const auto forgets = [&](const NodeReport& node) { return node.took_memory_from_accounting; };
+  Figure accounted;
+  if (used.incomplete) {
+    accounted = sweep_memory(report.job.steps, step_peak);
+  } else if (std::ranges::any_of(report.nodes, forgets)) {
+    accounted = sweep_memory(timeline.earlier_steps(), step_peak);
+  }
+  const bool accounting_wins = accounted.value_or(0) > *measured_peak;
+  used.memory_peak_bytes = accounting_wins ? accounted : measured_peak;
+  used.memory_source = accounting_wins ? Source::accounting : weakest(report.nodes, &NodeSources::memory);
+  used.memory_peak_lower_bytes = timeline.memory_sum_peak();
+
+  double upper = 0;
+  for (const auto& node : report.nodes) {
+    const Figure& bound = node.values[Metric::memory_peak_upper];
+    if (!bound) {
+      used.memory_peak_upper_bytes = Absent{node.allocation.name + ": " + bound.reason()};
+      return;
+    }
+    upper += *bound;
+  }
+  used.memory_peak_upper_bytes = std::max(upper, *used.memory_peak_bytes);
+}
+
+}  // namespace
+
+void add_measurements(const Timeline& timeline, Report& report) {
+  auto& nodes = report.nodes;
+  nodes = node_reports(report.job, timeline);
+  discount_forgotten_cache(timeline, nodes);
+  const Figure measured_peak = peak_from_nodes(timeline, nodes);
+  add_forgotten_steps(timeline, report);
+  Usage& used = report.used;
+  for (auto& node : nodes) node.cores_mean = mean_cores(node.values[Metric::cpu], used.walltime_seconds);
+  if (!timeline.first_time()) return;
+
+  used.measured_since = timeline.first_time();
+  used.incomplete =
+      std::ranges::any_of(nodes, [](const NodeReport& node) { return node.status != NodeStatus::ok; });
+  const auto total = [&](Metric metric) { return sum_of(nodes, &NodeReport::values, metric); };
+
+  // Processes can end between two scans; accounting has counted them once their step is over.
+  const Figure measured_cpu = total(Metric::cpu);
+  used.cpu_seconds = measured_cpu;
+  used.cpu_seconds.raise_to(accounted_cpu_seconds(report.job));
+  const bool accounting_wins = used.cpu_seconds.value_or(0) > (measured_cpu.value_or(0) * 1.05) + 0.1;
+  used.cpu_source = accounting_wins ? Source::accounting : weakest(nodes, &NodeSources::cpu);
+
+  used.read_bytes.raise_to(total(Metric::read));
+  used.written_bytes.raise_to(total(Metric::written));
+  used.oom_kills = total(Metric::oom_kills);
+  if (used.oom_kills) {  // under cgroup v1 the count goes away with its step
+    used.oom_kills.raise_to(
+        static_cast<double>(std::ranges::count(report.job.steps, "OUT_OF_MEMORY", &Step::state)));
+  }
+  if (report.job.is_running()) {
+    used.cores_now = sum_of(nodes, &NodeReport::rates, Metric::cpu);
+    used.memory_bytes = total(Metric::memory);
+  }
+  total_memory_peak(timeline, measured_peak, report);
+}
+
+}  // namespace jobperf

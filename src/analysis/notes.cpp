@@ -1,0 +1,124 @@
+#include "analysis/notes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+
+namespace jobperf {
+namespace {
+
+void note_nodes_without_samples(Report& report) {
+  std::map<std::string, std::vector<std::string>> names_by_reason;
+  for (const auto& node : report.nodes) {
+    if (node.status != NodeStatus::ok && !node.reason.empty())
+      names_by_reason[node.reason].push_back(node.allocation.name);
+  }
+  for (const auto& [reason, names] : names_by_reason) {
+    report.notes.push_back(fmt::format("No live figures from {}: {}.", compress_hosts(names), reason));
+  }
+}
+
+void note_memory_bounds(Report& report) {
+  const Usage& used = report.used;
+  if (!used.measured_since || !used.memory_peak_upper_bytes) return;
+  const double lower = *used.memory_peak_lower_bytes;
+  const double upper = *used.memory_peak_upper_bytes;
+  if (upper < (lower * 1.1) + (32 * mib)) return;
+  report.notes.push_back(fmt::format(
+      "The memory peak lies between {} (the most that was sampled) and {} ({}).", format_bytes(lower),
+      format_bytes(upper),
+      used.memory_source == Source::measured ? "the kernel's high-water mark, which includes page cache"
+                                             : "the peaks of its processes and steps added up"));
+}
+
+void note_unaccounted_past(Report& report) {
+  constexpr double late_seconds = 10;
+  const Job& job = report.job;
+  const Usage& used = report.used;
+  if (!used.measured_since || *used.measured_since < job.start_time.value_or(0) + late_seconds) return;
+  const bool accounted =
+      std::ranges::any_of(job.steps, [](const Step& step) { return step.start_time.has_value(); });
+  if (!accounted && (job.nodes.size() > 1 || used.cpu_source == Source::processes)) {
+    report.notes.push_back(
+        fmt::format("Steps that ended before measuring began may be missing: {}.", job.cpu_seconds.reason()));
+  }
+}
+
+void note_cache_in_accounting(Report& report) {
+  constexpr double near_limit_percent = 80;
+  if (report.used.memory_source == Source::accounting && report.job.accounting_counts_cache &&
+      report.efficiency.memory.value_or(0) >= near_limit_percent) {
+    report.notes.emplace_back(
+        "Accounted memory may include page cache, which the kernel gives back on demand: the job may need "
+        "much less.");
+  }
+}
+
+void note_steps_without_memory(Report& report) {
+  constexpr double negligible_cpu_seconds = 0.5;
+  if (report.used.memory_source != Source::accounting || !report.used.memory_peak_bytes) return;
+  const auto count = std::ranges::count_if(report.job.steps, [](const Step& step) {
+    return !step.memory_peak_bytes && step.cpu_seconds.value_or(0) >= negligible_cpu_seconds;
+  });
+  if (count == 0) return;
+  report.notes.push_back(fmt::format("Accounting has no memory figure for {}, so the peak may be higher.",
+                                     counted(static_cast<double>(count), "step")));
+}
+
+void note_memory_kills(Report& report) {
+  const bool step_killed = std::ranges::count(report.job.steps, "OUT_OF_MEMORY", &Step::state) > 0;
+  if (step_killed || report.job.state == "OUT_OF_MEMORY" || report.used.oom_kills.value_or(0) > 0) {
+    report.notes.emplace_back(
+        "A process was killed for lack of memory: the job needed more than the peak shown.");
+  }
+}
+
+void note_nodes_without_steps(Report& report) {
+  const Job& job = report.job;
+  const double nodes = job.requested.nodes.value_or(1);
+  if (report.used.measured_since || !job.has_ended() || !report.used.cpu_seconds || nodes < 2) return;
+  const auto worked = [](const Step& step) {
+    return step.id != "batch" && (!step.spans_job || step.cpu_seconds.value_or(0) >= 1);
+  };
+  if (job.steps.empty() || std::ranges::any_of(job.steps, worked)) return;
+  report.notes.push_back(
+      fmt::format("Only the batch script ran, on the first node, and no step on the other {}: either they "
+                  "were idle, or ranks "
+                  "were started outside the scheduler's accounting (with ssh, say).",
+                  counted(nodes - 1, "node")));
+}
+
+void note_rounded_cores(Report& report) {
+  const Job& job = report.job;
+  if (!report.efficiency.cpu_of_asked || *job.cores_asked >= job.requested.cores.value_or(0)) return;
+  report.notes.push_back(fmt::format(
+      "The job asked for {} and was given {} (whole cores or nodes); it used {:.2f} % of what it asked for.",
+      counted(*job.cores_asked, "CPU"), *job.requested.cores, *report.efficiency.cpu_of_asked));
+}
+
+void note_more_cores_than_given(Report& report) {
+  constexpr double clearly_above_percent = 110;
+  constexpr double long_enough_seconds = 20;  // before that, the scheduler's whole seconds are too coarse
+  if (report.efficiency.cpu.value_or(0) > clearly_above_percent &&
+      *report.used.walltime_seconds > long_enough_seconds) {
+    report.notes.emplace_back(
+        "The job used more cores than it was given: this cluster does not confine it to them.");
+  }
+}
+
+}  // namespace
+
+void add_notes(Report& report) {
+  for (const auto note : {note_nodes_without_samples, note_memory_kills, note_memory_bounds,
+                          note_unaccounted_past, note_cache_in_accounting, note_steps_without_memory,
+                          note_nodes_without_steps, note_rounded_cores, note_more_cores_than_given}) {
+    note(report);
+  }
+}
+
+}  // namespace jobperf

@@ -1,0 +1,64 @@
+#include "analysis/report.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/accounted_usage.hpp"
+#include "analysis/measured_usage.hpp"
+#include "analysis/notes.hpp"
+#include "analysis/totals.hpp"
+
+namespace jobperf {
+namespace {
+
+Figure walltime_of(const Job& job, const Timeline& timeline, double now) {
+  if (!job.has_started()) return Absent{job.has_ended() ? "the job never ran" : "the job has not started"};
+  if (!job.elapsed_seconds || !job.is_running()) return job.elapsed_seconds;
+  // The scheduler counts whole seconds, and may say 0.
+  return std::max(*job.elapsed_seconds + (now - job.observed_time),
+                  now - timeline.first_time().value_or(now));
+}
+
+Efficiency efficiency_of(const Job& job, const Usage& used) {
+  return {.walltime = percent(used.walltime_seconds, job.requested.walltime_seconds),
+          .cpu = percent(used.cores_mean, job.requested.cores),
+          .cpu_of_asked = percent(used.cores_mean, job.cores_asked),
+          .memory = percent(used.memory_peak_bytes, job.requested.memory_bytes)};
+}
+
+}  // namespace
+
+Report build_report(Job job, const Timeline& timeline, double now) {
+  Report report{.time = now};
+  for (auto& attempt : std::exchange(job.earlier_attempts, {})) {
+    report.earlier_attempts.push_back(build_report(std::move(attempt), Timeline(), now));
+  }
+  report.job = std::move(job);
+  report.notes = report.job.notes;
+
+  Usage& used = report.used;
+  used = accounted_usage(report.job, walltime_of(report.job, timeline, now));
+  if (report.job.is_running() || timeline.first_time()) add_measurements(timeline, report);
+  used.cores_mean = mean_cores(used.cpu_seconds, used.walltime_seconds);
+  report.efficiency = efficiency_of(report.job, used);
+
+  report.core_seconds_all_attempts = core_seconds(report);
+  for (const auto& attempt : report.earlier_attempts)
+    report.core_seconds_all_attempts.add(core_seconds(attempt));
+  add_notes(report);
+  return report;
+}
+
+Report build_report(const JobSet& set, const Timelines& timelines, double now) {
+  const Timeline unmeasured;
+  std::vector<Report> parts;
+  parts.reserve(set.jobs.size());
+  for (const auto& job : set.jobs) {
+    const auto timeline = timelines.find(job.key());
+    parts.push_back(build_report(job, timeline == timelines.end() ? unmeasured : timeline->second, now));
+  }
+  if (set.kind == JobKind::single) return std::move(parts.at(0));
+  return total_of(set.id, set.kind, std::move(parts));
+}
+
+}  // namespace jobperf

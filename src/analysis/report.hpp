@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/figure.hpp"
+#include "model/job.hpp"
+#include "model/timeline.hpp"
+
+namespace jobperf {
+
+struct NodeReport {
+  NodeAllocation allocation;
+  NodeStatus status = NodeStatus::unsampled;
+  std::string reason;
+  std::optional<NodeSources> sources;
+  std::optional<double> sample_time;
+  PerMetric<Figure> values;  // totals since the job began, or the latest reading
+  PerMetric<Figure> rates;   // of counters, between the latest two readings
+  Figure cores_mean;
+  Figure memory_mean_bytes;
+  bool took_memory_from_accounting = false;
+};
+
+// Totals for a job.
+struct Usage {
+  Figure walltime_seconds;
+  Figure cpu_seconds;
+  Figure cores_mean;
+  Figure cores_now;
+  Figure memory_bytes;
+  Figure memory_peak_bytes;
+  Figure memory_peak_lower_bytes;
+  Figure memory_peak_upper_bytes;
+  Figure read_bytes;
+  Figure written_bytes;
+  Figure oom_kills;
+  Source cpu_source = Source::accounting;
+  Source memory_source = Source::accounting;
+  std::optional<double> measured_since;
+  bool incomplete = false;  // a node or part is missing from the totals
+
+  // What other tools would call the peak.
+  Figure largest_step_bytes;
+  Figure largest_task_sweep_bytes;
+};
+
+// Percentages of the request.
+struct Efficiency {
+  Figure walltime;
+  Figure cpu;
+  Figure cpu_of_asked;
+  Figure memory;
+};
+
+struct Report {
+  double time = 0;
+  Job job;  // for an array or heterogeneous job, the whole
+  JobKind kind = JobKind::single;
+  Usage used;
+  Efficiency efficiency;
+  std::vector<NodeReport> nodes;
+  std::vector<Report> parts;
+  std::map<std::string, double> part_states;  // how many tasks or components are in each
+  std::vector<Report> earlier_attempts;
+  Figure core_seconds_all_attempts;
+  std::vector<std::string> notes;
+};
+
+Report build_report(Job job, const Timeline& timeline, double now);
+Report build_report(const JobSet& set, const Timelines& timelines, double now);
+
+}  // namespace jobperf

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/report.hpp"
+
+namespace jobperf {
+
+// One report for an array or a heterogeneous job, holding those of its parts.
+Report total_of(const std::string& id, JobKind kind, std::vector<Report> parts);
+
+// Cores held, times the time for which they were.
+Figure core_seconds(const Report& report);
+
+}  // namespace jobperf

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "scheduler/scheduler.hpp"
+#include "view/text_report.hpp"
+
+namespace jobperf::cli {
+
+enum class Command : std::uint8_t { report, run, seff, doctor, help, version };
+
+struct Arguments {
+  Command command = Command::report;
+  std::string job;
+  std::vector<std::string> program;  // for run
+  bool watch = false;
+  double rate_seconds = 2;
+  bool json = false;
+  bool debug = false;
+  std::string output_path;
+  view::TextOptions text;
+  SchedulerOptions scheduler;
+};
+
+// Without the program's own name. Throws UsageError.
+Arguments parse_arguments(const std::vector<std::string>& words);
+
+std::string help_text();
+std::string version_text();
+
+}  // namespace jobperf::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+// Each returns the exit status.
+namespace jobperf::cli {
+
+// Also `seff`.
+int report_command(const Arguments& arguments);
+int watch_command(const Arguments& arguments);
+int run_command(const Arguments& arguments);
+int doctor_command(const Arguments& arguments);
+
+}  // namespace jobperf::cli

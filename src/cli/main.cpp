@@ -1,0 +1,57 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <exception>
+
+#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "collect/sampler.hpp"
+#include "model/error.hpp"
+#include "os/log.hpp"
+#include "os/signals.hpp"
+
+namespace jobperf::cli {
+namespace {
+
+int dispatch(const std::vector<std::string>& words) {
+  os::block_signals({SIGPIPE});
+  if (words.size() > 1 && words.front() == sampler_command) {
+    run_sampler(parse_sampler_arguments(words));
+    return 0;
+  }
+
+  const Arguments arguments = parse_arguments(words);
+  if (arguments.debug) os::set_debug_sink([](const std::string& line) { complain("debug: " + line); });
+  switch (arguments.command) {
+    case Command::help:
+    case Command::version:
+      Output(arguments, STDOUT_FILENO)
+          .write(arguments.command == Command::help ? help_text() : version_text());
+      return 0;
+    case Command::run:
+      return run_command(arguments);
+    case Command::doctor:
+      return doctor_command(arguments);
+    default:
+      return arguments.watch ? watch_command(arguments) : report_command(arguments);
+  }
+}
+
+}  // namespace
+}  // namespace jobperf::cli
+
+int main(int argc, char** argv) {
+  using namespace jobperf;
+  try {
+    return cli::dispatch({argv + 1, argv + argc});
+  } catch (const cli::ReaderGone&) {
+    return 0;
+  } catch (const UsageError& error) {
+    cli::complain(error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    cli::complain(error.what());
+    return 1;
+  }
+}

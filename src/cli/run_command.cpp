@@ -1,0 +1,146 @@
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "model/units.hpp"
+#include "os/clock.hpp"
+#include "os/process.hpp"
+#include "os/signals.hpp"
+#include "os/system.hpp"
+#include "probe/node_probe.hpp"
+#include "scheduler/local/local_job.hpp"
+
+namespace jobperf::cli {
+namespace {
+
+std::vector<int> handled_signals() {
+  std::vector<int> signals{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
+  return signals;
+}
+
+double seconds_of(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) / 1e6);
+}
+
+// One command and all its descendants, from its start to its end.
+class MeasuredCommand {
+ public:
+  explicit MeasuredCommand(const std::vector<std::string>& program)
+      : signals_(handled_signals()), probe_({.root_pid = getpid()}) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);  // orphans stay our descendants, and their CPU time ends up with us
+    const auto inherited = std::signal(SIGCHLD, SIG_DFL);
+    const double start_time = os::now();
+    pid_ = os::spawn({program, os::environment()}, [inherited] { (void)std::signal(SIGCHLD, inherited); });
+    job_ = local::started_job(program, pid_, start_time);
+  }
+
+  // The command's wait status, if it ends before the time.
+  std::optional<int> wait_until(double time) {
+    while (!status_ && os::now() < time) {
+      os::wait_readable({signals_.fd()}, time - os::now());
+      while (const auto signal = signals_.take()) signal->number == SIGCHLD ? reap() : pass_on(*signal);
+    }
+    return status_;
+  }
+
+  void sample() {
+    Sample sample = probe_.sample(status_ ? probe::Effort::thorough : probe::Effort::routine);
+    if (!timeline_.first_time()) timeline_.begin(node(), probe_.describe(sample));
+    sample.last = status_.has_value();
+    if (auto& cpu = sample.values[Metric::cpu])
+      cpu = std::max(*cpu, reaped_cpu_seconds_);  // finer than /proc's ticks
+    timeline_.add(node(), sample);
+  }
+
+  Report report() const { return build_report(job_, timeline_, os::now()); }
+
+ private:
+  const std::string& node() const { return job_.nodes.front().name; }
+
+  void reap() {
+    int status = 0;
+    rusage usage{};
+    for (int pid = 0; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+      probe_.note_high_water(static_cast<double>(usage.ru_maxrss) * kib);
+      reaped_cpu_seconds_ += seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+      if (pid != pid_) continue;
+      status_ = status;
+      local::mark_ended(job_, status, os::now());
+    }
+  }
+
+  void pass_on(const os::Signal& signal) const {
+    // The terminal signals the whole process group itself, but a hang-up goes to the session's leader alone.
+    const bool only_we_got_it =
+        !signal.from_kernel || signal.number == SIGALRM || (signal.number == SIGHUP && getsid(0) == getpid());
+    if (!status_ && only_we_got_it && signal.sender != pid_) kill(pid_, signal.number);
+  }
+
+  os::SignalReader signals_;
+  probe::NodeProbe probe_;
+  int pid_ = 0;
+  Job job_;
+  Timeline timeline_;
+  std::optional<int> status_;
+  double reaped_cpu_seconds_ = 0;
+};
+
+// Whatever happens to the report, the command goes on and keeps its exit status.
+template <class Write>
+bool try_to(const Write& write) {
+  try {
+    write();
+    return true;
+  } catch (const ReaderGone&) {
+    return false;
+  } catch (const std::system_error& error) {
+    complain(error.what());
+    return false;
+  }
+}
+
+int measure(MeasuredCommand& command, const Arguments& arguments, Output& output) {
+  bool writable = true;
+  double next_report_time = os::now() + arguments.rate_seconds;
+  // A short command gets samples too: the first come quickly.
+  double pause = 0.01;
+  std::optional<int> status;
+  while (!(status = command.wait_until(std::min(os::now() + pause, next_report_time)))) {
+    command.sample();
+    pause = std::min(pause * 1.5, arguments.rate_seconds);
+    if (os::now() < next_report_time) continue;
+    next_report_time = os::now() + arguments.rate_seconds;
+    if (arguments.watch && writable) writable = try_to([&] { output.show_progress(command.report()); });
+  }
+  command.sample();
+  if (writable) try_to([&] { output.show(command.report()); });
+  return *status;
+}
+
+}  // namespace
+
+int run_command(const Arguments& arguments) {
+  constexpr int not_found_status = 127;
+  constexpr int not_runnable_status = 126;
+  Output output(arguments, STDERR_FILENO);
+  std::optional<MeasuredCommand> command;
+  try {
+    command.emplace(arguments.program);
+  } catch (const std::system_error& error) {
+    complain(error.what());
+    return error.code() == std::errc::no_such_file_or_directory ? not_found_status : not_runnable_status;
+  }
+  const int status = measure(*command, arguments, output);
+  if (WIFSIGNALED(status)) os::die_of(WTERMSIG(status));
+  return WEXITSTATUS(status);
+}
+
+}  // namespace jobperf::cli

@@ -1,0 +1,143 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <utility>
+
+#include "cli/commands.hpp"
+#include "cli/job_choice.hpp"
+#include "cli/output.hpp"
+#include "cli/script_guard.hpp"
+#include "collect/monitor.hpp"
+#include "collect/sampler.hpp"
+#include "model/error.hpp"
+#include "os/clock.hpp"
+#include "os/signals.hpp"
+
+namespace jobperf::cli {
+namespace {
+
+// When to ask the scheduler again. It serves thousands of users, so once a minute, and sooner only for a
+// while after something has happened that no sampler can follow.
+class QuestionPacer {
+ public:
+  double next_time() const { return next_time_; }
+
+  void asked(bool is_sampling) {
+    next_time_ = os::now() + (is_sampling ? longest_pause_seconds : pause_seconds_);
+    pause_seconds_ = std::min(pause_seconds_ * 2, longest_pause_seconds);
+  }
+
+  void samplers_ended() {
+    constexpr double scheduler_delay_seconds = 0.3;
+    next_time_ = std::min(next_time_, os::now() + scheduler_delay_seconds);
+    pause_seconds_ = 1;
+  }
+
+ private:
+  static constexpr double longest_pause_seconds = 60;
+  double pause_seconds_ = 4;
+  double next_time_ = 0;
+};
+
+std::vector<int> stop_signals() {
+  std::vector<int> signals{SIGTERM};
+  for (const int signal : {SIGINT, SIGHUP}) {
+    if (!os::is_ignored(signal)) signals.push_back(signal);  // as under nohup
+  }
+  return signals;
+}
+
+class Watch {
+ public:
+  Watch(const Arguments& arguments, Monitor& monitor, Output& output)
+      : rate_seconds_(arguments.rate_seconds), monitor_(&monitor), output_(&output) {}
+
+  // Returns when the job has ended, or something else ends the watch.
+  void follow(const os::SignalReader& signals, ScriptGuard& guard) {
+    pacer_.asked(monitor_->is_sampling());
+    double next_report_time = 0;
+    while (!monitor_->has_ended()) {
+      if (os::now() >= next_report_time) {
+        output_->show_progress(build_report(monitor_->jobs(), monitor_->timelines(), os::now()));
+        next_report_time = after_next_samples();
+      }
+      const double wake_time = std::min({next_report_time, pacer_.next_time(), guard.next_check_time()});
+      const auto ready =
+          os::wait_readable({signals.fd(), guard.fd(), monitor_->news_fd()}, wake_time - os::now());
+      if (ready[0] || guard.says_stop()) return;
+      if (monitor_->take_ending()) pacer_.samplers_ended();
+      if (os::now() >= pacer_.next_time()) ask();
+    }
+  }
+
+ private:
+  // Samples are taken at multiples of the rate, and need a moment to arrive.
+  double after_next_samples() const {
+    const double delay = std::min(rate_seconds_ / 4, 0.2);
+    return next_tick(os::now() - delay, rate_seconds_) + delay;
+  }
+
+  void ask() {
+    try {
+      monitor_->refresh();
+      failures_ = 0;
+    } catch (const Error& error) {
+      // Samplers do not need the scheduler. Without them there is nothing left to wait for.
+      constexpr int most_failures = 3;
+      if (!monitor_->is_sampling() && ++failures_ >= most_failures) throw;
+      if (!std::exchange(warned_, true)) output_->warn(error.what());
+    }
+    pacer_.asked(monitor_->is_sampling());
+  }
+
+  double rate_seconds_;
+  Monitor* monitor_;
+  Output* output_;
+  QuestionPacer pacer_;
+  int failures_ = 0;
+  bool warned_ = false;
+};
+
+}  // namespace
+
+int watch_command(const Arguments& arguments) {
+  constexpr double accounting_lag_seconds = 16;
+  const os::SignalReader signals(stop_signals());
+  os::block_signals({SIGUSR1, SIGUSR2});  // `scancel --full --signal` means them for the job's own programs
+  SchedulerOptions options = arguments.scheduler;
+  options.cancel_fd = signals.fd();
+  const auto scheduler = require_scheduler(options);
+  Output output(arguments, STDOUT_FILENO);
+
+  const auto enclosing = scheduler->enclosing_job(arguments.job);
+  ScriptGuard guard = enclosing ? ScriptGuard::start(enclosing->script_pid, signals) : ScriptGuard();
+  try {
+    const auto id = choose_job(arguments, *scheduler, output);
+    if (!id) return 0;
+    Monitor monitor(*scheduler, *id,
+                    {.interval_seconds = arguments.rate_seconds,
+                     .wants_running_steps = arguments.text.steps,
+                     .cancel_fd = signals.fd()});
+    monitor.refresh();
+    const auto show_final = [&] {
+      output.show(build_report(monitor.jobs(), monitor.timelines(), os::now()));
+    };
+    try {
+      Watch(arguments, monitor, output).follow(signals, guard);
+    } catch (const Error&) {
+      show_final();
+      throw;
+    }
+    monitor.finish();
+    if (guard.script_has_ended()) monitor.try_update();
+    monitor.await_ending(guard.script_has_ended() ? 1 : accounting_lag_seconds);
+    show_final();
+  } catch (const Error&) {
+    if (!signals.take()) throw;  // else the question was only cut short
+  }
+  return 0;
+}
+
+}  // namespace jobperf::cli

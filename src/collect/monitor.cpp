@@ -1,0 +1,167 @@
+#include "collect/monitor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "model/error.hpp"
+#include "os/clock.hpp"
+#include "os/log.hpp"
+
+namespace jobperf {
+namespace {
+
+// Each task of an array needs a launch of its own, which the controller must serve.
+constexpr long most_sampled_tasks = 8;
+
+std::vector<Step> ended_steps(const Job& job) {
+  std::vector<Step> steps = job.steps;
+  std::erase_if(steps, [](const Step& step) { return !step.end_time; });
+  return steps;
+}
+
+bool has_memory_cgroup(const NodeTimeline& node) {
+  return node.sources && node.sources->memory == Source::measured;
+}
+
+}  // namespace
+
+Monitor::Monitor(Scheduler& scheduler, std::string id, const MonitorOptions& options)
+    : scheduler_(&scheduler), id_(std::move(id)), options_(options) {}
+
+Monitor::~Monitor() {
+  for (auto& [key, part] : parts_) part.collector->request_stop();
+}
+
+void Monitor::refresh() {
+  jobs_ = scheduler_->find(id_);
+  std::set<std::string> current;
+  std::vector<const Job*> running;
+  for (const auto& job : jobs_.jobs) {
+    current.insert(job.key());
+    if (job.is_running()) running.push_back(&job);
+    if (const auto part = parts_.find(job.key()); part != parts_.end() && job.has_ended()) {
+      part->second.collector->request_stop();
+      part->second.collector->wait_until_stopped();
+    }
+  }
+  std::erase_if(parts_, [&](const auto& part) { return !current.contains(part.first); });  // requeued
+
+  const bool too_many = jobs_.kind == JobKind::array && std::ssize(running) > most_sampled_tasks;
+  for (auto& job : jobs_.jobs) {
+    if (!job.is_running()) continue;
+    if (too_many && !parts_.contains(job.key())) {
+      job.notes.push_back("Running tasks are not sampled when there are more than " +
+                          std::to_string(most_sampled_tasks) + ": name one, as in 'jobperf " +
+                          running.front()->id + "'.");
+    } else {
+      start_samplers(job);
+    }
+  }
+  await_first_rates();
+  add_running_steps();
+}
+
+void Monitor::start_samplers(const Job& job) {
+  Part& part = parts_[job.key()];
+  if (!part.collector)
+    part.collector = std::make_unique<Collector>(ended_steps(job), options_.interval_seconds, news_);
+  if (os::now() < part.next_launch_time) return;
+
+  // A node that never answered may take the whole launch down, so those that did get one of their own.
+  const Timeline timeline = part.collector->timeline();
+  std::map<bool, std::vector<std::string>> nodes_by_health;
+  for (const auto& node : job.nodes) {
+    if (part.collector->covers(node.name)) continue;
+    const auto known = timeline.nodes().find(node.name);
+    const bool healthy = known != timeline.nodes().end() &&
+                         (known->second.status == NodeStatus::ok || known->second.status == NodeStatus::lost);
+    nodes_by_health[healthy].push_back(node.name);
+  }
+  if (nodes_by_health.empty()) return;
+  for (const auto& [healthy, nodes] : nodes_by_health) {
+    part.collector->launch(scheduler_->plan_samplers(job, nodes, options_.interval_seconds), nodes);
+  }
+  // Every launch uses up one of the job's steps, so the second is at once and later ones ever rarer.
+  constexpr double longest_pause_seconds = 3600;
+  part.next_launch_time = os::now() + std::min(60 * (std::exp2(part.launches++) - 1), longest_pause_seconds);
+}
+
+void Monitor::await_first_rates() {
+  const auto ready = [](const auto& part) { return part.second.collector->is_ready(); };
+  while (!std::ranges::all_of(parts_, ready)) {
+    if (os::wait_readable({options_.cancel_fd, news_.fd()}, 1).front()) return;
+    news_.clear();
+  }
+}
+
+// Where a node has no memory cgroup, only the scheduler's polling has seen the peaks of the past.
+void Monitor::add_running_steps() {
+  for (auto& job : jobs_.jobs) {
+    const auto part = parts_.find(job.key());
+    if (part == parts_.end() || !job.is_running()) continue;
+    const Timeline timeline = part->second.collector->timeline();
+    const auto is_hung = [](const auto& node) { return node.second.status == NodeStatus::silent; };
+    const auto knows_past = [](const auto& node) { return has_memory_cgroup(node.second); };
+    if (std::ranges::any_of(timeline.nodes(), is_hung)) continue;  // the question would hang too
+    if (options_.wants_running_steps || !std::ranges::all_of(timeline.nodes(), knows_past)) {
+      scheduler_->add_running_steps(job);
+    }
+  }
+}
+
+void Monitor::finish() {
+  for (auto& [key, part] : parts_) part.collector->request_stop();
+  for (auto& [key, part] : parts_) part.collector->wait_until_stopped();
+}
+
+void Monitor::await_ending(double longest_seconds) {
+  const auto is_settling = [](const Job& job) { return job.accounting_lags || job.state == "COMPLETING"; };
+  const double deadline = os::now() + longest_seconds;
+  for (double pause = 0.25; std::ranges::any_of(jobs_.jobs, is_settling) && os::now() + pause <= deadline;
+       pause *= 2) {
+    if (os::wait_readable({options_.cancel_fd}, pause).front() || !try_update()) return;
+  }
+}
+
+bool Monitor::try_update() {
+  try {
+    jobs_ = scheduler_->find(id_);
+    return true;
+  } catch (const Error& error) {
+    os::debug(error.what());
+    return false;
+  }
+}
+
+Timelines Monitor::timelines() const {
+  Timelines timelines;
+  for (const auto& [key, part] : parts_) timelines.emplace(key, part.collector->timeline());
+  return timelines;
+}
+
+bool Monitor::has_ended() const {
+  return std::ranges::all_of(jobs_.jobs, &Job::has_ended);
+}
+
+bool Monitor::is_running() const {
+  return std::ranges::any_of(jobs_.jobs, &Job::is_running);
+}
+
+bool Monitor::is_sampling() const {
+  return std::ranges::all_of(jobs_.jobs, [&](const Job& job) {
+    if (job.has_ended()) return true;
+    const auto part = parts_.find(job.key());
+    return job.is_running() && part != parts_.end() && part->second.collector->is_sampling();
+  });
+}
+
+bool Monitor::take_ending() {
+  news_.clear();
+  bool ending = false;
+  for (auto& [key, part] : parts_) ending = part.collector->take_ending() || ending;
+  return ending;
+}
+
+}  // namespace jobperf

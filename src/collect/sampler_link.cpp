@@ -1,0 +1,134 @@
+#include "collect/sampler_link.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "model/text.hpp"
+#include "os/clock.hpp"
+#include "os/log.hpp"
+
+namespace jobperf {
+namespace {
+
+constexpr double first_answer_seconds = 20;
+constexpr double straggler_seconds = 5;  // after another node has answered
+constexpr size_t longest_line_bytes = 65536;
+constexpr size_t kept_error_bytes = 4096;
+
+// A launcher's first error is the cause, and the later ones its consequences.
+std::string first_complaint(std::string_view errors) {
+  constexpr std::string_view label = "error: ";
+  for (const auto line : split(errors, '\n')) {
+    if (const size_t at = line.find(label); at != std::string_view::npos)
+      return std::string(line.substr(at + label.size()));
+  }
+  return std::string(last_line(errors));
+}
+
+}  // namespace
+
+SamplerLink::SamplerLink(const SamplerLaunch& launch, double interval_seconds)
+    : helper_(launch.command, os::Helper::Lifetime::ends_with_input),
+      interval_seconds_(interval_seconds),
+      start_time_(os::now()) {
+  for (const auto& name : launch.nodes) nodes_[name] = {};
+}
+
+void SamplerLink::read_output(Timeline& timeline) {
+  if (!os::read_some(output_fd(), output_)) helper_.output().close();
+  const size_t complete = output_.rfind('\n') + 1;
+  for (const auto line : split(std::string_view(output_).substr(0, complete), '\n')) {
+    if (auto message = decoder_.decode(line)) receive(std::move(*message), timeline);
+  }
+  output_.erase(0, output_.size() - complete > longest_line_bytes ? output_.size() : complete);
+}
+
+void SamplerLink::read_errors() {
+  std::string text;
+  if (!os::read_some(errors_fd(), text)) helper_.errors().close();
+  if (!text.empty()) os::debug("samplers: " + std::string(trim(text)));
+  if (errors_.size() < kept_error_bytes) errors_ += text;
+}
+
+void SamplerLink::receive(wire::Message message, Timeline& timeline) {
+  const auto found = nodes_.find(message.node);
+  if (found == nodes_.end()) return;
+  Node& node = found->second;
+  node.heard_time = os::now();
+  if (!first_answer_time_) first_answer_time_ = node.heard_time;
+
+  if (const auto* sources = std::get_if<NodeSources>(&message.content)) {
+    os::debug(message.node + ": sampling with " + sources->method);
+    timeline.begin(message.node, *sources);
+  } else if (auto* sample = std::get_if<Sample>(&message.content)) {
+    // Nodes' clocks may disagree with ours, so only their intervals count.
+    if (node.samples++ == 0) node.clock_offset = node.heard_time - sample->time;
+    sample->time += node.clock_offset;
+    node.finished = sample->last;
+    any_finished_ = any_finished_ || sample->last;
+    timeline.add(message.node, *sample);
+  } else {
+    timeline.set_status(message.node, NodeStatus::unsampled,
+                        std::get<wire::CannotSample>(message.content).reason);
+    node.refused = true;
+  }
+}
+
+void SamplerLink::send_heartbeat() {
+  if (helper_.input()) os::write_if_room(helper_.input().get(), wire::heartbeat);
+}
+
+void SamplerLink::check_silence(Timeline& timeline) const {
+  const double now = os::now();
+  const double first_deadline =
+      first_answer_time_ ? *first_answer_time_ + straggler_seconds : start_time_ + first_answer_seconds;
+  for (const auto& [name, node] : nodes_) {
+    if (node.finished || node.refused) continue;
+    const double allowed = node.samples < 2 ? straggler_seconds : (2 * interval_seconds_) + straggler_seconds;
+    if (node.samples == 0 && now > first_deadline) {
+      timeline.set_status(name, NodeStatus::silent, "it has not answered, and may be dead or hung");
+    } else if (node.samples > 0 && now > node.heard_time + allowed) {
+      timeline.set_status(name, NodeStatus::silent, "it has stopped answering, and may be dead or hung");
+    }
+  }
+}
+
+void SamplerLink::request_stop() {
+  if (helper_.input()) os::write_if_room(helper_.input().get(), wire::stop_request);
+  helper_.input().close();
+}
+
+void SamplerLink::terminate() {
+  helper_.signal(SIGTERM);
+}
+
+void SamplerLink::record_end(Timeline& timeline) const {
+  const std::string complaint = first_complaint(errors_);
+  const std::string cause = complaint.empty() ? "" : fmt::format(" ({})", complaint);
+  for (const auto& [name, node] : nodes_) {
+    if (node.finished || node.refused) continue;
+    if (node.samples > 0) {
+      timeline.set_status(name, NodeStatus::lost, "its sampler ended" + cause);
+    } else {
+      timeline.set_status(name, first_answer_time_ ? NodeStatus::silent : NodeStatus::unsampled,
+                          "its sampler did not start" + cause);
+    }
+  }
+}
+
+bool SamplerLink::take_ending() {
+  return has_ended() || (any_finished_ && !std::exchange(told_of_finish_, true));
+}
+
+bool SamplerLink::is_ready(const Timeline& timeline) const {
+  return std::ranges::all_of(nodes_, [&](const auto& entry) {
+    const auto& [name, node] = entry;
+    const NodeStatus status = timeline.nodes().at(name).status;
+    return node.samples >= 2 || node.finished || (status != NodeStatus::ok && status != NodeStatus::starting);
+  });
+}
+
+}  // namespace jobperf

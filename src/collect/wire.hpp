@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "model/sample.hpp"
+
+// What samplers and the collector say to each other; docs/architecture.md describes the format.
+namespace jobperf::wire {
+
+// What survives `srun --label` in one piece.
+inline constexpr size_t max_line_bytes = 900;
+
+// The way back. A sampler that hears nothing for the time-out exits.
+inline constexpr std::string_view heartbeat = "beat\n";
+inline constexpr std::string_view stop_request = "stop\n";
+inline constexpr double heartbeat_interval_seconds = 5;
+inline constexpr double heartbeat_timeout_seconds = 20;
+
+struct CannotSample {
+  std::string reason;
+};
+
+struct Message {
+  std::string node;
+  std::variant<NodeSources, Sample, CannotSample> content;
+};
+
+class Encoder {
+ public:
+  explicit Encoder(const std::string& node);
+
+  // Whole lines, with their line breaks.
+  std::string encode(const NodeSources& sources);
+  std::string encode(const Sample& sample);
+
+ private:
+  std::string frame(std::string_view payload);
+
+  std::string node_;
+  std::int64_t sequence_ = 0;
+};
+
+// Reads the interleaved lines of several samplers. Noise, damaged lines and repeats yield nothing.
+class Decoder {
+ public:
+  std::optional<Message> decode(std::string_view line);
+
+ private:
+  struct Assembly {
+    std::int64_t delivered = -1;
+    std::int64_t sequence = -1;
+    std::int64_t parts = 0;
+    std::string payload;
+  };
+
+  std::map<std::string, Assembly, std::less<>> assemblies_;
+};
+
+}  // namespace jobperf::wire

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/figure.hpp"
+
+namespace jobperf {
+
+// Totals for a job.
+struct Resources {
+  Figure nodes;
+  Figure cores;
+  Figure memory_bytes;
+  Figure gpus;
+  Figure walltime_seconds;
+};
+
+struct NodeAllocation {
+  std::string name;
+  Figure cores;
+  Figure memory_bytes;
+};
+
+// What the scheduler's accounting holds for one step.
+struct Step {
+  std::string id;
+  std::string name;
+  std::string state;
+  double tasks = 1;
+  // Shared, since thousands of steps may each span thousands of nodes.
+  std::shared_ptr<const std::vector<std::string>> nodes = std::make_shared<std::vector<std::string>>();
+  bool spans_job = false;  // the batch script, say: it runs beside every other step
+  std::optional<double> start_time;
+  std::optional<double> end_time;
+  Figure cpu_seconds;
+  Figure memory_peak_bytes;  // all tasks together
+  Figure largest_task_bytes;
+  Figure read_bytes;
+  Figure written_bytes;
+};
+
+// One attempt at one job, array task or heterogeneous component.
+struct Job {
+  std::string id;
+  std::string raw_id;
+  std::string cluster;
+  std::string engine;
+  std::string name;
+  std::string user;
+  std::optional<std::int64_t> uid;
+  std::string group;
+  std::string account;
+  std::string partition;
+  std::string state;   // Slurm's words on every engine
+  std::string reason;  // why it waits, or who cancelled it
+  int attempt = 1;
+  double task_count = 1;  // above 1 for a range of array tasks that have not started
+  std::optional<int> exit_code;
+  std::optional<int> exit_signal;
+
+  std::optional<double> submit_time;
+  std::optional<double> start_time;
+  std::optional<double> expected_start_time;
+  std::optional<double> end_time;
+  Figure elapsed_seconds;  // as of observed_time, without time spent suspended
+  double observed_time = 0;
+
+  Resources requested;  // what was allocated, or will be
+  Figure cores_asked;   // fewer than allocated where the scheduler rounds up to whole cores or nodes
+  bool memory_is_per_core = false;
+  std::vector<NodeAllocation> nodes;
+
+  std::vector<Step> steps;
+  std::vector<std::string> sampler_step_ids;  // our own, which are not among the steps
+  Figure cpu_seconds;            // the scheduler's own total; its reason says why there are no steps
+  bool accounting_lags = false;  // it has ended, and its last figures are still on their way
+  bool accounting_counts_cache = false;
+  std::vector<std::string> notes;  // what a reader must know to trust the figures
+  std::vector<Job> earlier_attempts;
+
+  // An id alone is no key: ids wrap around, and a requeued job keeps its id.
+  std::string key() const;
+  std::vector<std::string> node_names() const;
+  bool has_started() const { return start_time.has_value(); }
+  bool is_running() const { return state == "RUNNING"; }
+  bool has_ended() const;
+};
+
+bool is_final_state(std::string_view state);
+
+enum class JobKind : std::uint8_t { single, array, heterogeneous };
+
+// Everything that one id names.
+struct JobSet {
+  std::string id;
+  JobKind kind = JobKind::single;
+  std::vector<Job> jobs;
+};
+
+}  // namespace jobperf

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/metric.hpp"
+
+namespace jobperf {
+
+// One reading of one node. A metric of the slower tier is empty where it was not read this time.
+struct Sample {
+  double time = 0;
+  bool last = false;  // taken while the job is torn down: only its totals mean anything
+  PerMetric<std::optional<double>> values;
+};
+
+// The kernel's records of cached files are charged to the job as well.
+inline constexpr double bookkeeping_per_cached_byte = 1.06;
+
+// From the most exact to the least.
+enum class Source : std::uint8_t { measured, processes, accounting };
+
+constexpr std::string_view name_of(Source source) {
+  if (source == Source::measured) return "measured";
+  return source == Source::processes ? "processes" : "accounting";
+}
+
+// What a sampler says once: how it measures, and what it cannot.
+struct NodeSources {
+  std::string method;  // "cgroup v2", say
+  Source cpu = Source::processes;
+  Source memory = Source::processes;
+  double ended_steps_cpu_seconds = 0;  // the part of the CPU counter from steps that had already ended
+  PerMetric<std::string> absent;
+};
+
+}  // namespace jobperf

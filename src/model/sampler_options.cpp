@@ -1,0 +1,39 @@
+#include "model/sampler_options.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace jobperf {
+
+std::vector<std::string> to_arguments(const SamplerOptions& options) {
+  const JobScope& scope = options.scope;
+  return {std::string(sampler_command),
+          "node=" + options.node,
+          "interval=" + std::to_string(options.interval_seconds),
+          "step-cgroup=" + scope.step_cgroup_prefix,
+          std::string("own-step=") + (scope.sampler_has_own_step ? "yes" : "no"),
+          "supervisor=" + scope.supervisor_name,
+          "title=" + scope.supervisor_title,
+          "environment=" + scope.environment_entry};
+}
+
+SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments) {
+  constexpr double shortest_interval = 0.01;
+  SamplerOptions options;
+  JobScope& scope = options.scope;
+  for (std::string_view value : arguments) {
+    const auto key = take_until(value, '=');
+    if (key == "node") options.node = value;
+    if (key == "interval")
+      options.interval_seconds = std::max(parse_number(value).value_or(0), shortest_interval);
+    if (key == "step-cgroup") scope.step_cgroup_prefix = value;
+    if (key == "own-step") scope.sampler_has_own_step = value == "yes";
+    if (key == "supervisor") scope.supervisor_name = value;
+    if (key == "title") scope.supervisor_title = value;
+    if (key == "environment") scope.environment_entry = value;
+  }
+  return options;
+}
+
+}  // namespace jobperf

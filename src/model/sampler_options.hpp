@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jobperf {
+
+// How a probe recognises one job on a node. The scheduler fills it in; empty fields are not used.
+struct JobScope {
+  std::string step_cgroup_prefix;  // the job's cgroup is the one above the folder whose name starts so
+  bool sampler_has_own_step = false;
+  std::string supervisor_name;    // the daemon that starts and reaps each step's processes
+  std::string supervisor_title;   // how its command line starts when the step is this job's
+  std::string environment_entry;  // NAME=VALUE, for processes that have lost their parent
+  int root_pid = 0;               // the job is this process's descendants
+};
+
+struct SamplerOptions {
+  std::string node;
+  double interval_seconds = 2;
+  JobScope scope;
+};
+
+// The internal command that runs a sampler.
+constexpr std::string_view sampler_command = "sample";
+
+// What starts a line "MARK NODE REASON", which a launcher prints where the sampler cannot run.
+constexpr std::string_view sampler_failure_mark = "@jobperf-failed ";
+
+// Arguments are KEY=VALUE, and the last of a key counts, so a launcher can append "node=NAME".
+std::vector<std::string> to_arguments(const SamplerOptions& options);
+SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments);
+
+}  // namespace jobperf

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jobperf {
+
+// Removes and returns what precedes the first separator, or all of the text if there is none.
+std::string_view take_until(std::string_view& text, char separator);
+
+// The pieces between separators, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+std::string_view trim(std::string_view text);
+std::string_view last_line(std::string_view text);
+bool contains(std::string_view text, std::string_view part);
+
+// These accept the whole text or nothing, and no sign.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_number(std::string_view text);
+
+// "1 node", "2 nodes".
+std::string counted(double count, std::string_view noun);
+
+}  // namespace jobperf

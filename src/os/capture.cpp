@@ -1,0 +1,64 @@
+#include "os/capture.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <system_error>
+
+#include "os/clock.hpp"
+#include "os/log.hpp"
+
+namespace jobperf::os {
+namespace {
+
+struct Stream {
+  Fd* fd;
+  std::string* text;
+};
+
+// False if it was cancelled.
+bool read_to_end(std::vector<Stream> streams, double deadline, int cancel_fd) {
+  while (!streams.empty() && now() < deadline) {
+    std::vector<int> fds{cancel_fd};
+    for (const auto& stream : streams) fds.push_back(stream.fd->get());
+    const auto ready = wait_readable(fds, deadline - now());
+    if (ready.front()) return false;
+    for (size_t i = 0; i < streams.size(); ++i) {
+      if (ready[i + 1] && !read_some(streams[i].fd->get(), *streams[i].text)) streams[i].fd->close();
+    }
+    std::erase_if(streams, [](const Stream& stream) { return !*stream.fd; });
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Captured> capture(const std::vector<Command>& commands, double timeout_seconds, int cancel_fd) {
+  constexpr int not_found_status = 127;
+  const double deadline = now() + timeout_seconds;
+  std::vector<Captured> results(commands.size());
+  std::vector<std::unique_ptr<Helper>> helpers(commands.size());
+  std::vector<Stream> streams;
+  for (size_t i = 0; i < commands.size(); ++i) {
+    try {
+      helpers[i] = std::make_unique<Helper>(commands[i], Helper::Lifetime::dies_with_parent);
+      helpers[i]->input().close();
+      streams.push_back({&helpers[i]->output(), &results[i].output});
+      streams.push_back({&helpers[i]->errors(), &results[i].errors});
+    } catch (const std::system_error& error) {
+      results[i] = {.status = not_found_status, .errors = error.what()};
+    }
+  }
+
+  const bool finished = read_to_end(streams, deadline, cancel_fd);
+  for (size_t i = 0; i < commands.size(); ++i) {
+    Captured& result = results[i];
+    if (helpers[i]) result.status = helpers[i]->wait(finished ? deadline - now() : 0);
+    debug(commands[i].arguments.front() + ": " +
+          (result.status ? "status " + std::to_string(*result.status) : "no answer") + ", " +
+          std::to_string(result.output.size()) + " bytes" +
+          (result.errors.empty() ? "" : ", " + result.errors));
+  }
+  return results;
+}
+
+}  // namespace jobperf::os

@@ -1,0 +1,29 @@
+#include "os/clock.hpp"
+
+#include <ctime>
+
+namespace jobperf::os {
+namespace {
+
+double read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+}  // namespace
+
+double system_time() {
+  return read_clock(CLOCK_REALTIME);
+}
+
+double now() {
+  static const double boot_time = system_time() - read_clock(CLOCK_BOOTTIME);
+  return boot_time + read_clock(CLOCK_BOOTTIME);
+}
+
+double thread_cpu_seconds() {
+  return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+}  // namespace jobperf::os

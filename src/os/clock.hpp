@@ -1,0 +1,14 @@
+#pragma once
+
+namespace jobperf::os {
+
+// Seconds since 1970 by the system clock, which may be stepped.
+double system_time();
+
+// Seconds since 1970 as of this process's start, advancing evenly from there.
+double now();
+
+// The CPU seconds that the calling thread has used.
+double thread_cpu_seconds();
+
+}  // namespace jobperf::os

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace jobperf::os {
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  Fd(const Fd&) = delete;
+  Fd& operator=(const Fd&) = delete;
+  ~Fd() { close(); }
+
+  explicit operator bool() const { return fd_ >= 0; }
+  int get() const { return fd_; }
+  void close();
+
+ private:
+  int fd_ = -1;
+};
+
+struct Pipe {
+  Fd reader;
+  Fd writer;
+};
+
+Pipe make_pipe();
+void set_nonblocking(int fd);
+
+// Appends one read's worth. False at the end of input.
+bool read_some(int fd, std::string& buffer);
+
+// Both return false with errno set. The second gives up, rather than waits, on a full non-blocking pipe.
+bool write_all(int fd, std::string_view data);
+bool write_if_room(int fd, std::string_view data);
+
+// For each descriptor, whether a read would return at once. Negative descriptors are passed over.
+std::vector<bool> wait_readable(const std::vector<int>& fds, double timeout_seconds);
+
+// Lets one thread end another's wait_readable.
+class Wakeup {
+ public:
+  Wakeup();
+  int fd() const { return fd_.get(); }
+  void notify() const;
+  void clear() const;
+
+ private:
+  Fd fd_;
+};
+
+[[noreturn]] void throw_errno(const std::string& action);
+std::string error_text(int error);
+
+}  // namespace jobperf::os

@@ -1,0 +1,70 @@
+#include "os/file.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <memory>
+
+namespace jobperf::os {
+namespace {
+
+Fd open_to_read(const std::string& path) {
+  return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+}  // namespace
+
+std::optional<std::string> read_file(const std::string& path) {
+  const Fd file = open_to_read(path);
+  if (!file) return std::nullopt;
+  std::string text;
+  while (read_some(file.get(), text)) {
+  }
+  return text;
+}
+
+std::optional<std::string> read_link(const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  if (size < 0) return std::nullopt;
+  return std::string(target.data(), static_cast<size_t>(size));
+}
+
+bool exists(const std::string& path) {
+  return access(path.c_str(), F_OK) == 0;
+}
+
+std::vector<std::string> list_folders(const std::string& path) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder) return names;
+  while (const dirent* entry = readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if (entry->d_type == DT_DIR && name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+Fd create_file(const std::string& path) {
+  constexpr mode_t as_the_umask_allows = 0666;
+  Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, as_the_umask_allows));
+  if (!file) throw_errno("cannot write to " + path);
+  return file;
+}
+
+KernelFile::KernelFile(const std::string& path) : fd_(open_to_read(path)), buffer_(256, '\0') {}
+
+std::string_view KernelFile::read() {
+  while (fd_) {
+    const ssize_t size = pread(fd_.get(), buffer_.data(), buffer_.size(), 0);
+    if (size < 0) break;
+    if (static_cast<size_t>(size) < buffer_.size()) return {buffer_.data(), static_cast<size_t>(size)};
+    buffer_.resize(buffer_.size() * 4);
+  }
+  return {};
+}
+
+}  // namespace jobperf::os

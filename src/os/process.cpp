@@ -1,0 +1,112 @@
+#include "os/process.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "os/clock.hpp"
+#include "os/log.hpp"
+#include "os/signals.hpp"
+
+namespace jobperf::os {
+namespace {
+
+std::vector<char*> c_strings(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (auto& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// A pipe takes a standard stream's number if this process started with that stream closed.
+Fd above_standard_streams(const Fd& fd) {
+  return Fd(fcntl(fd.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
+}  // namespace
+
+int spawn(const Command& command, const std::function<void()>& prepare) {
+  std::string line = "running";
+  for (const auto& argument : command.arguments) line += " " + argument;
+  debug(line);
+
+  Command copy = command;
+  const auto arguments = c_strings(copy.arguments);
+  const auto environment = c_strings(copy.environment);
+  Pipe failure = make_pipe();
+  failure.writer = above_standard_streams(failure.writer);
+  const int pid = fork();
+  if (pid < 0) throw_errno("cannot start " + command.arguments.front());
+  if (pid == 0) {
+    prepare();
+    restore_signal_mask();
+    execvpe(arguments.front(), arguments.data(), environment.data());
+    const int error = errno;
+    _exit(write(failure.writer.get(), &error, sizeof error) < 0 ? 2 : 1);
+  }
+
+  failure.writer.close();
+  int error = 0;
+  if (read(failure.reader.get(), &error, sizeof error) != sizeof error) return pid;
+  waitpid(pid, nullptr, 0);
+  errno = error;
+  throw_errno("cannot run " + command.arguments.front());
+}
+
+Helper::Helper(const Command& command, Lifetime lifetime) {
+  Pipe input = make_pipe();
+  Pipe output = make_pipe();
+  Pipe errors = make_pipe();
+  const Fd child_input = above_standard_streams(input.reader);
+  const Fd child_output = above_standard_streams(output.writer);
+  const Fd child_errors = above_standard_streams(errors.writer);
+  (void)std::signal(SIGCHLD, SIG_DFL);  // if it was inherited as ignored, exit statuses would be lost
+  pid_ = spawn(command, [&] {
+    setsid();
+    if (lifetime == Lifetime::dies_with_parent) prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(child_input.get(), STDIN_FILENO);
+    dup2(child_output.get(), STDOUT_FILENO);
+    dup2(child_errors.get(), STDERR_FILENO);
+  });
+  input_ = std::move(input.writer);
+  output_ = std::move(output.reader);
+  errors_ = std::move(errors.reader);
+  set_nonblocking(input_.get());
+}
+
+Helper::~Helper() {
+  if (wait(0)) return;
+  kill(-pid_, SIGKILL);
+  wait(1);  // no longer: a process stuck on a dead file system cannot be killed
+}
+
+std::optional<int> Helper::wait(double timeout_seconds) {
+  constexpr int shell_signal_base = 128;
+  constexpr std::chrono::microseconds longest_pause(20'000);
+  const double deadline = now() + timeout_seconds;
+  for (std::chrono::microseconds pause(50); !status_; pause = std::min(pause * 2, longest_pause)) {
+    int status = 0;
+    if (waitpid(pid_, &status, WNOHANG) != 0) {
+      status_ = WIFSIGNALED(status) ? shell_signal_base + WTERMSIG(status) : WEXITSTATUS(status);
+    } else if (now() >= deadline) {
+      break;
+    } else {
+      std::this_thread::sleep_for(pause);
+    }
+  }
+  return status_;
+}
+
+void Helper::signal(int number) const {
+  if (!status_) kill(pid_, number);
+}
+
+}  // namespace jobperf::os

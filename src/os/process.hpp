@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/fd.hpp"
+
+namespace jobperf::os {
+
+struct Command {
+  std::vector<std::string> arguments;  // the first is looked up in PATH
+  std::vector<std::string> environment;
+};
+
+// Starts the command with this process's streams. `prepare` runs in the child and may only make system
+// calls. Throws std::system_error if the program cannot be run.
+int spawn(const Command& command, const std::function<void()>& prepare);
+
+// A helper program behind three pipes, in a session of its own so that the terminal's signals miss it.
+// It and its children are killed if they still run when this is destroyed.
+class Helper {
+ public:
+  // One that outlives its parent must end by itself when its input does.
+  enum class Lifetime : bool { dies_with_parent, ends_with_input };
+
+  Helper(const Command& command, Lifetime lifetime);
+  Helper(const Helper&) = delete;
+  Helper& operator=(const Helper&) = delete;
+  ~Helper();
+
+  Fd& input() { return input_; }
+  Fd& output() { return output_; }
+  Fd& errors() { return errors_; }
+
+  // The exit status as a shell gives it, if it ends within the time.
+  std::optional<int> wait(double timeout_seconds);
+  void signal(int number) const;
+
+ private:
+  int pid_ = 0;
+  std::optional<int> status_;
+  Fd input_;
+  Fd output_;
+  Fd errors_;
+};
+
+}  // namespace jobperf::os

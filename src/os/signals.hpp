@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "os/fd.hpp"
+
+namespace jobperf::os {
+
+// Signals are blocked, never ignored or handled, so that a child can start exactly as this process did.
+void block_signals(const std::vector<int>& signals);
+// For a child between fork and exec.
+void restore_signal_mask();
+
+bool is_ignored(int signal);
+
+// Ends this process as the signal would have, without a core dump.
+[[noreturn]] void die_of(int signal);
+
+struct Signal {
+  int number = 0;
+  bool from_kernel = false;  // the terminal's Ctrl-C, for one, which reaches the whole process group
+  int sender = 0;
+};
+
+// Blocks the signals for good and delivers them through a descriptor. Make it before any thread.
+class SignalReader {
+ public:
+  explicit SignalReader(const std::vector<int>& signals);
+  int fd() const { return fd_.get(); }
+  std::optional<Signal> take() const;
+
+ private:
+  Fd fd_;
+};
+
+}  // namespace jobperf::os

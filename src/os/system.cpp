@@ -1,0 +1,84 @@
+#include "os/system.hpp"
+
+#include <pwd.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <string_view>
+
+#include "os/file.hpp"
+
+namespace jobperf::os {
+
+std::string environment_variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr ? "" : value;
+}
+
+std::vector<std::string> environment() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return entries;
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::int64_t user_id() {
+  return getuid();
+}
+
+std::string user_name(std::int64_t uid) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> strings{};
+  getpwuid_r(static_cast<uid_t>(uid), &entry, strings.data(), strings.size(), &found);
+  return found == nullptr ? std::to_string(uid) : found->pw_name;
+}
+
+std::string own_executable() {
+  constexpr std::string_view replaced = " (deleted)";
+  std::string path = read_link("/proc/self/exe").value_or("jobperf");
+  if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
+  return path;
+}
+
+std::optional<std::string> find_program(const std::string& name) {
+  const std::string folders = environment_variable("PATH");
+  for (size_t start = 0; start < folders.size();) {
+    const size_t end = std::min(folders.find(':', start), folders.size());
+    std::string path = folders.substr(start, end - start) + "/" + name;
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0) {
+      return path;
+    }
+    start = end + 1;
+  }
+  return std::nullopt;
+}
+
+std::optional<TerminalSize> terminal_size(int fd) {
+  winsize size{};
+  if (ioctl(fd, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  if (size.ws_col == 0 || size.ws_row == 0) return TerminalSize{};
+  return TerminalSize{size.ws_col, size.ws_row};
+}
+
+bool locale_is_utf8() {
+  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    const std::string locale = environment_variable(name);
+    if (locale.empty()) continue;
+    return locale.find("UTF") != std::string::npos || locale.find("utf") != std::string::npos;
+  }
+  return false;
+}
+
+}  // namespace jobperf::os

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Facts about this process and the machine that it runs on.
+namespace jobperf::os {
+
+// Empty if it is not set.
+std::string environment_variable(const std::string& name);
+// Every NAME=VALUE.
+std::vector<std::string> environment();
+
+std::string host_name();
+std::int64_t user_id();
+// The number itself if it has no name.
+std::string user_name(std::int64_t uid);
+std::string own_executable();
+std::optional<std::string> find_program(const std::string& name);
+
+struct TerminalSize {
+  size_t columns = 80;
+  size_t rows = 24;
+};
+
+// Empty if the descriptor is no terminal.
+std::optional<TerminalSize> terminal_size(int fd);
+bool locale_is_utf8();
+
+}  // namespace jobperf::os

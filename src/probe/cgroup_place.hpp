@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jobperf::probe {
+
+// Where a job's cgroup is. Under v1 each controller has a tree of its own, and any of them may be unused.
+struct CgroupPlace {
+  int version = 0;  // 0 without a job cgroup
+  std::string cpu_folder;
+  std::string memory_folder;
+  std::string process_folder;
+  std::string own_step;  // the job's child that holds the process from which it was found
+
+  CgroupPlace child(const std::string& name) const;
+};
+
+// Finds the job from a process in it: its cgroup is the one above the folder that starts with `step_prefix`.
+// The texts are /proc/PID/cgroup and /proc/PID/mountinfo; `root` goes before every mount point.
+CgroupPlace locate_job_cgroup(std::string_view cgroups, std::string_view mounts, std::string_view step_prefix,
+                              const std::string& root);
+
+// The folder and all below it, but for its child `skipped`.
+std::vector<std::string> cgroup_tree(const std::string& folder, const std::string& skipped = "");
+
+std::vector<int> cgroup_processes(const std::string& folder, const std::string& skipped);
+
+}  // namespace jobperf::probe

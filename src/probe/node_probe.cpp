@@ -1,0 +1,122 @@
+#include "probe/node_probe.hpp"
+
+#include <algorithm>
+
+#include "os/clock.hpp"
+#include "os/file.hpp"
+
+namespace jobperf::probe {
+namespace {
+
+// The seconds until processes are scanned again: longer for a dearer scan, so that the cost stays flat.
+double scan_pause(double cost_seconds, size_t processes, bool only_source) {
+  constexpr double share_of_a_core_beside_a_cgroup = 0.0001;
+  constexpr double share_of_a_core_as_only_source = 0.01;
+  constexpr size_t many_processes = 256;
+  const double share = only_source ? share_of_a_core_as_only_source : share_of_a_core_beside_a_cgroup;
+  return std::min(cost_seconds / share, processes < many_processes ? 25.0 : 110.0);
+}
+
+std::string why_absent(Metric metric, int cgroup_version, bool has_memory_cgroup) {
+  switch (metric) {
+    case Metric::cpu_pressure:
+    case Metric::memory_pressure:
+    case Metric::io_pressure:
+      return cgroup_version == 2 ? "the kernel keeps no pressure figures"
+                                 : "it needs a job cgroup of version 2";
+    case Metric::memory_peak_upper:
+      return "the kernel keeps no high-water mark, and sets the job no limit";
+    case Metric::read:
+    case Metric::written:
+      return "the kernel keeps no I/O counts";
+    default:
+      return has_memory_cgroup ? "the kernel does not count it" : "the job has no memory cgroup";
+  }
+}
+
+}  // namespace
+
+NodeProbe::NodeProbe(const JobScope& scope, const std::string& root)
+    : procfs_(root),
+      place_(locate_job_cgroup(procfs_.own_file("cgroup"), procfs_.own_file("mountinfo"),
+                               scope.step_cgroup_prefix, root)),
+      job_(open_cgroup(place_)),
+      own_step_(scope.sampler_has_own_step ? open_cgroup(place_.child(place_.own_step)) : nullptr),
+      cgroup_has_cpu_(job_ && job_->cpu_seconds()),
+      cgroup_has_memory_(job_ && job_->memory()),
+      finder_(procfs_, scope),
+      scanner_(procfs_, scope) {}
+
+Sample NodeProbe::sample(Effort effort) {
+  Sample sample{.time = os::now()};
+  std::optional<double> cgroup_cpu = cgroup_has_cpu_ ? job_->cpu_seconds() : std::nullopt;
+  if (cgroup_cpu && own_step_) *cgroup_cpu -= own_step_->cpu_seconds().value_or(0);
+  const auto memory = cgroup_has_memory_ ? job_->memory() : std::nullopt;
+
+  const bool scans = effort == Effort::thorough || sample.time >= next_scan_time_ ||
+                     (memory && peak_.suspects_spike(*memory));
+  if (scans) scan_processes(sample);
+  if (job_) job_->add_events(sample, scans);
+  if (cgroup_cpu) sample.values[Metric::cpu] = std::max(0.0, *cgroup_cpu - scan_.monitor_cpu_seconds);
+  if (memory) add_cgroup_memory(*memory, sample);
+  return sample;
+}
+
+void NodeProbe::scan_processes(Sample& sample) {
+  const double cpu_before = os::thread_cpu_seconds();
+  scan_ = scanner_.scan(job_ ? cgroup_processes(place_.process_folder, own_step_ ? place_.own_step : "")
+                             : finder_.find());
+  sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());
+  sample.values[Metric::threads] = scan_.threads;
+  if (scan_.io) {
+    sample.values[Metric::read] = scan_.io->read_bytes;
+    sample.values[Metric::written] = scan_.io->written_bytes;
+  }
+  if (!cgroup_has_cpu_) sample.values[Metric::cpu] = scan_.cpu_seconds;
+  if (!cgroup_has_memory_) {
+    process_memory_.measure(procfs_, scan_.workers, sample);
+  } else if (own_step_) {
+    scan_.monitor_memory_bytes += own_step_->memory().value_or(CgroupMemory{}).held_bytes;
+  }
+  next_scan_time_ = sample.time + scan_pause(os::thread_cpu_seconds() - cpu_before, scan_.workers.size(),
+                                             !cgroup_has_cpu_ || !cgroup_has_memory_);
+}
+
+void NodeProbe::add_cgroup_memory(CgroupMemory memory, Sample& sample) {
+  memory.held_bytes = std::max(0.0, memory.held_bytes - scan_.monitor_memory_bytes);
+  const auto io = scan_.io.value_or(ProcessIo{});
+  peak_.update(memory, io.read_bytes + io.written_bytes);
+  sample.values[Metric::memory] = memory.held_bytes;
+  sample.values[Metric::cache] = memory.cache_bytes;
+  sample.values[Metric::swap] = memory.swap_bytes;
+  sample.values[Metric::memory_peak] = peak_.bytes();
+  sample.values[Metric::memory_peak_upper] =
+      memory.high_water_bytes ? memory.high_water_bytes : job_->memory_limit_bytes();
+}
+
+double NodeProbe::ended_steps_cpu_seconds() const {
+  if (!cgroup_has_cpu_) return 0;
+  double seconds = job_->cpu_seconds().value_or(0);
+  for (const auto& step : os::list_folders(place_.cpu_folder)) {
+    seconds -= open_cgroup(place_.child(step))->cpu_seconds().value_or(0);
+  }
+  return std::max(0.0, seconds);
+}
+
+NodeSources NodeProbe::describe(const Sample& first) const {
+  NodeSources sources{.method = "processes",
+                      .cpu = cgroup_has_cpu_ ? Source::measured : Source::processes,
+                      .memory = cgroup_has_memory_ ? Source::measured : Source::processes,
+                      .ended_steps_cpu_seconds = ended_steps_cpu_seconds()};
+  if (cgroup_has_cpu_ || cgroup_has_memory_) {
+    sources.method = "cgroup v" + std::to_string(place_.version);
+    if (cgroup_has_cpu_ != cgroup_has_memory_) sources.method += " and processes";
+  }
+  for (const auto& info : metric_table) {
+    if (first.values[info.metric]) continue;
+    sources.absent[info.metric] = why_absent(info.metric, place_.version, cgroup_has_memory_);
+  }
+  return sources;
+}
+
+}  // namespace jobperf::probe

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "model/sample.hpp"
+#include "model/sampler_options.hpp"
+#include "probe/cgroup.hpp"
+#include "probe/cgroup_peak.hpp"
+#include "probe/process_finder.hpp"
+#include "probe/process_memory.hpp"
+#include "probe/process_scanner.hpp"
+
+namespace jobperf::probe {
+
+enum class Effort : std::uint8_t {
+  routine,   // scans the processes only if their CPU budget allows
+  thorough,  // reads everything
+};
+
+// Measures one job on this node: from its cgroup as far as there is one, else from its processes.
+// What monitors use is left out.
+class NodeProbe {
+ public:
+  // `root` goes before /proc and /sys.
+  explicit NodeProbe(const JobScope& scope, const std::string& root = "");
+
+  Sample sample(Effort effort);
+  // `first` is a thorough sample, which shows what can be read.
+  NodeSources describe(const Sample& first) const;
+  void note_high_water(double bytes) { process_memory_.note_high_water(bytes); }
+
+ private:
+  void scan_processes(Sample& sample);
+  void add_cgroup_memory(CgroupMemory memory, Sample& sample);
+  double ended_steps_cpu_seconds() const;
+
+  Procfs procfs_;
+  CgroupPlace place_;
+  std::unique_ptr<Cgroup> job_;
+  std::unique_ptr<Cgroup> own_step_;
+  bool cgroup_has_cpu_ = false;
+  bool cgroup_has_memory_ = false;
+  CgroupPeak peak_;
+
+  ProcessFinder finder_;
+  ProcessScanner scanner_;
+  ProcessMemoryMeter process_memory_;
+  ProcessScan scan_;
+  double next_scan_time_ = 0;
+};
+
+}  // namespace jobperf::probe

@@ -1,0 +1,52 @@
+#include "probe/process_finder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace jobperf::probe {
+
+ProcessFinder::ProcessFinder(Procfs procfs, JobScope scope)
+    : procfs_(std::move(procfs)), scope_(std::move(scope)) {
+  if (scope_.root_pid == 0) return;
+  // A shell that execs its last command leaves it the children that it had.
+  for (const int pid : procfs_.children(scope_.root_pid)) judged_[pid] = Kin::other_job;
+}
+
+std::vector<int> ProcessFinder::find() {
+  auto pids = procfs_.pids();
+  std::ranges::sort(pids);
+  std::erase_if(judged_, [&](const auto& entry) {
+    return entry.second == Kin::undecided || !std::ranges::binary_search(pids, entry.first);
+  });
+  std::erase_if(pids, [&](int pid) { return judge(pid) != Kin::member; });
+  return pids;
+}
+
+ProcessFinder::Kin ProcessFinder::judge(int pid) {
+  const auto [entry, is_new] = judged_.try_emplace(pid, Kin::undecided);
+  if (is_new) entry->second = examine(pid);
+  return entry->second;
+}
+
+ProcessFinder::Kin ProcessFinder::examine(int pid) {
+  if (pid == scope_.root_pid) return Kin::member;
+  const auto process = procfs_.stat(pid);
+  if (!process) return Kin::undecided;
+
+  const bool is_supervisor = !scope_.supervisor_name.empty() && process->name == scope_.supervisor_name;
+  if (is_supervisor) {
+    const auto title = procfs_.file(pid, "cmdline");
+    if (title.starts_with(scope_.supervisor_title)) return Kin::member;
+    // A supervisor takes its title a moment after it starts.
+    return title.starts_with(scope_.supervisor_name + ":") ? Kin::other_job : Kin::undecided;
+  }
+
+  const Kin parent = process->parent > 0 ? judge(process->parent) : Kin::stranger;
+  if (parent == Kin::member || parent == Kin::other_job) return parent;
+  if (!scope_.environment_entry.empty() && procfs_.has_environment_entry(pid, scope_.environment_entry)) {
+    return Kin::member;
+  }
+  return parent;
+}
+
+}  // namespace jobperf::probe

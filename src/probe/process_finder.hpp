@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "model/sampler_options.hpp"
+#include "probe/procfs.hpp"
+
+namespace jobperf::probe {
+
+// Finds a job's processes where no cgroup lists them: the descendants of its supervisors, and orphans
+// that carry its environment. Each process is judged once, so the node's other processes cost little.
+class ProcessFinder {
+ public:
+  ProcessFinder(Procfs procfs, JobScope scope);
+
+  std::vector<int> find();
+
+ private:
+  enum class Kin : std::uint8_t {
+    member,
+    other_job,  // whatever its environment says: the parts of a heterogeneous job share one id
+    stranger,
+    undecided,
+  };
+
+  Kin judge(int pid);
+  Kin examine(int pid);
+
+  Procfs procfs_;
+  JobScope scope_;
+  std::map<int, Kin> judged_;
+};
+
+}  // namespace jobperf::probe

@@ -1,0 +1,57 @@
+#include "probe/process_memory.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/units.hpp"
+
+namespace jobperf::probe {
+namespace {
+
+// Below this, sharing changes nothing that matters. Above the second, walking the pages stalls the process.
+constexpr double smallest_sharer_bytes = 1 * mib;
+constexpr double largest_walked_bytes = 1 * gib;
+
+}  // namespace
+
+void ProcessMemoryMeter::measure(const Procfs& procfs, const std::vector<int>& pids, Sample& sample) {
+  std::vector<std::pair<int, ProcessMemory>> processes;
+  for (const int pid : pids) {
+    if (const auto memory = procfs.memory(pid)) processes.emplace_back(pid, *memory);
+  }
+  const auto may_share = [](const auto& process) {
+    return process.second.held_bytes >= smallest_sharer_bytes;
+  };
+  const bool any_sharing = std::ranges::count_if(processes, may_share) > 1;
+
+  double held = 0;
+  double swap = 0;
+  double high_waters = 0;
+  for (const auto& process : processes) {
+    const auto& [pid, memory] = process;
+    double share = memory.held_bytes;
+    if (any_sharing && may_share(process) && share + memory.mapped_file_bytes <= largest_walked_bytes) {
+      share = std::min(share, procfs.proportional_bytes(pid).value_or(share));
+    }
+    held += share;
+    swap += memory.swap_bytes;
+    high_waters += memory.high_water_bytes;
+    largest_mapped_bytes_ = std::max(largest_mapped_bytes_, memory.mapped_file_bytes);
+  }
+  for (const auto& [pid, memory] : processes) note_high_water(memory.high_water_bytes);
+
+  peak_bytes_ = std::max(peak_bytes_, held);
+  upper_bytes_ = std::max({upper_bytes_, high_waters, peak_bytes_});
+  sample.values[Metric::memory] = held;
+  sample.values[Metric::swap] = swap;
+  sample.values[Metric::memory_peak] = peak_bytes_;
+  sample.values[Metric::memory_peak_upper] = upper_bytes_;
+}
+
+void ProcessMemoryMeter::note_high_water(double bytes) {
+  upper_bytes_ = std::max(upper_bytes_, bytes);
+  // The mark includes mapped files, so it reveals a spike only where those are a small part of it.
+  if (largest_mapped_bytes_ < bytes / 10) peak_bytes_ = std::max(peak_bytes_, bytes - largest_mapped_bytes_);
+}
+
+}  // namespace jobperf::probe

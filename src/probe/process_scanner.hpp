@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "model/sampler_options.hpp"
+#include "probe/process_ledger.hpp"
+#include "probe/procfs.hpp"
+
+namespace jobperf::probe {
+
+struct ProcessScan {
+  std::vector<int> workers;  // the job's own living processes: no supervisor, no monitor
+  double threads = 0;
+  double cpu_seconds = 0;
+  std::optional<ProcessIo> io;
+  // Monitors that run inside the job, with what they have started.
+  double monitor_cpu_seconds = 0;
+  double monitor_memory_bytes = 0;
+};
+
+// Reads a job's processes, and remembers what those that have ended had used.
+class ProcessScanner {
+ public:
+  ProcessScanner(Procfs procfs, JobScope scope);
+
+  ProcessScan scan(std::vector<int> pids);
+
+ private:
+  std::vector<ProcessStat> read_parents_first(std::vector<int> pids);
+  ProcessIo io_of(const ProcessStat& process) const;
+
+  Procfs procfs_;
+  JobScope scope_;
+  std::map<int, std::int64_t> start_ticks_;
+  ProcessLedger cpu_;
+  ProcessLedger read_;
+  ProcessLedger written_;
+  ProcessLedger monitor_cpu_;
+  bool kernel_counts_io_ = !procfs_.own_file("io").empty();
+  ProcessScan before_start_;
+};
+
+}  // namespace jobperf::probe

@@ -1,0 +1,129 @@
+#include "probe/procfs.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "model/text.hpp"
+#include "os/file.hpp"
+#include "probe/kernel_text.hpp"
+
+namespace jobperf::probe {
+namespace {
+
+template <class Texts>
+std::vector<int> numbers_among(const Texts& texts) {
+  std::vector<int> numbers;
+  for (const auto& text : texts) {
+    if (const auto number = parse_integer(text)) numbers.push_back(static_cast<int>(*number));
+  }
+  return numbers;
+}
+
+std::optional<ProcessIo> parse_io(std::string_view text) {
+  // Not read_bytes and write_bytes, which miss cached reads and some network file systems.
+  const auto read = keyed_value(text, "rchar");
+  const auto written = keyed_value(text, "wchar");
+  if (!read || !written) return std::nullopt;
+  return ProcessIo{*read, *written};
+}
+
+bool has_entry(std::string_view nul_separated, std::string_view entry) {
+  const auto entries = split(nul_separated, '\0');
+  return std::ranges::find(entries, entry) != entries.end();
+}
+
+}  // namespace
+
+std::optional<ProcessStat> parse_process_stat(std::string_view text) {
+  // The name may itself hold spaces and brackets.
+  const size_t name_start = text.find(" (");
+  const size_t name_end = text.rfind(") ");
+  if (name_start == std::string_view::npos || name_end == std::string_view::npos || name_end < name_start) {
+    return std::nullopt;
+  }
+  std::array<std::string_view, 23> fields;  // numbered as in proc(5)
+  auto rest = text.substr(name_end + 2);
+  for (size_t i = 3; i < fields.size(); ++i) fields.at(i) = take_until(rest, ' ');
+  if (fields[3].empty() || fields.back().empty()) return std::nullopt;
+
+  static const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
+  const auto integer = [&](size_t field) { return parse_integer(fields.at(field)).value_or(0); };
+  const auto seconds = [&](size_t field) { return static_cast<double>(integer(field)) / ticks_a_second; };
+  return ProcessStat{.pid = static_cast<int>(parse_integer(text.substr(0, name_start)).value_or(0)),
+                     .parent = static_cast<int>(integer(4)),
+                     .name = std::string(text.substr(name_start + 2, name_end - name_start - 2)),
+                     .state = fields[3].front(),
+                     .has_terminal = fields[7] != "0",
+                     .own_cpu_seconds = seconds(14) + seconds(15),
+                     .children_cpu_seconds = seconds(16) + seconds(17),
+                     .threads = static_cast<double>(integer(20)),
+                     .start_ticks = integer(22)};
+}
+
+std::vector<int> Procfs::pids() const {
+  return numbers_among(os::list_folders(folder_));
+}
+
+std::vector<int> Procfs::children(int pid) const {
+  if (const auto listed = os::read_file(path(pid, "task/" + std::to_string(pid) + "/children"))) {
+    return numbers_among(split(*listed, ' '));
+  }
+  auto found = pids();  // this kernel keeps no list
+  std::erase_if(found, [&](int other) { return stat(other).value_or(ProcessStat{}).parent != pid; });
+  return found;
+}
+
+std::optional<ProcessStat> Procfs::stat(int pid) const {
+  return parse_process_stat(file(pid, "stat"));
+}
+
+std::optional<ProcessMemory> Procfs::memory(int pid) const {
+  const auto status = file(pid, "status");
+  const auto resident = keyed_value(status, "VmRSS");
+  if (!resident) return std::nullopt;
+  const double mapped = keyed_value(status, "RssFile").value_or(0);
+  return ProcessMemory{*resident - mapped, mapped, keyed_value(status, "VmHWM").value_or(*resident),
+                       keyed_value(status, "VmSwap").value_or(0)};
+}
+
+std::optional<double> Procfs::proportional_bytes(int pid) const {
+  const auto rollup = file(pid, "smaps_rollup");
+  const auto anonymous = keyed_value(rollup, "Pss_Anon");
+  if (!anonymous) return keyed_value(rollup, "Pss");  // before Linux 5.3, with mapped files
+  return *anonymous + keyed_value(rollup, "Pss_Shmem").value_or(0);
+}
+
+std::optional<ProcessIo> Procfs::io(int pid) const {
+  return parse_io(file(pid, "io"));
+}
+
+std::optional<ProcessIo> Procfs::main_thread_io(int pid) const {
+  return parse_io(file(pid, "task/" + std::to_string(pid) + "/io"));
+}
+
+bool Procfs::has_environment_entry(int pid, const std::string& entry) const {
+  return has_entry(file(pid, "environ"), entry);
+}
+
+bool Procfs::is_monitor(const ProcessStat& process) const {
+  if (!own_name_) own_name_ = trim(own_file("comm"));
+  if (process.name != *own_name_) return false;
+  const auto arguments = file(process.pid, "cmdline");  // empty once it has exited
+  return !arguments.empty() && !has_entry(arguments, "run");
+}
+
+std::string Procfs::path(int pid, std::string_view name) const {
+  return folder_ + std::to_string(pid) + "/" + std::string(name);
+}
+
+std::string Procfs::file(int pid, std::string_view name) const {
+  return os::read_file(path(pid, name)).value_or("");
+}
+
+std::string Procfs::own_file(std::string_view name) const {
+  return os::read_file(folder_ + "self/" + std::string(name)).value_or("");
+}
+
+}  // namespace jobperf::probe

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace jobperf::probe {
+
+struct ProcessStat {
+  int pid = 0;
+  int parent = 0;
+  std::string name;
+  char state = '?';
+  bool has_terminal = false;
+  double own_cpu_seconds = 0;
+  double children_cpu_seconds = 0;  // of those it has reaped
+  double threads = 0;
+  std::int64_t start_ticks = 0;  // tells apart two processes with one pid
+};
+
+struct ProcessMemory {
+  double held_bytes = 0;  // anonymous and shared, in full even where another process holds them too
+  double mapped_file_bytes = 0;
+  double high_water_bytes = 0;  // of those two together
+  double swap_bytes = 0;
+};
+
+// With those of the children it has reaped.
+struct ProcessIo {
+  double read_bytes = 0;
+  double written_bytes = 0;
+};
+
+std::optional<ProcessStat> parse_process_stat(std::string_view text);
+
+// Reads /proc below a root folder. A process can vanish at any time, so every answer may be empty.
+class Procfs {
+ public:
+  explicit Procfs(const std::string& root = "") : folder_(root + "/proc/") {}
+
+  std::vector<int> pids() const;
+  std::vector<int> children(int pid) const;
+  std::optional<ProcessStat> stat(int pid) const;
+  std::optional<ProcessMemory> memory(int pid) const;
+  // Held memory with each page divided among its sharers. The kernel walks every page to answer.
+  std::optional<double> proportional_bytes(int pid) const;
+  std::optional<ProcessIo> io(int pid) const;
+  std::optional<ProcessIo> main_thread_io(int pid) const;
+  bool has_environment_entry(int pid, const std::string& entry) const;
+
+  // Whether it is another jobperf that only watches. What `jobperf run` starts is the job's own work.
+  bool is_monitor(const ProcessStat& process) const;
+
+  std::string path(int pid, std::string_view name) const;
+  // Empty if it cannot be read.
+  std::string file(int pid, std::string_view name) const;
+  std::string own_file(std::string_view name) const;
+
+ private:
+  std::string folder_;
+  mutable std::optional<std::string> own_name_;
+};
+
+}  // namespace jobperf::probe

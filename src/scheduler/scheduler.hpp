@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/check.hpp"
+#include "model/job.hpp"
+#include "os/process.hpp"
+
+namespace jobperf {
+
+struct SchedulerOptions {
+  std::string engine = "auto";
+  std::string cluster;  // empty for the default one
+  double timeout_seconds = 20;
+  int cancel_fd = -1;  // a question is abandoned when this becomes readable
+};
+
+// The job that this process runs in.
+struct EnclosingJob {
+  std::string id;
+  int script_pid = 0;  // the process whose end is the job's end, if it is on this machine
+};
+
+// A command that runs samplers on some nodes, with their streams as its own.
+struct SamplerLaunch {
+  os::Command command;
+  std::vector<std::string> nodes;
+};
+
+struct SamplerPlan {
+  std::vector<SamplerLaunch> launches;
+  std::string obstacle;  // why no launch reaches the other nodes
+};
+
+// Failures are thrown as Error, in a sentence for the user.
+class Scheduler {
+ public:
+  Scheduler() = default;
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  virtual ~Scheduler() = default;
+
+  // Empty outside a job, or if `id` is given and names another.
+  virtual std::optional<EnclosingJob> enclosing_job(const std::string& id) = 0;
+  virtual JobSet find(const std::string& id) = 0;
+
+  // The user's jobs, oldest first and without their usage.
+  virtual std::vector<Job> active_jobs() = 0;
+  virtual std::vector<Job> recently_ended_jobs() = 0;
+
+  // Adds what the scheduler can tell of the steps that still run, if anything.
+  virtual void add_running_steps(Job& job) = 0;
+
+  virtual SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
+                                    double interval_seconds) = 0;
+
+  virtual std::vector<Check> diagnose() = 0;
+};
+
+// Null if the engine is "auto" and this machine has no scheduler.
+std::unique_ptr<Scheduler> detect_scheduler(const SchedulerOptions& options);
+std::unique_ptr<Scheduler> require_scheduler(const SchedulerOptions& options);
+
+}  // namespace jobperf

@@ -1,0 +1,171 @@
+#include "scheduler/slurm/accounting.hpp"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+#include "scheduler/slurm/fields.hpp"
+#include "scheduler/slurm/job_id.hpp"
+#include "scheduler/slurm/table.hpp"
+
+namespace jobperf::slurm {
+namespace {
+
+using Names = std::vector<std::string>;
+
+std::optional<double> positive(std::optional<double> value) {
+  return value > 0 ? value : std::nullopt;
+}
+
+// Before 21.08, ReqMem ends in c (for each CPU) or n (for each node).
+std::optional<double> requested_memory(std::string_view text, const Resources& requested) {
+  double count = 1;
+  if (text.ends_with('c') || text.ends_with('n')) {
+    count = (text.ends_with('c') ? requested.cores : requested.nodes).value_or(0);
+    text.remove_suffix(1);
+  }
+  return positive(parse_size(text, mib).value_or(0) * count);
+}
+
+void read_request(const Row& row, Job& job) {
+  Resources& requested = job.requested;
+  requested = parse_resources(row["AllocTRES"].empty() ? row["ReqTRES"] : row["AllocTRES"]);
+  if (const auto cores = positive(parse_number(row["AllocCPUS"]))) requested.cores = *cores;
+  if (const auto nodes = positive(parse_size(row["NNodes"]))) requested.nodes = *nodes;
+  if (!requested.memory_bytes) {
+    requested.memory_bytes = {requested_memory(row["ReqMem"], requested), "no explicit amount"};
+  }
+  requested.walltime_seconds = parse_time_limit(row["Timelimit"]);
+  job.cores_asked = {positive(parse_number(row["ReqCPUS"])), "Slurm does not say"};
+  job.memory_is_per_core = row["ReqMem"].ends_with('c');
+}
+
+Job read_job(const Row& row, const JobId& id) {
+  Job job;
+  job.engine = "slurm";
+  job.id = id.without_step();
+  job.raw_id = row["JobIDRaw"].empty() ? job.id : row["JobIDRaw"];
+  job.cluster = row["Cluster"];
+  job.name = row["JobName"];
+  job.user = row["User"];
+  job.uid = parse_integer(row["UID"]);
+  job.group = row["Group"];
+  job.account = row["Account"];
+  job.partition = row["Partition"];
+  auto state = row["State"];
+  job.state = take_until(state, ' ');
+  if (state.starts_with("by ")) job.reason = "by uid " + std::string(state.substr(3));
+
+  read_request(row, job);
+  job.nodes = parse_nodes(row["NodeList"], job.requested);
+  job.submit_time = parse_time(row["Submit"]);
+  job.end_time = parse_time(row["End"]);
+  // Older releases give a job that never ran its end as its start.
+  if (row["NodeList"] != "None assigned") job.start_time = parse_time(row["Start"]);
+  job.elapsed_seconds = {parse_duration(row["Elapsed"]), "Slurm does not say"};
+  job.cpu_seconds = {positive(parse_duration(row["TotalCPU"])), "Slurm's accounting recorded no usage"};
+  read_exit_status(row["ExitCode"], job);
+  return job;
+}
+
+Step named_step(const JobId& id) {
+  Step step;
+  step.id = id.step;
+  step.spans_job = id.step == "batch" || id.step == "extern" || id.step == "interactive";
+  return step;
+}
+
+// For an ended step the total is the sum of its tasks' peaks; for a running one, of their present use.
+void read_usage(const Row& row, const std::string& why_absent, Step& step) {
+  const auto total = row["TRESUsageInTot"];
+  const auto memory = [](std::string_view tres) { return parse_size(tres_value(tres, "mem")); };
+  step.tasks = positive(parse_number(row["NTasks"])).value_or(1);
+
+  // Either counter can be lost: TotalCPU to a signal, the other when no poll came in time.
+  step.cpu_seconds = {positive(parse_duration(row["TotalCPU"])), why_absent};
+  step.cpu_seconds.raise_to({parse_duration(tres_value(total, "cpu")), why_absent});
+
+  auto largest = positive(memory(row["TRESUsageInMax"]));
+  if (!largest) largest = positive(parse_size(row["MaxRSS"]));
+  auto sum = positive(memory(total));
+  const bool some_tasks_unmeasured = step.tasks > 1 && memory(row["TRESUsageInMin"]) == 0;
+  if (largest) sum = !sum || some_tasks_unmeasured ? *largest * step.tasks : std::max(*sum, *largest);
+  step.largest_task_bytes = {largest, why_absent};
+  step.memory_peak_bytes = {sum, why_absent};
+  step.read_bytes = {parse_size(tres_value(total, "fs/disk")), why_absent};
+  step.written_bytes = {parse_size(tres_value(row["TRESUsageOutTot"], "fs/disk")), why_absent};
+}
+
+// Expands each distinct host list once.
+class NodeLists {
+ public:
+  std::shared_ptr<const Names> get(std::string_view list) {
+    auto& names = known_[list];
+    if (!names) names = std::make_shared<Names>(expand_hosts(list).value_or(Names()));
+    return names;
+  }
+
+ private:
+  std::map<std::string_view, std::shared_ptr<const Names>> known_;
+};
+
+Step read_step(const Row& row, const JobId& id, NodeLists& node_lists) {
+  Step step = named_step(id);
+  step.name = row["JobName"];
+  auto state = row["State"];
+  step.state = take_until(state, ' ');
+  step.nodes = node_lists.get(row["NodeList"]);
+  step.start_time = parse_time(row["Start"]);
+  step.end_time = parse_time(row["End"]);
+  read_usage(row,
+             step.state == "RUNNING" ? "Slurm accounts a step only when it ends"
+                                     : "Slurm's accounting recorded no usage",
+             step);
+  return step;
+}
+
+}  // namespace
+
+std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
+  std::vector<Job> jobs;
+  NodeLists node_lists;
+  read_table(text, delimiter, [&](const Row& row) {
+    const auto id = parse_job_id(row["JobID"]);
+    if (!id) return;
+    if (id->step.empty()) {
+      jobs.push_back(read_job(row, *id));
+      return;
+    }
+    if (jobs.empty() || jobs.back().id != id->without_step()) return;
+    Job& job = jobs.back();
+    Step step = read_step(row, *id, node_lists);
+    if (step.name == sampler_step_name) {
+      job.sampler_step_ids.push_back(step.id);
+      if (job.cpu_seconds) job.cpu_seconds = std::max(0.0, *job.cpu_seconds - step.cpu_seconds.value_or(0));
+    } else {
+      job.steps.push_back(std::move(step));
+    }
+  });
+  return jobs;
+}
+
+void add_sstat(std::string_view text, Job& job) {
+  NodeLists node_lists;
+  read_table(text, '|', [&](const Row& row) {
+    const auto id = parse_job_id(row["JobID"]);
+    if (!id || id->step.empty() || std::ranges::count(job.sampler_step_ids, id->step) > 0) return;
+    auto step = std::ranges::find(job.steps, id->step, &Step::id);
+    if (step == job.steps.end()) {
+      step = job.steps.insert(step, named_step(*id));
+      step->state = "RUNNING";
+      step->nodes = node_lists.get(row["Nodelist"]);
+    }
+    if (!step->end_time) read_usage(row, "Slurm gathers no usage of running steps here", *step);
+  });
+}
+
+}  // namespace jobperf::slurm

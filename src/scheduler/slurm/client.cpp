@@ -1,0 +1,90 @@
+#include "scheduler/slurm/client.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "model/text.hpp"
+#include "os/system.hpp"
+
+namespace jobperf::slurm {
+namespace {
+
+// Slurm's last complaint is usually the plainest.
+std::string complaint(const os::Captured& captured) {
+  auto line = last_line(trim(captured.errors).empty() ? captured.output : captured.errors);
+  for (const std::string_view label : {"error: ", "fatal: "}) {
+    if (const size_t at = line.find(label); at != std::string_view::npos)
+      line.remove_prefix(at + label.size());
+  }
+  line = line.substr(0, std::min<size_t>(line.find(".  "), 200));
+  if (line.ends_with('.')) line.remove_suffix(1);
+  return line.empty() ? fmt::format("exit status {}", captured.status.value_or(0)) : std::string(line);
+}
+
+}  // namespace
+
+std::vector<std::string> clean_environment(std::vector<std::string> environment) {
+  constexpr std::array dropped{"SLURM_", "SLURMD_", "SRUN_", "SACCT_", "SQUEUE_", "SCONTROL_", "SSTAT_"};
+  constexpr std::array needed_to_connect{"SLURM_CONF=", "SLURM_CONF_SERVER=", "SLURM_JWT=", "SLURM_SACK_"};
+  std::erase_if(environment, [&](const std::string& entry) {
+    const auto starts = [&](const char* prefix) { return entry.starts_with(prefix); };
+    return std::ranges::any_of(dropped, starts) && std::ranges::none_of(needed_to_connect, starts);
+  });
+  environment.emplace_back("SLURM_TIME_FORMAT=%s");
+  environment.emplace_back("SLURM_BITSTR_LEN=0");  // or a long list of array tasks is cut short
+  return environment;
+}
+
+os::Command Client::command(Arguments arguments) const {
+  // sstat alone cannot address another cluster.
+  if (!options_.cluster.empty() && arguments.front() != "sstat") {
+    arguments.insert(arguments.begin() + 1, "--clusters=" + options_.cluster);
+  }
+  return {std::move(arguments), clean_environment(os::environment())};
+}
+
+std::vector<Answer> Client::ask_all(const std::vector<Arguments>& questions) const {
+  std::vector<os::Command> commands;
+  commands.reserve(questions.size());
+  for (const auto& question : questions) commands.push_back(command(question));
+  std::vector<Answer> answers;
+  for (auto& captured : os::capture(commands, options_.timeout_seconds, options_.cancel_fd)) {
+    const std::string& program = questions[answers.size()].front();
+    if (captured.succeeded()) {
+      answers.push_back({.succeeded = true, .output = std::move(captured.output)});
+    } else if (captured.status) {
+      answers.push_back({.problem = fmt::format("{} failed: {}", program, complaint(captured))});
+    } else {
+      answers.push_back(
+          {.problem = fmt::format("{} did not answer within {} s", program, options_.timeout_seconds)});
+    }
+  }
+  return answers;
+}
+
+const Answer& Client::config_answer() {
+  if (!config_answer_) {
+    config_answer_ = ask({"scontrol", "show", "config"});
+    config_ = parse_config(config_answer_->output);
+  }
+  return *config_answer_;
+}
+
+std::string Client::config(const std::string& key) {
+  config_answer();
+  return config_[key];
+}
+
+const std::string& Client::version() {
+  if (!version_) {
+    const os::Command question{{"srun", "--version"}, clean_environment(os::environment())};
+    const auto answer = os::capture({question}, options_.timeout_seconds, options_.cancel_fd).front();
+    const auto line = last_line(answer.output);
+    version_ = answer.succeeded() ? line.substr(line.rfind(' ') + 1) : "";
+  }
+  return *version_;
+}
+
+}  // namespace jobperf::slurm

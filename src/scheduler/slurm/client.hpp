@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/capture.hpp"
+#include "scheduler/scheduler.hpp"
+#include "scheduler/slurm/controller.hpp"
+
+namespace jobperf::slurm {
+
+using Arguments = std::vector<std::string>;
+
+struct Answer {
+  bool succeeded = false;
+  std::string output;
+  std::string problem;  // a clause such as "sacct did not answer within 20 s"
+};
+
+// Without the variables that would change what Slurm's commands select, print or start.
+std::vector<std::string> clean_environment(std::vector<std::string> environment);
+
+// Runs Slurm's commands against one cluster, with a clean environment and a time-out.
+class Client {
+ public:
+  explicit Client(SchedulerOptions options) : options_(std::move(options)) {}
+
+  // Side by side.
+  std::vector<Answer> ask_all(const std::vector<Arguments>& questions) const;
+  Answer ask(const Arguments& question) const { return ask_all({question}).front(); }
+  os::Command command(Arguments arguments) const;
+
+  // These two are asked once. The configuration is empty, with a problem, if the controller is down.
+  const Answer& config_answer();
+  std::string config(const std::string& key);
+  const std::string& version();
+
+  const std::string& cluster() const { return options_.cluster; }
+  void use_default_cluster() { options_.cluster.clear(); }
+
+ private:
+  SchedulerOptions options_;
+  std::optional<Answer> config_answer_;
+  Config config_;
+  std::optional<std::string> version_;
+};
+
+}  // namespace jobperf::slurm

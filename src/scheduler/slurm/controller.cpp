@@ -1,0 +1,193 @@
+#include "scheduler/slurm/controller.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+#include "scheduler/slurm/accounting.hpp"
+#include "scheduler/slurm/fields.hpp"
+#include "scheduler/slurm/job_id.hpp"
+#include "scheduler/slurm/table.hpp"
+
+namespace jobperf::slurm {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+std::string unless_null(std::string_view value) {
+  return value == "(null)" || value == "None" ? "" : std::string(value);
+}
+
+// Names, comments and submit lines are printed raw, line breaks and all, so a record's start must look the
+// part.
+size_t next_record(std::string_view text, size_t from) {
+  for (size_t at = text.find("JobId=", from); at != npos; at = text.find("JobId=", at + 1)) {
+    const auto line = text.substr(at, text.find('\n', at) - at);
+    const bool starts_paragraph = at == 0 || (at >= 2 && text.substr(at - 2, 2) == "\n\n");
+    const bool is_first = from == 0 && at > 0 && text[at - 1] == '\n';
+    if ((starts_paragraph || is_first) && contains(line, " JobName=")) return at;
+  }
+  return npos;
+}
+
+std::string display_id(std::string_view head) {
+  const auto value = [&](std::string_view key) { return std::string(scontrol_value(head, key)); };
+  if (const auto task = value("ArrayTaskId"); !task.empty()) {
+    return value("ArrayJobId") + "_" + (parse_integer(task) ? task : "[" + task + "]");
+  }
+  return value("HetJobId").empty() ? value("JobId") : value("HetJobId") + "+" + value("HetJobOffset");
+}
+
+// Lines such as "Nodes=n[1-2] CPU_IDs=0-3 Mem=800 GRES=".
+void read_node_shares(std::string_view body, Job& job) {
+  std::map<std::string, NodeAllocation> shares;
+  double all_cores = 0;
+  for (const auto line : split(body, '\n')) {
+    if (!line.starts_with("     Nodes=")) continue;
+    const auto cores = static_cast<double>(expand_indices(scontrol_value(line, "CPU_IDs")).size());
+    const auto memory = parse_size(scontrol_value(line, "Mem"), mib);
+    for (const auto& name :
+         expand_hosts(scontrol_value(line, "Nodes")).value_or(std::vector<std::string>())) {
+      shares[name] = {name, cores, {memory > 0 ? memory : std::nullopt, "no explicit amount"}};
+      all_cores += cores;
+    }
+  }
+  if (all_cores == 0) return;
+  // CPU_IDs lists every thread of a core, even where the job is charged for one of them.
+  const double scale = job.requested.cores.value_or(all_cores) / all_cores;
+  for (auto& node : job.nodes) {
+    if (const auto share = shares.find(node.name); share != shares.end()) {
+      node = share->second;
+      node.cores = std::round(*node.cores * scale);
+    }
+  }
+}
+
+void read_request(std::string_view body, Job& job) {
+  // One field until 23.02, then two.
+  auto tres = unless_null(scontrol_value(body, "AllocTRES"));
+  if (tres.empty()) tres = scontrol_value(body, "ReqTRES");
+  if (tres.empty()) tres = scontrol_value(body, "TRES");
+  job.requested = parse_resources(tres);
+  job.requested.walltime_seconds = parse_time_limit(scontrol_value(body, "TimeLimit"));
+  job.cores_asked = parse_resources(scontrol_value(body, "ReqTRES")).cores;
+  job.memory_is_per_core = !scontrol_value(body, "MinMemoryCPU").empty();
+}
+
+Job read_job(std::string_view record) {
+  const size_t name_start = record.find(" JobName=") + std::string_view(" JobName=").size();
+  size_t name_end = record.size();
+  for (const auto* next_line : {"\n   SLUID=", "\n   HetJobIdSet=", "\n   UserId="}) {
+    name_end = std::min(name_end, record.find(next_line, name_start));
+  }
+  const auto head = record.substr(0, name_start);
+  const auto body = record.substr(name_end);
+  const auto value = [&](std::string_view key) { return scontrol_value(body, key); };
+
+  Job job;
+  job.engine = "slurm";
+  job.id = display_id(head);
+  job.raw_id = scontrol_value(head, "JobId");
+  job.name = record.substr(name_start, name_end - name_start);
+  auto user = value("UserId");  // alice(61001)
+  job.user = take_until(user, '(');
+  job.uid = parse_integer(take_until(user, ')'));
+  auto group = value("GroupId");
+  job.group = take_until(group, '(');
+  job.account = unless_null(value("Account"));
+  job.partition = value("Partition");
+  job.state = value("JobState");
+  job.attempt = static_cast<int>(parse_integer(value("Restarts")).value_or(0)) + 1;
+  read_request(body, job);
+
+  job.submit_time = parse_time(value("SubmitTime"));
+  job.nodes = parse_nodes(value("NodeList"), job.requested);
+  if (job.state == "PENDING" || job.state.starts_with("REQUEUE") || job.state == "SPECIAL_EXIT") {
+    job.nodes.clear();  // they are the last attempt's
+    job.reason = unless_null(value("Reason"));
+    job.expected_start_time = parse_time(value("StartTime"));
+  }
+  if (!job.nodes.empty()) job.start_time = parse_time(value("StartTime"));
+  if (is_final_state(job.state)) job.end_time = parse_time(value("EndTime"));
+  job.elapsed_seconds = {parse_duration(value("RunTime")), "Slurm does not say"};
+  read_node_shares(body, job);
+  read_exit_status(value("ExitCode"), job);
+  return job;
+}
+
+constexpr std::array squeue_fields{"JobID",    "JobArrayID", "Cluster",    "State",
+                                   "Reason",   "UserName",   "SubmitTime", "StartTime",
+                                   "TimeUsed", "TimeLimit",  "tres-alloc", "Name"};
+
+}  // namespace
+
+std::string_view scontrol_value(std::string_view text, std::string_view key) {
+  const std::string label = std::string(key) + "=";
+  for (size_t at = text.find(label); at != npos; at = text.find(label, at + 1)) {
+    if (at > 0 && text[at - 1] != ' ' && text[at - 1] != '\n') continue;
+    const size_t start = at + label.size();
+    return text.substr(start, text.find_first_of(" \n", start) - start);
+  }
+  return {};
+}
+
+std::vector<Job> parse_scontrol_jobs(std::string_view text) {
+  std::vector<Job> jobs;
+  for (size_t start = next_record(text, 0); start != npos;) {
+    const size_t end = next_record(text, start + 1);
+    Job job = read_job(text.substr(start, end - start));
+    if (!job.state.empty() && parse_job_id(job.id)) jobs.push_back(std::move(job));
+    start = end;
+  }
+  return jobs;
+}
+
+Config parse_config(std::string_view text) {
+  Config config;
+  for (auto line : split(text, '\n')) {
+    const auto key = trim(take_until(line, '='));
+    config.emplace(key, unless_null(trim(line)));
+  }
+  return config;
+}
+
+std::string squeue_format() {
+  std::vector<std::string> columns;
+  columns.reserve(squeue_fields.size());
+  for (const std::string field : squeue_fields) columns.push_back(field + ":0" + sacct_delimiter);
+  return join(columns, ",");
+}
+
+std::vector<Job> parse_squeue(std::string_view text) {
+  std::string table;  // squeue's own header gives two columns one name
+  for (const std::string field : squeue_fields) table += field + sacct_delimiter;
+  table += "\n" + std::string(text);
+
+  std::vector<Job> jobs;
+  read_table(table, sacct_delimiter, [&](const Row& row) {
+    if (!parse_job_id(row["JobArrayID"])) return;
+    Job& job = jobs.emplace_back();
+    job.engine = "slurm";
+    job.id = row["JobArrayID"];
+    job.raw_id = row["JobID"];
+    job.cluster = row["Cluster"];
+    job.name = row["Name"];
+    job.user = row["UserName"];
+    job.state = row["State"];
+    job.submit_time = parse_time(row["SubmitTime"]);
+    if (job.state == "PENDING") {
+      job.reason = unless_null(row["Reason"]);
+    } else {
+      job.start_time = parse_time(row["StartTime"]);
+    }
+    job.elapsed_seconds = {parse_duration(row["TimeUsed"]), "Slurm does not say"};
+    job.requested = parse_resources(row["tres-alloc"]);
+    job.requested.walltime_seconds = parse_time_limit(row["TimeLimit"]);
+  });
+  return jobs;
+}
+
+}  // namespace jobperf::slurm

@@ -1,0 +1,90 @@
+#include "scheduler/slurm/fields.hpp"
+
+#include <algorithm>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+
+namespace jobperf::slurm {
+
+std::optional<double> parse_duration(std::string_view text) {
+  const auto days = contains(text, "-") ? parse_number(take_until(text, '-')) : 0;
+  const auto parts = split(text, ':');
+  if (!days || parts.size() < 2 || parts.size() > 3) return std::nullopt;
+  double seconds = 0;
+  for (const auto part : parts) {
+    const auto number = parse_number(part);
+    if (!number) return std::nullopt;
+    seconds = (seconds * 60) + *number;
+  }
+  return (*days * 86400) + seconds;
+}
+
+std::optional<double> parse_time(std::string_view text) {
+  const auto time = parse_number(text);
+  return time > 0 ? time : std::nullopt;
+}
+
+Figure parse_time_limit(std::string_view text) {
+  if (text == "UNLIMITED" || text == "INFINITE") return Absent{"unlimited"};
+  if (text == "Partition_Limit") return Absent{std::string(partition_limit_reason)};
+  return {parse_duration(text), "Slurm gives no time limit"};
+}
+
+std::string_view tres_value(std::string_view tres, std::string_view name) {
+  while (!tres.empty()) {
+    auto entry = take_until(tres, ',');
+    if (take_until(entry, '=') == name) return entry;
+  }
+  return {};
+}
+
+double count_gpus(std::string_view tres) {
+  if (const auto untyped = parse_number(tres_value(tres, "gres/gpu"))) return *untyped;
+  double typed = 0;
+  for (auto entry : split(tres, ',')) {
+    if (take_until(entry, '=').starts_with("gres/gpu:")) typed += parse_number(entry).value_or(0);
+  }
+  return typed;
+}
+
+Resources parse_resources(std::string_view tres) {
+  const auto count = [&](std::string_view name) {
+    return Figure(parse_size(tres_value(tres, name)), "Slurm does not say");  // 1024 may be printed as 1K
+  };
+  const auto memory = parse_size(tres_value(tres, "mem"), mib);
+  return {.nodes = count("node"),
+          .cores = count("cpu"),
+          .memory_bytes = {memory > 0 ? memory : std::nullopt, "no explicit amount"},
+          .gpus = count_gpus(tres)};
+}
+
+void read_exit_status(std::string_view text, Job& job) {
+  const auto code = parse_integer(take_until(text, ':'));
+  if (!code || !job.has_started() || !job.has_ended()) return;
+  job.exit_code = static_cast<int>(*code);
+  job.exit_signal = static_cast<int>(parse_integer(text).value_or(0));
+}
+
+std::vector<NodeAllocation> parse_nodes(std::string_view list, const Resources& requested) {
+  std::vector<NodeAllocation> nodes;
+  if (list == "None assigned" || list == "(null)") return nodes;
+  const Absent unknown{"Slurm does not say how the job is spread over its nodes"};
+  for (auto& name : expand_hosts(list).value_or(std::vector<std::string>())) {
+    nodes.push_back({std::move(name), unknown, unknown});
+  }
+  if (nodes.size() == 1) nodes.front() = {nodes.front().name, requested.cores, requested.memory_bytes};
+  return nodes;
+}
+
+std::optional<int> parse_release(std::string_view version) {
+  version = trim(version);
+  version.remove_prefix(std::min(version.find_first_of("0123456789"), version.size()));
+  const auto year = parse_integer(take_until(version, '.'));
+  const auto month = parse_integer(take_until(version, '.'));
+  if (!year || !month || *year > 99 || *month > 99) return std::nullopt;
+  return static_cast<int>((*year * 100) + *month);
+}
+
+}  // namespace jobperf::slurm

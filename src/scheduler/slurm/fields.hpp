@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/job.hpp"
+
+// The values that Slurm's commands print. Words such as Unknown, None and N/A read as empty.
+namespace jobperf::slurm {
+
+// "2-03:00:00", "03:00:00" or "03:00.500".
+std::optional<double> parse_duration(std::string_view text);
+
+// Seconds since 1970, as SLURM_TIME_FORMAT=%s prints them.
+std::optional<double> parse_time(std::string_view text);
+
+inline constexpr std::string_view partition_limit_reason =
+    "it is the partition's limit, which could not be read";
+Figure parse_time_limit(std::string_view text);
+
+// The value of `name` in a list such as "cpu=4,mem=2G"; empty if it is not there.
+std::string_view tres_value(std::string_view tres, std::string_view name);
+double count_gpus(std::string_view tres);
+// All but the time limit.
+Resources parse_resources(std::string_view tres);
+
+// "3:0" into exit_code and exit_signal.
+void read_exit_status(std::string_view text, Job& job);
+
+// The nodes of a host list, with the job's request shared evenly only where there is just one.
+std::vector<NodeAllocation> parse_nodes(std::string_view list, const Resources& requested);
+
+// The release as a number that sorts: 2205 for "slurm-wlm 22.05.8".
+std::optional<int> parse_release(std::string_view version);
+
+}  // namespace jobperf::slurm

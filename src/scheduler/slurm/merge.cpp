@@ -1,0 +1,201 @@
+#include "scheduler/slurm/merge.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "model/text.hpp"
+
+namespace jobperf::slurm {
+namespace {
+
+JobId id_of(const Job& job) {
+  return parse_job_id(job.id).value_or(JobId{});
+}
+
+double submitted(const Job& job) {
+  return job.submit_time.value_or(0);
+}
+
+bool is_named_by(const JobId& id, const Job& job) {
+  const JobId own = id_of(job);
+  if (id.kind == JobKind::single) return own.base == id.base || job.raw_id == id.base;
+  if (own.base != id.base || own.kind != id.kind) return false;
+  if (id.is_range() || own.part == id.part) return true;
+  return own.is_range() && expand_indices(own.part).contains(parse_integer(id.part).value_or(-1));
+}
+
+// Ids wrap around, so an old record may be another job's. A requeue renews the submit time at once.
+bool leads_to(const Job& earlier, const Job& later) {
+  constexpr double longest_gap_seconds = 86400;
+  const bool interrupted = earlier.state == "REQUEUED" || earlier.state == "NODE_FAIL" ||
+                           earlier.state == "PREEMPTED" || earlier.state == "RESIZING";
+  const bool long_before =
+      earlier.end_time && later.submit_time && *later.submit_time - *earlier.end_time > longest_gap_seconds;
+  return interrupted && earlier.user == later.user && !long_before;
+}
+
+// Slurm closes a job's record and opens another when the job gains or loses nodes.
+void absorb_resized(Job earlier, Job& job) {
+  job.submit_time = earlier.submit_time;
+  job.start_time = earlier.start_time;
+  job.elapsed_seconds.add(earlier.elapsed_seconds);
+  std::set<std::string> known;
+  for (const auto& step : job.steps) known.insert(step.id);
+  std::erase_if(earlier.steps, [&](const Step& step) { return known.contains(step.id); });
+  job.steps.insert(job.steps.begin(), earlier.steps.begin(), earlier.steps.end());
+  if (job.notes.empty()) job.notes.emplace_back("The job was resized: the request shown is its last size.");
+}
+
+// Gives the job those of the records, oldest first, that are its own past.
+void attach_history(std::vector<Job> records, Job& job) {
+  std::vector<Job> attempts;
+  for (; !records.empty(); records.pop_back()) {
+    Job& later = attempts.empty() ? job : attempts.back();
+    if (!leads_to(records.back(), later)) break;
+    if (records.back().state == "RESIZING") {
+      absorb_resized(std::move(records.back()), later);
+    } else {
+      attempts.push_back(std::move(records.back()));
+    }
+  }
+  std::ranges::reverse(attempts);
+  int number = 0;
+  for (auto& attempt : attempts) attempt.attempt = ++number;
+  job.attempt = number + 1;
+  job.earlier_attempts = std::move(attempts);
+}
+
+Job latest_attempt(std::vector<Job> records) {
+  Job job = std::move(records.back());
+  records.pop_back();
+  attach_history(std::move(records), job);
+  return job;
+}
+
+Job combine(Job live, std::vector<Job> records, const std::string& accounting_problem) {
+  const bool recorded = !records.empty() && records.back().user == live.user &&
+                        records.back().state != "REQUEUED" && submitted(records.back()) >= submitted(live);
+  const int attempt = live.attempt;
+  if (!recorded) {
+    attach_history(std::move(records), live);
+    live.attempt = attempt;
+    live.cpu_seconds = Absent{accounting_problem.empty() ? "Slurm's accounting has no record of it yet"
+                                                         : accounting_problem};
+    live.accounting_lags = live.has_ended() && live.has_started() && accounting_problem.empty();
+    return live;
+  }
+
+  Job accounted = latest_attempt(std::move(records));
+  // A job stays COMPLETING for as long as its slowest node takes to clean up.
+  if (accounted.has_ended() && (live.has_ended() || live.state == "COMPLETING")) {
+    if (!live.nodes.empty()) accounted.nodes = std::move(live.nodes);
+    accounted.memory_is_per_core = live.memory_is_per_core;
+    accounted.submit_time = live.submit_time;
+    accounted.attempt = attempt;
+    return accounted;
+  }
+  live.cluster = accounted.cluster;
+  live.steps = std::move(accounted.steps);
+  live.sampler_step_ids = std::move(accounted.sampler_step_ids);
+  live.cpu_seconds = accounted.cpu_seconds;
+  live.earlier_attempts = std::move(accounted.earlier_attempts);
+  live.notes = std::move(accounted.notes);
+  live.accounting_lags = live.has_ended() && live.has_started();
+  if (!live.cores_asked) live.cores_asked = accounted.cores_asked;
+  return live;
+}
+
+void mark_runaway(Job& job) {
+  job.notes.push_back("Accounting lists the job as " + job.state +
+                      ", but the controller does not know it: its end was never recorded.");
+  job.state = "UNKNOWN";
+  job.elapsed_seconds = Absent{"its end was never recorded"};
+}
+
+// A range of unstarted tasks may be stale: it counts only the tasks that have no record of their own.
+void count_ranges(std::vector<Job>& jobs) {
+  std::set<std::int64_t> taken;
+  for (const auto& job : jobs) {
+    if (const auto index = parse_integer(id_of(job).part)) taken.insert(*index);
+  }
+  for (auto& job : jobs) {
+    const JobId id = id_of(job);
+    auto indices = id.is_range() ? expand_indices(id.part) : std::set<std::int64_t>();
+    if (indices.empty()) continue;
+    const bool stale =
+        std::erase_if(indices, [&](std::int64_t index) { return !taken.insert(index).second; }) > 0;
+    job.task_count = static_cast<double>(indices.size());
+    if (stale) job.id = id.base + "_[" + compress_indices(indices) + "]";
+  }
+  std::erase_if(jobs, [](const Job& job) { return job.task_count == 0; });
+}
+
+// Keeps the records of the newest job with the id, or of the one that the controller knows.
+void drop_strangers(Records& records) {
+  if (records.accounted.empty()) return;
+  const Job& anchor = records.live.empty() ? records.accounted.back() : records.live.front();
+  const JobId anchor_id = id_of(anchor);
+  const std::string user = anchor.user;
+  std::erase_if(records.accounted, [&](const Job& job) {
+    const JobId id = id_of(job);
+    return job.user != user || id.base != anchor_id.base || id.kind != anchor_id.kind;
+  });
+}
+
+std::vector<Job> join_records(Records records) {
+  std::map<std::string, std::vector<Job>> histories;
+  for (auto& record : records.accounted) histories[record.id].push_back(std::move(record));
+
+  std::vector<Job> jobs;
+  for (auto& live : records.live) {
+    auto history = std::move(histories[live.id]);
+    histories.erase(live.id);
+    jobs.push_back(combine(std::move(live), std::move(history), records.accounting_problem));
+  }
+  for (auto& [id, history] : histories) {
+    Job job = latest_attempt(std::move(history));
+    if (!job.has_ended() && records.controller_answered) {
+      if (!job.has_started() && !records.live.empty()) continue;  // a range that has since shrunk
+      mark_runaway(job);
+    }
+    jobs.push_back(std::move(job));
+  }
+  return jobs;
+}
+
+}  // namespace
+
+JobSet merge(const JobId& id, Records records) {
+  for (auto* list : {&records.live, &records.accounted}) {
+    std::erase_if(*list, [&](const Job& job) { return !is_named_by(id, job); });
+  }
+  std::ranges::stable_sort(records.accounted, {}, submitted);
+  drop_strangers(records);
+
+  JobSet set{.id = id.without_step(), .jobs = join_records(std::move(records))};
+  std::ranges::stable_sort(set.jobs, {}, [](const Job& job) {
+    const JobId own = id_of(job);
+    return std::tuple(own.is_range(), parse_integer(own.part));
+  });
+  count_ranges(set.jobs);
+  if (set.jobs.empty()) return set;
+
+  if (id.kind != JobKind::single && !id.is_range()) {
+    set.jobs.resize(1);  // the task's own record, else the range that holds it
+    set.jobs.front().id = set.id;
+    set.jobs.front().task_count = 1;
+  } else if (const JobId first = id_of(set.jobs.front()); first.base == id.base) {
+    set.id = id.base;
+    set.kind = first.kind;
+  }
+  for (auto& job : set.jobs) {
+    const auto runs = [](const Step& step) { return step.state == "RUNNING"; };
+    if (job.has_ended() && std::ranges::any_of(job.steps, runs)) job.accounting_lags = true;
+  }
+  return set;
+}
+
+}  // namespace jobperf::slurm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/job.hpp"
+#include "model/sampler_options.hpp"
+#include "scheduler/slurm/client.hpp"
+
+namespace jobperf::slurm {
+
+// Before this release, --overlap shares only CPUs, so a sampler's step could hold back the job's own.
+inline constexpr int first_release_with_full_overlap = 2205;
+
+JobScope scope_of(const Job& job);
+
+// The srun command that starts one sampler on each of the nodes without taking anything from the job.
+Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
+                       double interval_seconds);
+
+}  // namespace jobperf::slurm

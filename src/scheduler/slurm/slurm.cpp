@@ -1,0 +1,228 @@
+#include "scheduler/slurm/slurm.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "os/clock.hpp"
+#include "os/file.hpp"
+#include "os/system.hpp"
+#include "scheduler/slurm/accounting.hpp"
+#include "scheduler/slurm/diagnosis.hpp"
+#include "scheduler/slurm/fields.hpp"
+#include "scheduler/slurm/merge.hpp"
+#include "scheduler/slurm/sampler_step.hpp"
+
+namespace jobperf::slurm {
+namespace {
+
+constexpr std::string_view no_accounting = "this cluster keeps no accounting";
+
+// SLURM_CLUSTERS chooses the cluster as it does for Slurm's own commands, unless it names several.
+SchedulerOptions with_default_cluster(SchedulerOptions options) {
+  const std::string inherited = os::environment_variable("SLURM_CLUSTERS");
+  if (options.cluster.empty() && inherited != "all" && !contains(inherited, ",")) options.cluster = inherited;
+  return options;
+}
+
+Arguments sacct_question(const Arguments& selection) {
+  Arguments question{"sacct", "--parsable", "--noconvert", std::string("--delimiter=") + sacct_delimiter,
+                     "--format=" + std::string(sacct_fields)};
+  question.insert(question.end(), selection.begin(), selection.end());
+  return question;
+}
+
+Arguments sacct_question(const std::string& id) {
+  return sacct_question(Arguments{"--duplicates", "--jobs=" + id});
+}
+
+std::string accounting_problem(const Answer& answer) {
+  return contains(answer.problem, "storage is disabled") ? std::string(no_accounting) : answer.problem;
+}
+
+// scontrol fails without a word for a task that an array does not have.
+bool says_unknown_job(const Answer& answer) {
+  return contains(answer.problem, "Invalid job id") || contains(answer.problem, "not found") ||
+         answer.problem.ends_with("failed: exit status 1");
+}
+
+[[noreturn]] void throw_unreachable(const std::string& problem) {
+  if (contains(problem, "invalid entry for --cluster")) {
+    throw Error("Slurm does not know that cluster or cannot reach it; 'sacctmgr list clusters' names them.");
+  }
+  throw Error(
+      fmt::format("Slurm cannot be reached ({}); try again later, or run 'jobperf doctor'.", problem));
+}
+
+bool memory_is_near_limit(const Job& job) {
+  constexpr double near = 0.8;
+  double bytes = 0;
+  for (const auto& step : job.steps) bytes += step.memory_peak_bytes.value_or(0);
+  return job.requested.memory_bytes && bytes >= *job.requested.memory_bytes * near;
+}
+
+bool is_ours(const Job& job) {
+  return os::user_id() == 0 || job.uid == os::user_id();
+}
+
+}  // namespace
+
+Slurm::Slurm(const SchedulerOptions& options)
+    : client_(with_default_cluster(options)), cluster_was_named_(!options.cluster.empty()) {}
+
+std::optional<EnclosingJob> Slurm::enclosing_job(const std::string& id) {
+  const std::string raw_id = os::environment_variable("SLURM_JOB_ID");
+  const std::string array_id = os::environment_variable("SLURM_ARRAY_JOB_ID");
+  const std::string task_id = array_id + "_" + os::environment_variable("SLURM_ARRAY_TASK_ID");
+  const bool is_elsewhere =
+      cluster_was_named_ && client_.cluster() != os::environment_variable("SLURM_CLUSTER_NAME");
+  if (!parse_job_id(raw_id) || is_elsewhere) return std::nullopt;
+  const bool names_us = id == raw_id || id == array_id || id == task_id || id.starts_with(raw_id + "+");
+  if (!id.empty() && !names_us) return std::nullopt;
+
+  client_.use_default_cluster();
+  // One task has the array's own id, which alone would name them all.
+  EnclosingJob job{.id = raw_id == array_id ? task_id : raw_id};
+  if (!id.empty() && id != raw_id) job.id = id;
+  job.script_pid = static_cast<int>(parse_integer(os::environment_variable("SLURM_TASK_PID")).value_or(0));
+  return job;
+}
+
+JobSet Slurm::find(const std::string& text) {
+  const auto id = parse_job_id(trim(text));
+  if (!id)
+    throw UsageError(
+        fmt::format("'{}' is no Slurm job id such as 123, 123_4 or 123+1; see 'jobperf -help'.", text));
+  return look_up(*id);
+}
+
+JobSet Slurm::look_up(const JobId& id) {
+  const std::string asked = id.is_range() ? id.base : id.without_step();
+  const auto answers =
+      client_.ask_all({{"scontrol", "--details", "show", "job", asked}, sacct_question(asked)});
+  const Answer& controller = answers[0];
+  const Answer& accounting = answers[1];
+  Records records{.live = parse_scontrol_jobs(controller.output),
+                  .accounted = parse_sacct(accounting.output),
+                  .controller_answered = controller.succeeded || says_unknown_job(controller),
+                  .accounting_problem = accounting_problem(accounting)};
+  if (records.live.empty() && records.accounted.empty() && accounting.succeeded &&
+      id.kind == JobKind::array) {
+    records.accounted =
+        parse_sacct(client_.ask(sacct_question(id.base)).output);  // a task that never started
+  }
+
+  const bool controller_answered = records.controller_answered;
+  const std::string problem = records.accounting_problem;
+  JobSet set = merge(id, std::move(records));
+  const bool all_ended = !set.jobs.empty() && std::ranges::all_of(set.jobs, &Job::has_ended);
+  if (!controller_answered && !all_ended) throw_unreachable(controller.problem);
+  if (set.jobs.empty()) {
+    if (problem == no_accounting) {
+      throw Error(fmt::format("Slurm does not know job {}, and {}; watch jobs with -w while they run.", asked,
+                              problem));
+    }
+    if (!problem.empty()) throw_unreachable(problem);
+    throw Error(
+        fmt::format("Slurm knows no job {}; check the id, or name another cluster with --cluster.", asked));
+  }
+  for (auto& job : set.jobs) {
+    if (!controller_answered)
+      job.notes.push_back("This is from accounting alone: " + controller.problem + ".");
+    complete(job, controller_answered);
+    for (auto& attempt : job.earlier_attempts) complete(attempt, controller_answered);
+  }
+  return set;
+}
+
+// Asks the controller more only where the answer would change the report.
+void Slurm::complete(Job& job, bool controller_answered) {
+  constexpr double longest_lag_seconds = 120;
+  job.observed_time = os::now();
+  if (job.end_time < job.observed_time - longest_lag_seconds) job.accounting_lags = false;
+  if (job.cluster.empty()) job.cluster = client_.cluster();
+  if (job.cluster.empty()) job.cluster = client_.config("ClusterName");
+  Figure& limit = job.requested.walltime_seconds;
+  if (controller_answered && !limit && limit.reason() == partition_limit_reason)
+    limit = partition_limit(job.partition);
+  if (memory_is_near_limit(job))
+    job.accounting_counts_cache = !controller_answered || accounting_counts_cache(client_);
+}
+
+Figure Slurm::partition_limit(const std::string& partition) {
+  const auto [entry, is_new] =
+      partition_limits_.try_emplace(partition, Absent{std::string(partition_limit_reason)});
+  if (is_new && !partition.empty() && !contains(partition, ",")) {
+    const Answer answer = client_.ask({"scontrol", "show", "partition", partition});
+    if (answer.succeeded) entry->second = parse_time_limit(scontrol_value(answer.output, "MaxTime"));
+  }
+  return entry->second;
+}
+
+std::vector<Job> Slurm::active_jobs() {
+  const Answer answer = client_.ask({"squeue", "--noheader", "--all", "--sort=i",
+                                     fmt::format("--user={}", os::user_id()), "--Format=" + squeue_format()});
+  if (!answer.succeeded) throw_unreachable(answer.problem);
+  auto jobs = parse_squeue(answer.output);
+  for (auto& job : jobs) job.observed_time = os::now();
+  return jobs;
+}
+
+std::vector<Job> Slurm::recently_ended_jobs() {
+  const Answer answer = client_.ask(sacct_question(
+      Arguments{"--allocations", fmt::format("--user={}", os::user_id()), "--starttime=now-7days"}));
+  if (!answer.succeeded && accounting_problem(answer) != no_accounting) throw_unreachable(answer.problem);
+  auto jobs = parse_sacct(answer.output);
+  std::erase_if(jobs, [](const Job& job) { return !is_final_state(job.state); });
+  std::ranges::stable_sort(jobs, {}, &Job::end_time);
+  return jobs;
+}
+
+void Slurm::add_running_steps(Job& job) {
+  if (!is_ours(job)) return;
+  if (!client_.cluster().empty()) {
+    // sstat would answer for the local job that has the same id.
+    const bool is_local = Client(SchedulerOptions{}).config("ClusterName") == client_.cluster();
+    if (!is_local) return;
+  }
+  const Answer answer = client_.ask({"sstat", "--allsteps", "--parsable", "--noconvert",
+                                     "--jobs=" + job.raw_id, "--format=" + std::string(sstat_fields)});
+  add_sstat(answer.output, job);
+}
+
+// The node of the job on which this process runs as part of it; empty from anywhere else.
+std::string Slurm::own_node(const Job& job) const {
+  if (!client_.cluster().empty() || os::environment_variable("SLURM_JOB_ID") != job.raw_id) return "";
+  // salloc inside another job, or a step of another component, has the variables but not the cgroup.
+  const std::string cgroups = os::read_file("/proc/self/cgroup").value_or("");
+  if (contains(cgroups, "/job_") && !contains(cgroups, "/job_" + job.raw_id + "/")) return "";
+  return os::environment_variable("SLURMD_NODENAME");
+}
+
+SamplerPlan Slurm::plan_samplers(const Job& job, const std::vector<std::string>& nodes,
+                                 double interval_seconds) {
+  if (!is_ours(job)) return {.obstacle = "the job belongs to " + job.user};
+  SamplerPlan plan;
+  const std::string executable = os::own_executable();
+  std::vector<std::string> elsewhere = nodes;
+  if (const std::string here = own_node(job); std::erase(elsewhere, here) > 0) {
+    Arguments arguments = to_arguments({here, interval_seconds, scope_of(job)});
+    arguments.insert(arguments.begin(), executable);
+    plan.launches.push_back({{arguments, os::environment()}, {here}});
+  }
+  if (elsewhere.empty()) return plan;
+  plan.obstacle = sampler_step_obstacle(client_);
+  if (plan.obstacle.empty()) {
+    plan.launches.push_back(
+        {client_.command(sampler_step(job, elsewhere, executable, interval_seconds)), elsewhere});
+  }
+  return plan;
+}
+
+std::vector<Check> Slurm::diagnose() {
+  return diagnose_cluster(client_);
+}
+
+}  // namespace jobperf::slurm

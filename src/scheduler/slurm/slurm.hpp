@@ -1,0 +1,33 @@
+#pragma once
+
+#include "scheduler/scheduler.hpp"
+#include "scheduler/slurm/client.hpp"
+#include "scheduler/slurm/job_id.hpp"
+
+namespace jobperf::slurm {
+
+class Slurm final : public Scheduler {
+ public:
+  explicit Slurm(const SchedulerOptions& options);
+
+  std::optional<EnclosingJob> enclosing_job(const std::string& id) override;
+  JobSet find(const std::string& text) override;
+  std::vector<Job> active_jobs() override;
+  std::vector<Job> recently_ended_jobs() override;
+  void add_running_steps(Job& job) override;
+  SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
+                            double interval_seconds) override;
+  std::vector<Check> diagnose() override;
+
+ private:
+  JobSet look_up(const JobId& id);
+  void complete(Job& job, bool controller_answered);
+  Figure partition_limit(const std::string& partition);
+  std::string own_node(const Job& job) const;
+
+  Client client_;
+  bool cluster_was_named_;
+  std::map<std::string, Figure> partition_limits_;
+};
+
+}  // namespace jobperf::slurm

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/report.hpp"
+#include "model/check.hpp"
+
+// Each ends with a line break, and is ASCII. docs/json.md describes them.
+namespace jobperf::view {
+
+enum class JsonLayout : bool { indented, one_line };
+
+std::string json_report(const Report& report, JsonLayout layout);
+std::string json_reports(const std::vector<Report>& reports);
+std::string json_checks(const std::vector<Check>& checks);
+
+}  // namespace jobperf::view

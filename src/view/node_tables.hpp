@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/report.hpp"
+#include "view/style.hpp"
+
+namespace jobperf::view {
+
+struct NodeRow {
+  std::string label;
+  const NodeReport* node;
+};
+
+// The nodes of the job, or of its parts with each part's id in the label.
+std::vector<NodeRow> node_rows(const Report& report);
+
+// The whole-job and the current table, as far as they apply.
+std::string node_sections(const Report& report, bool all_rows, const Style& style);
+
+}  // namespace jobperf::view

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace jobperf::view {
+
+// Text from a job with everything that a terminal would act on, and any broken UTF-8, written as an escape.
+std::string printable(std::string_view text);
+
+// The terminal columns that printable text takes.
+size_t display_width(std::string_view text);
+
+// Breaks printable text at spaces, so that it fits beside an indent. Each line but the first is indented.
+std::string wrap(std::string_view text, size_t indent, size_t width);
+
+}  // namespace jobperf::view

@@ -1,0 +1,42 @@
+import pytest
+
+from support.cluster import Cluster
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "on(*kinds): the kinds of cluster that a test runs on; cgroup if not given")
+
+
+def pytest_generate_tests(metafunc):
+    if "cluster" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("on")
+        metafunc.parametrize("cluster", marker.args if marker else ["cgroup"], indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    """One cluster at a time, each started once."""
+    items.sort(key=lambda item: getattr(item, "callspec", None) and item.callspec.params.get("cluster") or "")
+
+
+@pytest.fixture(scope="session")
+def running_clusters():
+    clusters = {}
+    yield clusters
+    for cluster in clusters.values():
+        cluster.down()
+
+
+@pytest.fixture
+def cluster(request, running_clusters):
+    if request.param not in running_clusters:
+        while running_clusters:
+            running_clusters.popitem()[1].down()
+        fresh = Cluster(request.param)
+        try:
+            fresh.up()
+        except BaseException:
+            fresh.down()
+            raise
+        running_clusters[request.param] = fresh
+    yield running_clusters[request.param]
+    running_clusters[request.param].clear()
