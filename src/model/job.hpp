@@ -76,7 +76,6 @@ struct Job {
   std::vector<NodeAllocation> nodes;
 
   std::vector<Step> steps;
-  std::vector<std::string> sampler_step_ids;  // our own, which are not among the steps
   Figure cpu_seconds;            // the scheduler's own total; its reason says why there are no steps
   bool accounting_lags = false;  // it has ended, and its last figures are still on their way
   bool accounting_counts_cache = false;

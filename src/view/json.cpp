@@ -181,6 +181,9 @@ Json report_json(const Report& report) {
   json["parts"] = reports_json(report.parts);
   json["earlier_attempts"] = reports_json(report.earlier_attempts);
   json["notes"] = report.notes;
+  json["findings"] = Json::array();
+  json["suggested"] = nullptr;
+  reasons["suggested"] = "this version gives no advice";
   json["absent"] = reasons;
   return json;
 }

@@ -29,6 +29,15 @@ std::string line(const std::vector<Layout>& layout, const std::vector<Cell>& cel
   return text + "\n";
 }
 
+// A column that is alone in its group must hold the group's title.
+void widen_for_groups(std::vector<Layout>& layout) {
+  for (auto& place : layout) {
+    const std::string& group = place.column->group;
+    const auto shares_group = [&](const Layout& other) { return other.column->group == group; };
+    if (std::ranges::count_if(layout, shares_group) == 1) place.width = std::max(place.width, group.size());
+  }
+}
+
 std::string group_line(const std::vector<Layout>& layout, const Style& style) {
   std::string text;
   for (size_t next = 0; next < layout.size();) {
@@ -36,15 +45,17 @@ std::string group_line(const std::vector<Layout>& layout, const Style& style) {
     size_t width = 0;
     for (; next < layout.size() && layout[next].column->group == group; ++next)
       width += gap + layout[next].width;
-    const std::string title = group.empty() ? "" : " " + group + " ";
+    const bool has_room_for_rules = !group.empty() && width - gap >= group.size() + 4;
+    const std::string title = has_room_for_rules ? " " + group + " " : group;
     const size_t spare = std::max(width - gap, title.size()) - title.size();
+    const size_t before = has_room_for_rules ? spare / 2 : spare;
     const std::string dash = style.unicode ? "─" : "-";
     const auto rule = [&](size_t length) {
       std::string run;
-      for (size_t i = 0; i < length; ++i) run += group.empty() ? " " : dash;
+      for (size_t i = 0; i < length; ++i) run += has_room_for_rules ? dash : " ";
       return run;
     };
-    text += std::string(gap, ' ') + rule(spare / 2) + title + rule(spare - (spare / 2));
+    text += std::string(gap, ' ') + rule(before) + title + rule(spare - before);
   }
   text.erase(text.find_last_not_of(' ') + 1);
   return text.empty() ? "" : style.paint(text, Tone::quiet) + "\n";
@@ -72,9 +83,10 @@ std::string Table::render(const Style& style) const {
     if (has_figure || !column.optional) layout.push_back({index, &column, width});
   }
 
+  widen_for_groups(layout);
   std::string text = group_line(layout, style);
-  if (std::ranges::any_of(titles, [](const Cell& title) { return !title.text.empty(); }))
-    text += line(layout, titles, style);
+  const auto has_title = [](const Layout& place) { return !place.column->title.empty(); };
+  if (std::ranges::any_of(layout, has_title)) text += line(layout, titles, style);
   for (const auto& row : rows_) text += line(layout, row, style);
   return text;
 }

@@ -164,6 +164,14 @@ def test_text_report_has_every_section(cluster):
         "Steps",
     ]
     labels = ("Job Name", "Nodes", "Total CPU Cores", "Total Mem", "Total GPUs", "Walltime Requested", "Status")
-    assert [row(text, label) for label in labels] == ["solve", "2 (n[1-2])", "3", "1.17 GiB", "2", "00:10:00", "RUNNING"]
+    assert [row(text, label) for label in labels] == [
+        "solve",
+        "2 (n[1-2])",
+        "3",
+        "1.17 GiB",
+        "2",
+        "00:10:00",
+        "RUNNING",
+    ]
     assert "jobperf-sampler" not in text
     assert "\x1b" not in text

@@ -58,7 +58,7 @@ def test_kill_9_stops_it(cluster):
         "jobperf -w &\nwait",
         "jobperf -w $SLURM_JOB_ID &\njobperf -w --json &\nsleep 1 &\nwait",
         "jobperf -w --json | cat | tee out.json &\nsleep 1 &\nwait",
-        "exec > >(tee out.txt) 2>&1\nsleep 1 &\njobperf -w &\nwait",
+        "exec > >(tee out.txt) 2>&1\njobperf -w &\nwait $!",
         "(jobperf -w; true) &\nwait",
         "sleep 2 &\njobperf -w",
     ],

@@ -36,11 +36,11 @@ def test_another_users_job(cluster):
 
 
 def test_a_binary_that_the_nodes_cannot_see(cluster):
-    job = cluster.start("load memory=100 cpu=2 sleep=1.5 ready sleep=900")
+    job = cluster.start("load memory=100 cpu=2.5 sleep=2 ready sleep=900")
     cluster.run("cp bin/jobperf /run/jobperf", user="root")
     text = cluster.run(f"/run/jobperf {job}")
     assert "cannot run /run/jobperf" in " ".join(text.split())
-    assert "CPU time: 2.00 s, from the scheduler's accounting" in text
+    assert "CPU time: 2.00 s, from the scheduler's accounting" in text  # sstat has whole seconds
     assert cluster.field(job, "DerivedExitCode") == "0:0"
 
 

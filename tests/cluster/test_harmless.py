@@ -15,7 +15,7 @@ GATE = "echo ready; until [ -e go-$SLURM_JOB_ID ]; do sleep 0.2; done"
         "-N2 -n4 -c2 --mem=1G",
         "-N2 -n3 --mem-per-cpu=400 --gres=gpu:2",
         "-N2 -n2 --gpus-per-task=1 --mem-per-gpu=500",
-        "-N2 --gpus=3 --ntasks-per-gpu=1",
+        "-N2 -n2 --gpus=3",
         "-N2 --exclusive --mem=0",
     ],
 )

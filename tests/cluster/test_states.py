@@ -86,7 +86,9 @@ def test_heterogeneous_job(cluster):
     )
     whole = cluster.report(job)
     assert (whole["requested"]["cores"], whole["requested"]["memory_bytes"]) == (3, 1524 * MIB)
-    assert [(part["job"]["id"], part["used"]["cpu_seconds"], part["used"]["memory_bytes"]) for part in whole["parts"]] == [
+    assert [
+        (part["job"]["id"], part["used"]["cpu_seconds"], part["used"]["memory_bytes"]) for part in whole["parts"]
+    ] == [
         (f"{job}+0", about_cpu(2), about_memory(100)),
         (f"{job}+1", about_cpu(3), about_memory(200)),
     ]
@@ -100,8 +102,6 @@ def test_requeue_while_watching(cluster):
     watcher.sees_statuses("ok")
     cluster.run(f"scontrol requeue {job}")
     watcher.sees(lambda report: report["job"]["attempt"] == 2)
-    # Slurm holds a requeued job back until its old credential has expired.
-    eventually(lambda: cluster.attempt(f"scontrol update job={job} StartTime=now").returncode == 0)
     watcher.sees(lambda report: (report["used"]["memory_bytes"] or 0) > 90 * MIB)
     cluster.run(f"scancel {job}")
     final = watcher.final_report()
@@ -141,7 +141,10 @@ def test_cluster_without_accounting(cluster):
     cluster.run(f"scancel {job}")
     cluster.await_end(job)
     report = cluster.report(job)
-    assert (report["job"]["state"], report["absent"]["used.cpu_seconds"]) == ("CANCELLED", "this cluster keeps no accounting")
+    assert (report["job"]["state"], report["absent"]["used.cpu_seconds"]) == (
+        "CANCELLED",
+        "this cluster keeps no accounting",
+    )
     assert_fails_clearly(cluster.attempt("jobperf 99999"), 1, "99999", "no accounting")
     assert "keeps no accounting" in cluster.run("jobperf doctor")
 

@@ -67,7 +67,7 @@ class Cluster:
         return self.attempt(f"cat slurm-{job}.out").stdout
 
     def field(self, job, name):
-        return self.run(f"scontrol -o show job {job}").split(f" {name}=")[1].split()[0]
+        return self.run(f"scontrol -do show job {job}").split(f" {name}=")[1].split()[0]
 
     def await_end(self, job):
         eventually(lambda: not self.attempt(f"squeue -h -j {job}").stdout, seconds=400)

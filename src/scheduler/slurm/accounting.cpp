@@ -144,7 +144,6 @@ std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
     Job& job = jobs.back();
     Step step = read_step(row, *id, node_lists);
     if (step.name == sampler_step_name) {
-      job.sampler_step_ids.push_back(step.id);
       if (job.cpu_seconds) job.cpu_seconds = std::max(0.0, *job.cpu_seconds - step.cpu_seconds.value_or(0));
     } else {
       job.steps.push_back(std::move(step));
@@ -153,14 +152,19 @@ std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
   return jobs;
 }
 
-void add_sstat(std::string_view text, Job& job) {
+void add_sstat(std::string_view text, std::string_view step_names, Job& job) {
+  std::map<std::string, std::string_view> names;
+  for (auto line : split(step_names, '\n')) {
+    if (const auto id = parse_job_id(take_until(line, ' '))) names[id->step] = line;
+  }
   NodeLists node_lists;
   read_table(text, '|', [&](const Row& row) {
     const auto id = parse_job_id(row["JobID"]);
-    if (!id || id->step.empty() || std::ranges::count(job.sampler_step_ids, id->step) > 0) return;
+    if (!id || id->step.empty() || names[id->step] == sampler_step_name) return;
     auto step = std::ranges::find(job.steps, id->step, &Step::id);
     if (step == job.steps.end()) {
       step = job.steps.insert(step, named_step(*id));
+      step->name = names[id->step];
       step->state = "RUNNING";
       step->nodes = node_lists.get(row["Nodelist"]);
     }

@@ -26,7 +26,7 @@ inline constexpr std::string_view sampler_step_name = "jobperf-sampler";
 // A job for each record, with its steps. Records that share an id stay apart.
 std::vector<Job> parse_sacct(std::string_view text, char delimiter = sacct_delimiter);
 
-// Adds the usage so far of the running steps.
-void add_sstat(std::string_view text, Job& job);
+// Adds the usage so far of the running steps. sstat knows no names: `step_names` has lines of "ID NAME".
+void add_sstat(std::string_view text, std::string_view step_names, Job& job);
 
 }  // namespace jobperf::slurm

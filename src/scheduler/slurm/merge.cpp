@@ -99,7 +99,6 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
   }
   live.cluster = accounted.cluster;
   live.steps = std::move(accounted.steps);
-  live.sampler_step_ids = std::move(accounted.sampler_step_ids);
   live.cpu_seconds = accounted.cpu_seconds;
   live.earlier_attempts = std::move(accounted.earlier_attempts);
   live.notes = std::move(accounted.notes);

@@ -187,9 +187,11 @@ void Slurm::add_running_steps(Job& job) {
     const bool is_local = Client(SchedulerOptions{}).config("ClusterName") == client_.cluster();
     if (!is_local) return;
   }
-  const Answer answer = client_.ask({"sstat", "--allsteps", "--parsable", "--noconvert",
-                                     "--jobs=" + job.raw_id, "--format=" + std::string(sstat_fields)});
-  add_sstat(answer.output, job);
+  const std::string selection = "--jobs=" + job.raw_id;
+  const auto answers = client_.ask_all({{"sstat", "--allsteps", "--parsable", "--noconvert", selection,
+                                         "--format=" + std::string(sstat_fields)},
+                                        {"squeue", "--steps", "--noheader", selection, "--format=%i %j"}});
+  add_sstat(answers[0].output, answers[1].output, job);
 }
 
 // The node of the job on which this process runs as part of it; empty from anywhere else.

@@ -21,14 +21,18 @@ void read_table(std::string_view text, char delimiter, const std::function<void(
 
   std::vector<std::string_view> values(names.size());
   while (!text.empty()) {
+    // A row starts with an id. Anything else is noise, or the rest of a damaged row.
+    const auto first_field = text.substr(0, text.find(delimiter));
+    if (text.find_first_of("0123456789") != 0 || contains(first_field, "\n")) {
+      take_until(text, '\n');
+      continue;
+    }
     for (size_t column = 0; column + 1 < values.size(); ++column)
       values[column] = take_until(text, delimiter);
     const size_t end = text.find(row_end);
     if (end == std::string_view::npos) return;  // cut short
     values.back() = text.substr(0, end);
     text.remove_prefix(end + row_end.size());
-    // An id has no line break: what comes before one is noise, or the rest of a damaged row.
-    values.front() = values.front().substr(values.front().rfind('\n') + 1);
     visit(Row(names, values));
   }
 }

@@ -1,0 +1,126 @@
+"""`jobperf run`, on the real kernel with workloads of known size."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+
+from support.product import (
+    JOBPERF,
+    LOAD,
+    MIB,
+    about_cpu,
+    about_memory,
+    assert_fails_clearly,
+    execute,
+    parse_report,
+    row,
+)
+
+
+def measure(script, *flags):
+    result = execute([JOBPERF, "run", "--json", *flags, "--", "sh", "-c", script])
+    assert result.returncode == 0, result
+    return parse_report(result.stderr)
+
+
+def test_all_descendants_count():
+    report = measure(f"{LOAD} memory=200 cpu=1 sleep=3 & sh -c '{LOAD} memory=100 cpu=1 sleep=3'; wait", "-rate=200ms")
+    assert (report["used"]["cpu_seconds"], report["used"]["memory_peak_bytes"]) == (about_cpu(2), about_memory(300))
+    assert (report["job"]["engine"], report["job"]["state"]) == ("local", "COMPLETED")
+    assert report["used"]["memory_source"] == "processes"
+
+
+def test_orphans_count():
+    assert measure(f"(setsid env -i {LOAD} cpu=1 &) | cat")["used"]["cpu_seconds"] == about_cpu(1)
+
+
+def test_many_short_processes_count_once():
+    script = f"for i in $(seq 20); do {LOAD} cpu=0.1 write=5; done >/dev/null"
+    used = measure(script, "-rate=10ms")["used"]
+    assert (used["cpu_seconds"], used["written_bytes"]) == (about_cpu(2), pytest.approx(100 * MIB, rel=0.01))
+
+
+def test_a_spike_between_samples_is_seen():
+    assert measure(f"sleep 1; {LOAD} memory=300", "-rate=1h")["used"]["memory_peak_bytes"] == about_memory(300)
+
+
+def test_forked_workers_share_their_memory():
+    assert measure(f"{LOAD} memory=200 fork=4 sleep=2")["used"]["memory_peak_bytes"] == about_memory(200)
+
+
+def test_what_the_replaced_shell_had_used_is_left_out():
+    script = f"{LOAD} memory=300 cpu=1; {LOAD} memory=300 sleep=2 & exec {JOBPERF} run --json -- {LOAD} cpu=1"
+    used = parse_report(execute(["bash", "-c", script]).stderr)["used"]
+    assert (used["cpu_seconds"], used["memory_peak_bytes"]) == (about_cpu(1), about_memory(0))
+
+
+def test_streams_and_status_pass_through(tmp_path):
+    command = [
+        JOBPERF,
+        "run",
+        "--output",
+        tmp_path / "report",
+        "sh",
+        "-c",
+        'cat; echo "$1" >&2; exit 42',
+        "-",
+        "--json",
+    ]
+    result = execute(command, input="in")
+    assert (result.returncode, result.stdout, result.stderr) == (42, "in", "--json\n")
+    assert row((tmp_path / "report").read_text(), "Status") == "FAILED (exit code 42)"
+
+
+def test_the_command_starts_as_it_would_alone():
+    probe = "sh -c 'grep -E \"^Sig(Blk|Ign)\" /proc/self/status; ls /proc/self/fd; env | grep -v ^_= | sort'"
+    outputs = [execute(["bash", "-c", f"trap '' HUP; {before} {probe}"]).stdout for before in ("", f"{JOBPERF} run")]
+    assert outputs[0] == outputs[1] != ""
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP])
+def test_signals_reach_the_command_and_its_death_is_ours(number):
+    with subprocess.Popen([JOBPERF, "run", "--json", LOAD, "ready", "sleep=60"], stderr=subprocess.PIPE) as process:
+        assert process.stderr.readline() == b"ready\n"
+        process.send_signal(number)
+        assert json.loads(process.stderr.read())["job"]["exit_signal"] == number
+    assert process.returncode == -number
+
+
+def test_ctrl_c_reaches_the_command_once():
+    script = "n=0; trap 'n=$((n+1))' INT; echo ready; until [ $n -gt 0 ]; do sleep 0.1; done; sleep 0.5; exit $n"
+    pid, terminal = pty.fork()
+    if pid == 0:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.execve(JOBPERF, [JOBPERF, "run", "sh", "-c", script], {"PATH": os.defpath, "TERM": "xterm"})
+    assert os.read(terminal, 100).startswith(b"ready")
+    os.write(terminal, b"\x03")
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 1
+    assert b"\x1b[1mJob Summary" in os.read(terminal, 10000)
+
+
+def test_commands_that_cannot_run(tmp_path):
+    assert_fails_clearly(execute([JOBPERF, "run", "no-such-program"]), 127, "no-such-program", "No such file")
+    assert_fails_clearly(execute([JOBPERF, "run", tmp_path]), 126, "Permission denied")
+
+
+def test_an_unwritable_report_is_known_before_the_command_starts(tmp_path):
+    result = execute([JOBPERF, "run", "--output", tmp_path / "no/report", "echo", "started"])
+    assert_fails_clearly(result, 1, "no/report")
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full", "2> >(true)", "<&- >&- 2>&-"])
+def test_a_report_that_fails_keeps_the_status(redirection):
+    script = f"{JOBPERF} run -w -rate 50ms sh -c 'sleep 0.3; exit 9' {redirection}"
+    assert execute(["bash", "-c", script]).returncode == 9
+
+
+def test_watching_gives_a_report_a_line():
+    result = execute([JOBPERF, "run", "-w", "--json", "-rate", "100ms", LOAD, "memory=100", "sleep=2"])
+    *running, final = [parse_report(line) for line in result.stderr.splitlines()]
+    assert {report["job"]["state"] for report in running} == {"RUNNING"}
+    assert running[-1]["nodes"][0]["memory_peak_bytes"] == about_memory(100)
+    assert (final["job"]["state"], final["used"]["memory_peak_bytes"]) == ("COMPLETED", about_memory(100))

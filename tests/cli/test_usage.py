@@ -1,0 +1,66 @@
+import json
+import re
+
+import pytest
+
+from support.product import JOBPERF, ROOT, assert_fails_clearly, execute
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-bogus", "1"], "no flag -bogus"),
+        (["-rate", "fast", "1"], "not 'fast'"),
+        (["-rate=0s", "1"], "from 10ms"),
+        (["1", "-rate"], "-rate needs a value"),
+        (["-w=perhaps"], "not 'perhaps'"),
+        (["-engine", "lsf"], "not 'lsf'"),
+        (["frobnicate"], "neither a command nor a job id"),
+        ([""], "neither a command nor a job id"),
+        (["1", "2"], "one job at a time"),
+        (["12;ls\x1b[2J"], r"'12;ls\x1b[2J' is no Slurm job id"),
+        (["99999999999999999999"], "no Slurm job id"),
+        (["run"], "Name a command"),
+        (["seff"], "Name a job"),
+    ],
+)
+def test_wrong_usage(slurm, arguments, cause):
+    assert_fails_clearly(slurm.attempt(*arguments), 2, cause)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["-json -rate 10s 7", "7 --json --rate=1m30s", "-rate=500ms 7 -engine slurm -json -w=false", "--json 7.batch"],
+)
+def test_flags_take_one_dash_or_two_on_either_side(slurm, arguments):
+    slurm.accounts("JobID\n7")
+    assert json.loads(slurm.text(*arguments.split()))["job"]["id"] == "7"
+
+
+def test_help_and_version(slurm):
+    assert slurm.text("-help") == slurm.text("--help") == slurm.text("-h")
+    assert re.fullmatch(r"jobperf \d+\.\d+\.\d+\n", slurm.text("-version"))
+
+
+def test_without_a_scheduler():
+    assert_fails_clearly(execute([JOBPERF, "1"], env={"PATH": "/nonexistent"}), 1, "jobperf run")
+    doctor = execute([JOBPERF, "doctor"], env={"PATH": "/nonexistent"})
+    assert (doctor.returncode, [line.split()[0] for line in doctor.stdout.splitlines()]) == (0, ["limited", "ok"])
+
+
+def test_output_that_cannot_be_written(slurm):
+    slurm.accounts("JobID\n7")
+    assert_fails_clearly(slurm.attempt("--output", "/dev/full", 7), 1, "No space left")
+
+
+def test_needs_only_glibc():
+    needed = re.findall(r"NEEDED.*\[(.*?)\.so", execute(["readelf", "--dynamic", JOBPERF]).stdout)
+    assert "libc" in needed
+    assert [name for name in needed if name not in ("libc", "libm") and not name.startswith("ld-linux")] == []
+
+
+def test_every_json_key_is_documented():
+    report = json.loads(execute([JOBPERF, "run", "--json", "true"]).stderr)
+    objects = [report, report["job"], report["requested"], report["used"], report["efficiency"], report["nodes"][0]]
+    manual = (ROOT / "docs/json.md").read_text()
+    assert [key for keys in objects for key in keys if f"`{key}`" not in manual] == []

@@ -1,0 +1,65 @@
+#include "collect/wire.hpp"
+
+#include <gtest/gtest.h>
+
+#include "model/text.hpp"
+
+namespace jobperf::wire {
+namespace {
+
+std::string sample_line(Encoder& encoder, double cpu) {
+  Sample sample{.time = 1798177551.25};
+  sample.values[Metric::cpu] = cpu;
+  sample.values[Metric::memory] = 123456789012;
+  return encoder.encode(sample);
+}
+
+TEST(Wire, ASampleSurvivesALabel) {
+  Encoder encoder("node 1");
+  const auto message = Decoder().decode(" 12: " + sample_line(encoder, 1.5));
+  ASSERT_TRUE(message);
+  const auto& sample = std::get<Sample>(message->content);
+  EXPECT_EQ(message->node, "node 1");
+  EXPECT_EQ(sample.time, 1798177551.25);
+  EXPECT_EQ(sample.values[Metric::cpu], 1.5);
+  EXPECT_EQ(sample.values[Metric::memory], 123456789012);
+  EXPECT_FALSE(sample.values[Metric::swap]);
+}
+
+TEST(Wire, LongMessagesAreCutAndMayInterleave) {
+  NodeSources sources;
+  sources.absent[Metric::swap] = std::string(3000, '%') + "\n end";
+  const std::string first = Encoder("a").encode(sources);
+  const std::string second = Encoder("b").encode(sources);
+  const auto lines = {split(first, '\n'), split(second, '\n')};
+  Decoder decoder;
+  std::string heard;
+  for (size_t index = 0; index < lines.begin()->size(); ++index) {
+    for (const auto& sender : lines) {
+      EXPECT_LT(sender.at(index).size(), max_line_bytes);
+      const auto message = decoder.decode(sender.at(index));
+      if (!message) continue;
+      heard += message->node;
+      EXPECT_EQ(std::get<NodeSources>(message->content).absent[Metric::swap], sources.absent[Metric::swap]);
+    }
+  }
+  EXPECT_EQ(heard, "ab");
+}
+
+TEST(Wire, NoiseDamageAndRepeatsYieldNothing) {
+  Encoder encoder("a");
+  const std::string line = sample_line(encoder, 1);
+  Decoder decoder;
+  EXPECT_FALSE(decoder.decode("Welcome to the cluster"));
+  for (size_t at = 0; at + 1 < line.size(); ++at) {
+    std::string damaged = line;
+    damaged[at] = '#';
+    EXPECT_FALSE(decoder.decode(damaged)) << damaged;
+    EXPECT_FALSE(decoder.decode(line.substr(0, at))) << at;
+  }
+  EXPECT_TRUE(decoder.decode(line));
+  EXPECT_FALSE(decoder.decode(line));
+}
+
+}  // namespace
+}  // namespace jobperf::wire

@@ -1,0 +1,86 @@
+#include <gtest/gtest.h>
+
+#include "probe/process_finder.hpp"
+#include "probe/process_ledger.hpp"
+#include "support/fake_root.hpp"
+
+namespace jobperf::probe {
+namespace {
+
+using namespace std::string_literals;
+
+std::string stat_line(int pid, const std::string& name, int parent) {
+  return std::to_string(pid) + " (" + name + ") S " + std::to_string(parent) +
+         " 1 1 0 -1 0 0 0 0 0 150 50 300 100 20 0 4 0 777 0 0\n";
+}
+
+TEST(Procfs, ANameMayHoldBracketsAndSpaces) {
+  const auto process = parse_process_stat(stat_line(12, "a) R (b", 7));
+  ASSERT_TRUE(process);
+  EXPECT_EQ(process->name, "a) R (b");
+  EXPECT_EQ(process->parent, 7);
+  EXPECT_EQ(process->own_cpu_seconds, 2);
+  EXPECT_EQ(process->children_cpu_seconds, 4);
+  EXPECT_EQ(process->threads, 4);
+  EXPECT_FALSE(parse_process_stat("12 (cut) S 7"));
+}
+
+TEST(ProcessFinder, FollowsSupervisorsFirstAndTheEnvironmentForOrphans) {
+  const FakeRoot root({{"/proc/1/stat", stat_line(1, "init", 0)},
+                       {"/proc/10/stat", stat_line(10, "stepd", 1)},
+                       {"/proc/10/cmdline", "stepd: [5.batch]"},
+                       {"/proc/11/stat", stat_line(11, "no-environment", 10)},
+                       {"/proc/20/stat", stat_line(20, "stepd", 1)},
+                       {"/proc/20/cmdline", "stepd: [55.0]"},
+                       {"/proc/21/stat", stat_line(21, "other-component", 20)},
+                       {"/proc/21/environ", "JOB=5\0"s},
+                       {"/proc/30/stat", stat_line(30, "orphan", 1)},
+                       {"/proc/30/environ", "A=1\0JOB=5\0"s},
+                       {"/proc/31/stat", stat_line(31, "stranger", 1)},
+                       {"/proc/31/environ", "JOB=55\0"s},
+                       {"/proc/40/stat", stat_line(40, "stepd", 1)},
+                       {"/proc/40/cmdline", "/usr/sbin/stepd"}});
+  ProcessFinder finder(
+      Procfs(root.path()),
+      {.supervisor_name = "stepd", .supervisor_title = "stepd: [5.", .environment_entry = "JOB=5"});
+  EXPECT_EQ(finder.find(), std::vector({10, 11, 30}));
+  root.write({{"/proc/40/cmdline", "stepd: [5.1]"}});
+  EXPECT_EQ(finder.find(), std::vector({10, 11, 30, 40}));
+}
+
+ProcessLedger::Reading parent(double with_children) {
+  return {.pid = 1, .own = 1, .with_children = with_children};
+}
+
+constexpr ProcessLedger::Reading child{.pid = 2, .parent = 1, .own = 10};
+
+TEST(ProcessLedger, AReapedChildCountsOnce) {
+  ProcessLedger ledger;
+  EXPECT_EQ(ledger.update({parent(0), child, {.pid = 3, .parent = 2, .own = 5}}), 16);
+  EXPECT_EQ(ledger.update({parent(17)}), 18);
+}
+
+TEST(ProcessLedger, AChildReapedJustAfterItsParentWasReadCountsOnce) {
+  ProcessLedger ledger;
+  ledger.update({parent(0), child});
+  EXPECT_EQ(ledger.update({parent(0)}), 11);
+  EXPECT_EQ(ledger.update({parent(10)}), 11);
+}
+
+TEST(ProcessLedger, AChildThatNobodyReapsStillCounts) {
+  ProcessLedger ledger;
+  ledger.update({parent(0), child});
+  ledger.update({parent(0)});
+  ledger.update({parent(0)});
+  EXPECT_EQ(ledger.update({parent(3)}), 14);
+  EXPECT_EQ(ledger.update({}), 14);
+}
+
+TEST(ProcessLedger, AReusedPidIsAnotherProcess) {
+  ProcessLedger ledger;
+  ledger.update({child});
+  EXPECT_EQ(ledger.update({{.pid = 2, .start_ticks = 9, .own = 1}}), 11);
+}
+
+}  // namespace
+}  // namespace jobperf::probe

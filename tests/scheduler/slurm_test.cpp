@@ -1,0 +1,88 @@
+#include <gtest/gtest.h>
+
+#include "scheduler/slurm/accounting.hpp"
+#include "scheduler/slurm/client.hpp"
+#include "scheduler/slurm/fields.hpp"
+#include "scheduler/slurm/merge.hpp"
+
+namespace jobperf::slurm {
+namespace {
+
+TEST(SlurmFields, ThreeShapesOfDurationInOneColumn) {
+  EXPECT_EQ(parse_duration("2-03:00:00"), 183600);
+  EXPECT_EQ(parse_duration("03:00:00"), 10800);
+  EXPECT_EQ(parse_duration("03:00.500"), 180.5);
+  for (const auto* text : {"", "INVALID", "1-", "1:2:3:4"}) EXPECT_FALSE(parse_duration(text)) << text;
+}
+
+TEST(SlurmFields, Releases) {
+  EXPECT_EQ(parse_release("slurm-wlm 22.05.8\n"), 2205);
+  EXPECT_EQ(parse_release("26.05.3"), 2605);
+  EXPECT_FALSE(parse_release("command not found"));
+}
+
+TEST(SlurmJobId, Forms) {
+  for (const auto* text : {"123", "123_4", "123+1", "123_[1-9:2%1]"})
+    EXPECT_EQ(parse_job_id(text)->without_step(), text);
+  EXPECT_EQ(parse_job_id("0123_04.batch")->without_step(), "123_4");
+  for (const auto* text : {"", "0", "x", "1_", "1_x", "1_[2", "1.", "1,2", "-1", "4294967296"})
+    EXPECT_FALSE(parse_job_id(text)) << text;
+}
+
+TEST(SlurmJobId, Indices) {
+  EXPECT_EQ(compress_indices(expand_indices("[1-7:2,8-9,20%4]")), "1,3,5,7-9,20");
+  for (const auto* text : {"1-", "1-3:0", "0-99999999999", "1,2,..."})
+    EXPECT_LE(expand_indices(text).size(), 1) << text;
+}
+
+TEST(SlurmEnvironment, KeepsOnlyWhatFindsTheCluster) {
+  EXPECT_EQ(clean_environment({"HOME=/h", "SLURM_CONF=/c", "SLURM_JOB_ID=1", "SRUN_X=1", "SQUEUE_USERS=b",
+                               "SLURM_TIME_FORMAT=relative"}),
+            Arguments({"HOME=/h", "SLURM_CONF=/c", "SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"}));
+}
+
+TEST(Sacct, OneBadRecordDoesNotEndTheListing) {
+  const auto jobs = parse_sacct(
+      "a banner\nJobID|State|JobName|\n1|FAILED|a|b|\n2|FAILED|x|\nrest|\n3|FAILED|c|\n4|FAI", '|');
+  ASSERT_GE(jobs.size(), 2);
+  EXPECT_EQ(jobs.front().name, "a|b");
+  EXPECT_EQ(jobs.back().id, "3");
+}
+
+JobSet merged(const char* id, const char* table, std::vector<Job> live = {}) {
+  return merge(*parse_job_id(id), {.live = std::move(live), .accounted = parse_sacct(table, '|')});
+}
+
+TEST(SlurmMerge, AResizedJobIsOneAttempt) {
+  const auto set = merged("7",
+                          "JobID|State|Submit|Start|End|Elapsed\n7|RESIZING|90|100|160|01:00\n7.batch|"
+                          "COMPLETED|100|100|190|01:30\n7|COMPLETED|160|160|190|00:30\n");
+  const Job& job = set.jobs.at(0);
+  EXPECT_EQ(*job.elapsed_seconds, 90);
+  EXPECT_EQ(job.start_time, 100);
+  EXPECT_EQ(job.steps.size(), 1);
+  EXPECT_EQ(job.attempt, 1);
+}
+
+TEST(SlurmMerge, AStaleRangeCountsOnlyTasksWithoutARecord) {
+  const auto set = merged("7", "JobID|JobIDRaw|State\n7_[1-4]|7|CANCELLED\n7_2|8|COMPLETED\n");
+  ASSERT_EQ(set.jobs.size(), 2);
+  EXPECT_EQ(set.jobs.back().id, "7_[1,3-4]");
+  EXPECT_EQ(set.jobs.back().task_count, 3);
+}
+
+TEST(SlurmMerge, AnOldArrayWithTheSameIdIsAStranger) {
+  const auto set = merged("7", "JobID|JobIDRaw|State|Submit\n7_1|8|FAILED|100\n7|7|COMPLETED|9000000\n");
+  EXPECT_EQ(set.kind, JobKind::single);
+  EXPECT_EQ(set.jobs.size(), 1);
+}
+
+TEST(SlurmMerge, AnEndedJobWaitsForItsAccounting) {
+  const Job live{.id = "7", .raw_id = "7", .state = "COMPLETED", .submit_time = 90, .start_time = 100};
+  const auto set = merged("7", "JobID|State|Submit|Start\n7|RUNNING|90|100\n", {live});
+  EXPECT_EQ(set.jobs.at(0).state, "COMPLETED");
+  EXPECT_TRUE(set.jobs.at(0).accounting_lags);
+}
+
+}  // namespace
+}  // namespace jobperf::slurm
