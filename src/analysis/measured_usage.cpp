@@ -5,6 +5,7 @@
 
 #include "analysis/accounted_usage.hpp"
 #include "analysis/forgotten_steps.hpp"
+#include "analysis/gpu_usage.hpp"
 #include "analysis/memory_sweep.hpp"
 
 namespace jobperf {
@@ -26,6 +27,7 @@ NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& nod
     report.values[info.metric] = {holds ? series.latest() : std::nullopt, reason};
     report.rates[info.metric] = {is_current ? series.rate() : std::nullopt, reason};
   }
+  report.gpus = gpu_reports(node, node.reason);
   report.memory_mean_bytes = {node.series[Metric::memory].mean(), report.values[Metric::memory].reason()};
   return report;
 }

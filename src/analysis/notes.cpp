@@ -23,6 +23,31 @@ void note_nodes_without_samples(Report& report) {
   }
 }
 
+void note_gpus_without_figures(Report& report) {
+  std::map<std::string, std::vector<std::string>> names_by_reason;
+  const auto add = [&](const std::string& reason, const NodeReport& node) {
+    auto& names = names_by_reason[reason];
+    if (names.empty() || names.back() != node.allocation.name) names.push_back(node.allocation.name);
+  };
+  const bool expected = report.job.requested.gpus.value_or(0) > 0 || report.job.shares_gpus;
+  for (const auto& node : report.nodes) {
+    if (!node.sample_time || node.status != NodeStatus::ok) continue;
+    if (!node.gpus.absent.empty() && (expected || !means_no_gpu(node.gpus.absent)))
+      add("GPU figures are missing on {}: " + node.gpus.absent, node);
+    for (const auto& gpu : node.gpus.items) {
+      if (!gpu.latest.problem.empty()) {
+        add("A GPU cannot be read on {}: " + gpu.latest.problem, node);
+      } else if (!gpu.utilization_mean_percent) {
+        add("A GPU's utilisation is not known on {}: " + gpu.utilization_mean_percent.reason(), node);
+      }
+    }
+  }
+  for (const auto& [sentence, names] : names_by_reason) {
+    report.notes.push_back(std::string(sentence).replace(sentence.find("{}"), 2, compress_hosts(names)) +
+                           ".");
+  }
+}
+
 void note_memory_bounds(Report& report) {
   const Usage& used = report.used;
   if (!used.measured_since || !used.memory_peak_upper_bytes) return;
@@ -114,9 +139,10 @@ void note_more_cores_than_given(Report& report) {
 }  // namespace
 
 void add_notes(Report& report) {
-  for (const auto note : {note_nodes_without_samples, note_memory_kills, note_memory_bounds,
-                          note_unaccounted_past, note_cache_in_accounting, note_steps_without_memory,
-                          note_nodes_without_steps, note_rounded_cores, note_more_cores_than_given}) {
+  for (const auto note :
+       {note_nodes_without_samples, note_gpus_without_figures, note_memory_kills, note_memory_bounds,
+        note_unaccounted_past, note_cache_in_accounting, note_steps_without_memory, note_nodes_without_steps,
+        note_rounded_cores, note_more_cores_than_given}) {
     note(report);
   }
 }

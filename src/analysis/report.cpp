@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "analysis/accounted_usage.hpp"
+#include "analysis/gpu_usage.hpp"
 #include "analysis/measured_usage.hpp"
 #include "analysis/notes.hpp"
+#include "analysis/summarised_usage.hpp"
 #include "analysis/totals.hpp"
 
 namespace jobperf {
@@ -38,7 +40,12 @@ Report build_report(Job job, const Timeline& timeline, double now) {
 
   Usage& used = report.used;
   used = accounted_usage(report.job, walltime_of(report.job, timeline, now));
-  if (report.job.is_running() || timeline.first_time()) add_measurements(timeline, report);
+  if (report.job.is_running() || timeline.first_time()) {
+    add_measurements(timeline, report);
+  } else if (report.job.has_ended() && !report.job.node_summaries.empty()) {
+    add_site_summary(report);
+  }
+  used.gpus = gpu_usage(report);
   used.cores_mean = mean_cores(used.cpu_seconds, used.walltime_seconds);
   report.efficiency = efficiency_of(report.job, used);
 

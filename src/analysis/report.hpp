@@ -11,6 +11,14 @@
 
 namespace jobperf {
 
+struct GpuReport {
+  GpuSample latest;   // with the energy since measuring began
+  std::string label;  // where the UUID is not known
+  Figure utilization_mean_percent;
+  Figure utilization_peak_percent;
+  Figure memory_peak_bytes;
+};
+
 struct NodeReport {
   NodeAllocation allocation;
   NodeStatus status = NodeStatus::unsampled;
@@ -22,6 +30,17 @@ struct NodeReport {
   Figure cores_mean;
   Figure memory_mean_bytes;
   bool took_memory_from_accounting = false;
+  Listing<GpuReport> gpus;  // its reason may be for only some of them
+};
+
+// Over the time measured.
+struct GpuUsage {
+  Figure busy_mean;  // in GPUs
+  Figure utilization_mean_percent;
+  Figure utilization_peak_percent;
+  Figure memory_peak_bytes;  // each GPU's own peak, added up
+  Figure memory_percent;
+  Figure energy_joules;
 };
 
 // Totals for a job.
@@ -37,6 +56,7 @@ struct Usage {
   Figure read_bytes;
   Figure written_bytes;
   Figure oom_kills;
+  GpuUsage gpus;
   Source cpu_source = Source::accounting;
   Source memory_source = Source::accounting;
   std::optional<double> measured_since;

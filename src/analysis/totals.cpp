@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "analysis/accounted_usage.hpp"
+#include "analysis/gpu_usage.hpp"
+#include "analysis/weighted.hpp"
 
 namespace jobperf {
 namespace {
@@ -91,21 +93,6 @@ Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
   return total;
 }
 
-// A ratio of sums, over only the parts that have both terms.
-class Weighted {
- public:
-  void add(const Figure& part, const Figure& whole) {
-    const Figure& missing = part ? whole : part;
-    part_.add(missing ? part : missing);
-    whole_.add(missing ? whole : missing);
-  }
-  Figure ratio(double scale) const { return jobperf::ratio(part_, whole_, scale); }
-
- private:
-  Figure part_;
-  Figure whole_;
-};
-
 void rate_whole(const std::vector<const Report*>& parts, Report& whole) {
   Weighted cores;
   Weighted walltime;
@@ -165,6 +152,7 @@ Report total_of(const std::string& id, JobKind kind, std::vector<Report> parts) 
   }
   if (started.empty()) started.push_back(&parts.front());  // for its reasons
   whole.used = whole_usage(kind, started);
+  whole.used.gpus = total_gpu_usage(kind, started);
   rate_whole(started, whole);
   whole.parts = std::move(parts);
   return whole;

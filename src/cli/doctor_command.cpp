@@ -1,7 +1,9 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -30,16 +32,53 @@ Check check_sources(const std::string& subject, const NodeSources& sources) {
   return {subject, names_by_reason.empty() ? Verdict::ok : Verdict::limited, detail};
 }
 
-Check check_run() {
-  probe::NodeProbe probe({.root_pid = getpid()});
-  const auto sources = probe.describe(probe.sample(probe::Effort::thorough));
-  if (probe::Procfs().stat(getpid())) {
-    const bool has_io = sources.absent[Metric::read].empty();
-    return {"jobperf run", has_io ? Verdict::ok : Verdict::limited,
-            has_io ? "measures a command's CPU, memory, swap, I/O and threads"
-                   : "no I/O: " + sources.absent[Metric::read]};
+// Empty where there are none and nothing is wrong.
+std::optional<Check> check_gpus(const std::vector<GpuSample>& gpus, const std::string& problem) {
+  if (gpus.empty() && problem.empty()) return std::nullopt;
+  std::map<std::string, double> counts;
+  std::map<std::string, std::set<std::string>> names_by_reason;
+  for (const auto& gpu : gpus) {
+    ++counts[gpu.model.empty() ? "unknown model" : gpu.model];
+    for (const auto& info : gpu_metric_table) {
+      if (const Figure& value = gpu.values[info.metric]; !value)
+        names_by_reason[value.reason()].emplace(gpu.problem.empty() ? info.name : "figures");
+    }
   }
-  return {"jobperf run", Verdict::failed, "/proc cannot be read"};
+  std::vector<std::string> clauses;
+  clauses.reserve(counts.size() + names_by_reason.size() + 1);
+  for (const auto& [model, count] : counts) clauses.push_back(fmt::format("{} x {}", count, model));
+  for (const auto& [reason, names] : names_by_reason)
+    clauses.push_back(fmt::format("no {} ({})", join({names.begin(), names.end()}, ", "), reason));
+  if (!problem.empty()) clauses.push_back(problem);
+  return Check{"GPUs", problem.empty() && names_by_reason.empty() ? Verdict::ok : Verdict::limited,
+               join(clauses, "; ")};
+}
+
+std::vector<Check> check_this_machine() {
+  if (!probe::Procfs().stat(getpid())) return {{"jobperf run", Verdict::failed, "/proc cannot be read"}};
+  probe::NodeProbe probe({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}});
+  Sample sample = probe.sample(probe::Effort::thorough);
+  const std::string no_io = probe.describe(sample).absent[Metric::read];
+  std::vector<Check> checks{
+      {"jobperf run", no_io.empty() ? Verdict::ok : Verdict::limited,
+       no_io.empty() ? "measures a command's CPU, memory, swap, I/O and threads" : "no I/O: " + no_io}};
+  if (!sample.gpus.empty()) {  // activity takes two readings
+    os::wait_readable({}, 0.25);
+    sample = probe.sample(probe::Effort::thorough);
+  }
+  if (const auto gpus = check_gpus(sample.gpus, sample.gpu_problem))
+    checks.push_back({"GPUs here", gpus->verdict, gpus->detail});
+  return checks;
+}
+
+std::vector<Check> check_node(const NodeTimeline& node) {
+  if (node.status != NodeStatus::ok) return {{"Nodes", Verdict::failed, node.reason}};
+  std::vector<Check> checks{check_sources("Nodes", *node.sources)};
+  std::vector<GpuSample> gpus;
+  gpus.reserve(node.gpus.size());
+  for (const auto& gpu : node.gpus) gpus.push_back(gpu.latest);
+  if (const auto check = check_gpus(gpus, node.gpu_problem)) checks.push_back(*check);
+  return checks;
 }
 
 Check check_executable() {
@@ -65,12 +104,10 @@ std::vector<Check> check_nodes(Scheduler& scheduler, std::string id) {
   }
   Monitor monitor(scheduler, id, {});
   monitor.refresh();
-  std::map<std::pair<Verdict, std::string>, std::vector<std::string>> names_by_result;
+  std::map<Check, std::vector<std::string>> names_by_result;
   for (const auto& [key, timeline] : monitor.timelines()) {
     for (const auto& [name, node] : timeline.nodes()) {
-      const Check check = node.status == NodeStatus::ok ? check_sources("", *node.sources)
-                                                        : Check{"", Verdict::failed, node.reason};
-      names_by_result[{check.verdict, check.detail}].push_back(name);
+      for (const auto& check : check_node(node)) names_by_result[check].push_back(name);
     }
   }
   if (names_by_result.empty())
@@ -78,7 +115,8 @@ std::vector<Check> check_nodes(Scheduler& scheduler, std::string id) {
   std::vector<Check> checks;
   checks.reserve(names_by_result.size());
   for (const auto& [result, names] : names_by_result) {
-    checks.push_back({"Nodes", result.first, compress_hosts(names) + " in job " + id + ": " + result.second});
+    checks.push_back({result.subject, result.verdict,
+                      fmt::format("{} in job {}: {}", compress_hosts(names), id, result.detail)});
   }
   return checks;
 }
@@ -99,7 +137,7 @@ int doctor_command(const Arguments& arguments) {
   } else {
     checks.push_back({"Scheduler", Verdict::limited, "none: Slurm's commands are not in your PATH"});
   }
-  checks.push_back(check_run());
+  for (auto& check : check_this_machine()) checks.push_back(std::move(check));
   output.write(arguments.json ? view::json_checks(checks) : view::text_checks(checks, output.style()));
   return std::ranges::any_of(checks, has_failed) ? 1 : 0;
 }

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <exception>
 
 #include "cli/arguments.hpp"
@@ -38,20 +39,24 @@ int dispatch(const std::vector<std::string>& words) {
   }
 }
 
+int exit_status(const std::vector<std::string>& words) {
+  try {
+    return dispatch(words);
+  } catch (const ReaderGone&) {
+    return 0;
+  } catch (const UsageError& error) {
+    complain(error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return 1;
+  }
+}
+
 }  // namespace
 }  // namespace jobperf::cli
 
 int main(int argc, char** argv) {
-  using namespace jobperf;
-  try {
-    return cli::dispatch({argv + 1, argv + argc});
-  } catch (const cli::ReaderGone&) {
-    return 0;
-  } catch (const UsageError& error) {
-    cli::complain(error.what());
-    return 2;
-  } catch (const std::exception& error) {
-    cli::complain(error.what());
-    return 1;
-  }
+  // Without exit handlers: a GPU driver's would wait for a call that hangs. No output is buffered.
+  std::_Exit(jobperf::cli::exit_status({argv + 1, argv + argc}));
 }

@@ -34,7 +34,7 @@ double seconds_of(const timeval& time) {
 class MeasuredCommand {
  public:
   explicit MeasuredCommand(const std::vector<std::string>& program)
-      : signals_(handled_signals()), probe_({.root_pid = getpid()}) {
+      : signals_(handled_signals()), probe_({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}}) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // orphans stay our descendants, and their CPU time ends up with us
     const auto inherited = std::signal(SIGCHLD, SIG_DFL);
     const double start_time = os::now();
@@ -52,9 +52,8 @@ class MeasuredCommand {
   }
 
   void sample() {
-    Sample sample = probe_.sample(status_ ? probe::Effort::thorough : probe::Effort::routine);
+    Sample sample = probe_.sample(status_ ? probe::Effort::last : probe::Effort::routine);
     if (!timeline_.first_time()) timeline_.begin(node(), probe_.describe(sample));
-    sample.last = status_.has_value();
     if (auto& cpu = sample.values[Metric::cpu])
       cpu = std::max(*cpu, reaped_cpu_seconds_);  // finer than /proc's ticks
     timeline_.add(node(), sample);

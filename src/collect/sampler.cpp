@@ -55,11 +55,7 @@ class Sampler {
     return open;
   }
 
-  void send_last() {
-    Sample sample = probe_.sample(probe::Effort::thorough);
-    sample.last = true;
-    send(encoder_.encode(sample));
-  }
+  void send_last() { send(encoder_.encode(probe_.sample(probe::Effort::last))); }
 
   // A sample that does not fit is dropped: counters lose nothing, and a blocked sampler could not end.
   static bool send(const std::string& lines) { return os::write_if_room(STDOUT_FILENO, lines); }

@@ -12,6 +12,8 @@ struct Check {
   std::string subject;
   Verdict verdict = Verdict::ok;
   std::string detail;
+
+  auto operator<=>(const Check&) const = default;
 };
 
 }  // namespace jobperf

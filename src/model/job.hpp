@@ -24,6 +24,22 @@ struct NodeAllocation {
   std::string name;
   Figure cores;
   Figure memory_bytes;
+  int gpus = 0;
+};
+
+struct GpuSummary {
+  std::string label;
+  Figure utilization_mean_percent;
+  Figure memory_peak_bytes;
+  Figure memory_total_bytes;
+};
+
+// What a site's own monitor kept of one node of an ended job.
+struct NodeSummary {
+  NodeAllocation allocation;
+  Figure cpu_seconds;
+  Figure memory_peak_bytes;
+  std::vector<GpuSummary> gpus;
 };
 
 // What the scheduler's accounting holds for one step.
@@ -42,6 +58,8 @@ struct Step {
   Figure largest_task_bytes;
   Figure read_bytes;
   Figure written_bytes;
+  Figure gpu_utilization_peak_percent;  // added up over its tasks
+  Figure gpu_memory_peak_bytes;
 };
 
 // One attempt at one job, array task or heterogeneous component.
@@ -73,7 +91,9 @@ struct Job {
   Resources requested;  // what was allocated, or will be
   Figure cores_asked;   // fewer than allocated where the scheduler rounds up to whole cores or nodes
   bool memory_is_per_core = false;
+  bool shares_gpus = false;  // it holds shards or a part of MPS, not whole GPUs
   std::vector<NodeAllocation> nodes;
+  std::vector<NodeSummary> node_summaries;
 
   std::vector<Step> steps;
   Figure cpu_seconds;            // the scheduler's own total; its reason says why there are no steps

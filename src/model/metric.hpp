@@ -32,14 +32,15 @@ enum class MetricKind : std::uint8_t {
   high_water,  // the highest so far
 };
 
+template <class Id>
 struct MetricInfo {
-  Metric metric;
+  Id metric;
   std::string_view name;  // with its unit; the key on the wire and in the JSON
   MetricKind kind;
   std::string_view help;
 };
 
-inline constexpr auto metric_table = std::to_array<MetricInfo>({
+inline constexpr auto metric_table = std::to_array<MetricInfo<Metric>>({
     {Metric::cpu, "cpu_seconds", MetricKind::counter, "CPU time, user and system"},
     {Metric::memory, "memory_bytes", MetricKind::gauge, "Anonymous and shared memory"},
     {Metric::memory_peak, "memory_peak_bytes", MetricKind::high_water, "Best estimate of the memory peak"},
@@ -58,28 +59,35 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
     {Metric::io_pressure, "io_pressure_seconds", MetricKind::counter, "Time spent waiting for I/O"},
 });
 
-static_assert([] {
-  for (std::size_t row = 0; row < metric_table.size(); ++row) {
-    if (static_cast<std::size_t>(metric_table.at(row).metric) != row) return false;
+template <class Table>
+constexpr bool is_in_order(const Table& table) {
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    if (static_cast<std::size_t>(table.at(row).metric) != row) return false;
   }
   return true;
-}());
+}
+static_assert(is_in_order(metric_table));
 
-constexpr std::optional<Metric> find_metric(std::string_view name) {
-  for (const auto& info : metric_table) {
+template <class Id, std::size_t Size>
+constexpr std::optional<Id> find_metric(const std::array<MetricInfo<Id>, Size>& table,
+                                        std::string_view name) {
+  for (const auto& info : table) {
     if (info.name == name) return info.metric;
   }
   return std::nullopt;
 }
 
-template <class Value>
-class PerMetric {
+template <class Id, std::size_t Size, class Value>
+class MetricArray {
  public:
-  Value& operator[](Metric metric) { return values_.at(static_cast<std::size_t>(metric)); }
-  const Value& operator[](Metric metric) const { return values_.at(static_cast<std::size_t>(metric)); }
+  Value& operator[](Id metric) { return values_.at(static_cast<std::size_t>(metric)); }
+  const Value& operator[](Id metric) const { return values_.at(static_cast<std::size_t>(metric)); }
 
  private:
-  std::array<Value, metric_table.size()> values_{};
+  std::array<Value, Size> values_{};
 };
+
+template <class Value>
+using PerMetric = MetricArray<Metric, metric_table.size(), Value>;
 
 }  // namespace jobperf

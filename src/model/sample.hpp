@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "model/gpu.hpp"
 #include "model/metric.hpp"
 
 namespace jobperf {
@@ -14,6 +16,8 @@ struct Sample {
   double time = 0;
   bool last = false;  // taken while the job is torn down: only its totals mean anything
   PerMetric<std::optional<double>> values;
+  std::vector<GpuSample> gpus;
+  std::string gpu_problem;  // why some or all of the job's GPUs are not among them
 };
 
 // The kernel's records of cached files are charged to the job as well.

@@ -15,7 +15,10 @@ std::vector<std::string> to_arguments(const SamplerOptions& options) {
           std::string("own-step=") + (scope.sampler_has_own_step ? "yes" : "no"),
           "supervisor=" + scope.supervisor_name,
           "title=" + scope.supervisor_title,
-          "environment=" + scope.environment_entry};
+          "environment=" + scope.environment_entry,
+          "gpus=" + std::to_string(static_cast<int>(scope.gpus.use)),
+          "gpu-count=" + std::to_string(scope.gpus.count),
+          "gpu-variable=" + scope.gpus.index_variable};
 }
 
 SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments) {
@@ -32,6 +35,9 @@ SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments
     if (key == "supervisor") scope.supervisor_name = value;
     if (key == "title") scope.supervisor_title = value;
     if (key == "environment") scope.environment_entry = value;
+    if (key == "gpus") scope.gpus.use = static_cast<GpuUse>(parse_integer(value).value_or(0));
+    if (key == "gpu-count") scope.gpus.count = static_cast<int>(parse_integer(value).value_or(0));
+    if (key == "gpu-variable") scope.gpus.index_variable = value;
   }
   return options;
 }

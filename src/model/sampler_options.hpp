@@ -1,10 +1,23 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace jobperf {
+
+enum class GpuUse : std::uint8_t {
+  none,
+  allocated,  // whole cards or MIG instances
+  shared,     // cards that others may use too
+};
+
+struct GpuScope {
+  GpuUse use = GpuUse::none;
+  int count = 0;               // on this node; 0 if it is not known
+  std::string index_variable;  // the scheduler's own list of them, for where the vendor's is not set
+};
 
 // How a probe recognises one job on a node. The scheduler fills it in; empty fields are not used.
 struct JobScope {
@@ -14,6 +27,7 @@ struct JobScope {
   std::string supervisor_title;   // how its command line starts when the step is this job's
   std::string environment_entry;  // NAME=VALUE, for processes that have lost their parent
   int root_pid = 0;               // the job is this process's descendants
+  GpuScope gpus;
 };
 
 struct SamplerOptions {

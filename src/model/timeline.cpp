@@ -5,6 +5,31 @@
 #include <utility>
 
 namespace jobperf {
+namespace {
+
+void add_gpus(const Sample& sample, NodeTimeline& node) {
+  if (!sample.last || node.gpus.empty()) node.gpu_problem = sample.gpu_problem;
+  if (sample.gpus.empty()) {
+    for (auto& gpu : node.gpus) gpu.latest.values = all_absent(sample.gpu_problem);
+    return;
+  }
+
+  // A GPU that is no longer listed was a wrong guess, and its figures were never the job's.
+  std::vector<GpuTimeline> gpus;
+  for (const auto& reading : sample.gpus) {
+    const auto known = std::ranges::find_if(
+        node.gpus, [&](const GpuTimeline& gpu) { return gpu.latest.uuid == reading.uuid; });
+    GpuTimeline& gpu = gpus.emplace_back(known == node.gpus.end() ? GpuTimeline{reading} : std::move(*known));
+    if (!sample.last) gpu.latest = reading;
+    for (const auto& info : gpu_metric_table) {
+      if (const Figure& value = reading.values[info.metric])
+        gpu.series[info.metric].add(info.kind, sample.time, *value, sample.last);
+    }
+  }
+  node.gpus = std::move(gpus);
+}
+
+}  // namespace
 
 void Series::add(MetricKind kind, double time, double value, bool last) {
   if (last && kind == MetricKind::gauge && latest_) return;
@@ -35,6 +60,9 @@ void Timeline::begin(const std::string& node, const NodeSources& sources) {
     return;
   }
   for (const auto& info : metric_table) timeline.series[info.metric].expect_restart();
+  for (auto& gpu : timeline.gpus) {
+    for (const auto& info : gpu_metric_table) gpu.series[info.metric].expect_restart();
+  }
 }
 
 void Timeline::add(const std::string& node, const Sample& sample) {
@@ -57,6 +85,7 @@ void Timeline::add(const std::string& node, const Sample& sample) {
       timeline.series[info.metric].add(info.kind, sample.time, *value, sample.last);
     }
   }
+  add_gpus(sample, timeline);
 }
 
 void Timeline::set_status(const std::string& node, NodeStatus status, std::string reason) {

@@ -45,6 +45,11 @@ enum class NodeStatus : std::uint8_t {
 
 std::string_view name_of(NodeStatus status);
 
+struct GpuTimeline {
+  GpuSample latest;
+  PerGpuMetric<Series> series;
+};
+
 struct NodeTimeline {
   NodeStatus status = NodeStatus::starting;
   std::string reason;  // for any status but ok
@@ -52,6 +57,8 @@ struct NodeTimeline {
   std::optional<double> first_time;
   double latest_time = 0;
   PerMetric<Series> series;
+  std::vector<GpuTimeline> gpus;
+  std::string gpu_problem;
 };
 
 // What was measured of one job, in constant memory for each node.

@@ -17,6 +17,12 @@ double scan_pause(double cost_seconds, size_t processes, bool only_source) {
   return std::min(cost_seconds / share, processes < many_processes ? 25.0 : 110.0);
 }
 
+// Without persistence mode, NVIDIA's driver takes seconds to start.
+double gpu_patience_seconds(Effort effort) {
+  if (effort == Effort::routine) return 0;
+  return effort == Effort::thorough ? 3.5 : 0.5;
+}
+
 std::string why_absent(Metric metric, int cgroup_version, bool has_memory_cgroup) {
   switch (metric) {
     case Metric::cpu_pressure:
@@ -45,27 +51,32 @@ NodeProbe::NodeProbe(const JobScope& scope, const std::string& root)
       cgroup_has_cpu_(job_ && job_->cpu_seconds()),
       cgroup_has_memory_(job_ && job_->memory()),
       finder_(procfs_, scope),
-      scanner_(procfs_, scope) {}
+      scanner_(procfs_, scope),
+      gpus_(scope.gpus, root) {}
 
 Sample NodeProbe::sample(Effort effort) {
-  Sample sample{.time = os::now()};
+  Sample sample{.time = os::now(), .last = effort == Effort::last};
   std::optional<double> cgroup_cpu = cgroup_has_cpu_ ? job_->cpu_seconds() : std::nullopt;
   if (cgroup_cpu && own_step_) *cgroup_cpu -= own_step_->cpu_seconds().value_or(0);
   const auto memory = cgroup_has_memory_ ? job_->memory() : std::nullopt;
 
-  const bool scans = effort == Effort::thorough || sample.time >= next_scan_time_ ||
+  const bool scans = effort != Effort::routine || sample.time >= next_scan_time_ ||
                      (memory && peak_.suspects_spike(*memory));
   if (scans) scan_processes(sample);
   if (job_) job_->add_events(sample, scans);
   if (cgroup_cpu) sample.values[Metric::cpu] = std::max(0.0, *cgroup_cpu - scan_.monitor_cpu_seconds);
   if (memory) add_cgroup_memory(*memory, sample);
+  gpus_.add_to(sample, gpu_patience_seconds(effort), [&] { return list_processes(); });
   return sample;
+}
+
+std::vector<int> NodeProbe::list_processes() {
+  return job_ ? cgroup_processes(place_.process_folder, own_step_ ? place_.own_step : "") : finder_.find();
 }
 
 void NodeProbe::scan_processes(Sample& sample) {
   const double cpu_before = os::thread_cpu_seconds();
-  scan_ = scanner_.scan(job_ ? cgroup_processes(place_.process_folder, own_step_ ? place_.own_step : "")
-                             : finder_.find());
+  scan_ = scanner_.scan(list_processes());
   sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());
   sample.values[Metric::threads] = scan_.threads;
   if (scan_.io) {

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "model/sample.hpp"
 #include "model/sampler_options.hpp"
 #include "probe/cgroup.hpp"
 #include "probe/cgroup_peak.hpp"
+#include "probe/gpu/gpu_probe.hpp"
 #include "probe/process_finder.hpp"
 #include "probe/process_memory.hpp"
 #include "probe/process_scanner.hpp"
@@ -16,7 +18,8 @@ namespace jobperf::probe {
 
 enum class Effort : std::uint8_t {
   routine,   // scans the processes only if their CPU budget allows
-  thorough,  // reads everything
+  thorough,  // reads everything, and gives a GPU driver time to start
+  last,      // reads everything, promptly
 };
 
 // Measures one job on this node: from its cgroup as far as there is one, else from its processes.
@@ -32,6 +35,7 @@ class NodeProbe {
   void note_high_water(double bytes) { process_memory_.note_high_water(bytes); }
 
  private:
+  std::vector<int> list_processes();
   void scan_processes(Sample& sample);
   void add_cgroup_memory(CgroupMemory memory, Sample& sample);
   double ended_steps_cpu_seconds() const;
@@ -49,6 +53,8 @@ class NodeProbe {
   ProcessMemoryMeter process_memory_;
   ProcessScan scan_;
   double next_scan_time_ = 0;
+
+  GpuProbe gpus_;
 };
 
 }  // namespace jobperf::probe

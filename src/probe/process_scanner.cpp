@@ -34,7 +34,7 @@ std::vector<ProcessStat> ProcessScanner::read_parents_first(std::vector<int> pid
 ProcessIo ProcessScanner::io_of(const ProcessStat& process) const {
   const auto all = procfs_.io(process.pid).value_or(ProcessIo{});
   if (process.pid != scope_.root_pid) return all;
-  const auto own = procfs_.main_thread_io(process.pid).value_or(all);
+  const auto own = procfs_.threads_io(process.pid);
   return {std::max(0.0, all.read_bytes - own.read_bytes),
           std::max(0.0, all.written_bytes - own.written_bytes)};
 }

@@ -99,8 +99,14 @@ std::optional<ProcessIo> Procfs::io(int pid) const {
   return parse_io(file(pid, "io"));
 }
 
-std::optional<ProcessIo> Procfs::main_thread_io(int pid) const {
-  return parse_io(file(pid, "task/" + std::to_string(pid) + "/io"));
+ProcessIo Procfs::threads_io(int pid) const {
+  ProcessIo sum;
+  for (const auto& thread : os::list_folders(path(pid, "task"))) {
+    const auto io = parse_io(file(pid, "task/" + thread + "/io")).value_or(ProcessIo{});
+    sum.read_bytes += io.read_bytes;
+    sum.written_bytes += io.written_bytes;
+  }
+  return sum;
 }
 
 bool Procfs::has_environment_entry(int pid, const std::string& entry) const {

@@ -48,7 +48,8 @@ class Procfs {
   // Held memory with each page divided among its sharers. The kernel walks every page to answer.
   std::optional<double> proportional_bytes(int pid) const;
   std::optional<ProcessIo> io(int pid) const;
-  std::optional<ProcessIo> main_thread_io(int pid) const;
+  // Of its living threads alone.
+  ProcessIo threads_io(int pid) const;
   bool has_environment_entry(int pid, const std::string& entry) const;
 
   // Whether it is another jobperf that only watches. What `jobperf run` starts is the job's own work.

@@ -36,10 +36,6 @@ void add_usage(Table& table, const std::string& label, const Report& report) {
              percent_cell(report.efficiency.memory)});
 }
 
-std::string hint(const std::string& text, const Style& style) {
-  return "  " + style.paint(text, Tone::quiet) + "\n";
-}
-
 void add_steps(Table& table, const Report& report, const std::string& prefix) {
   for (const auto& step : report.job.steps) {
     table.add({{printable(prefix + step.id)},

@@ -44,6 +44,19 @@ class Object {
     text.empty() ? absent(key, reason) : set(key, text);
   }
 
+  // The object for an entry of the list under `key`.
+  Object entry(const std::string& key, size_t index) const {
+    return {path_ + "." + key + "." + std::to_string(index), *reasons_};
+  }
+
+  template <class Item, class Convert>
+  void list(const std::string& key, const Listing<Item>& listing, const Convert& convert) {
+    if (listing.items.empty() && !listing.absent.empty()) return absent(key, listing.absent);
+    Json entries = Json::array();
+    for (const auto& item : listing.items) entries.push_back(convert(item, entry(key, entries.size())));
+    set(key, std::move(entries));
+  }
+
   Json take() { return std::move(json_); }
 
  private:
@@ -115,6 +128,13 @@ Json used_json(const Report& report, Reasons& reasons) {
   object.figure("read_bytes", used.read_bytes);
   object.figure("written_bytes", used.written_bytes);
   object.figure("oom_kills", used.oom_kills);
+  object.figure("gpus_mean", used.gpus.busy_mean);
+  object.figure("gpu_utilization_mean_percent", used.gpus.utilization_mean_percent);
+  object.figure("gpu_utilization_peak_percent", used.gpus.utilization_peak_percent);
+  object.figure("gpu_memory_peak_bytes", used.gpus.memory_peak_bytes);
+  object.figure("gpu_memory_peak_percent", used.gpus.memory_percent);
+  object.figure("gpu_energy_joules", used.gpus.energy_joules);
+  object.figure("gpu_energy_wh", ratio(used.gpus.energy_joules, joules_per_watt_hour));
   object.figure("all_attempts_core_seconds", report.core_seconds_all_attempts);
   object.set("incomplete", used.incomplete);
   return object.take();
@@ -129,6 +149,28 @@ Json efficiency_json(const Efficiency& efficiency, Reasons& reasons) {
   return object.take();
 }
 
+Json gpu_process_json(const GpuProcess& process, Object object) {
+  object.set("pid", process.pid);
+  object.set("name", process.name);
+  object.figure("memory_bytes", process.memory_bytes);
+  return object.take();
+}
+
+Json gpu_json(const GpuReport& gpu, Object object) {
+  const GpuSample& latest = gpu.latest;
+  object.text("uuid", latest.uuid, "the site's summary calls it GPU " + gpu.label);
+  object.text("model", latest.model, latest.problem.empty() ? "its source does not say" : latest.problem);
+  object.set("mig", latest.is_mig);
+  object.set("shared", latest.is_shared);
+  object.figure("utilization_mean_percent", gpu.utilization_mean_percent);
+  object.figure("memory_peak_bytes", gpu.memory_peak_bytes);
+  for (const auto& info : gpu_metric_table) object.figure(std::string(info.name), latest.values[info.metric]);
+  object.list("throttle_reasons", latest.throttle_reasons,
+              [](const std::string& reason, const Object& /*entry*/) { return reason; });
+  object.list("processes", latest.processes, gpu_process_json);
+  return object.take();
+}
+
 Json node_json(const NodeReport& node, Object object) {
   object.set("name", node.allocation.name);
   object.set("status", name_of(node.status));
@@ -140,6 +182,8 @@ Json node_json(const NodeReport& node, Object object) {
   object.figure("cores_now", node.rates[Metric::cpu]);
   object.figure("memory_mean_bytes", node.memory_mean_bytes);
   for (const auto& info : metric_table) object.figure(std::string(info.name), node.values[info.metric]);
+  // Always a list, so that a reader can loop over it.
+  object.list("gpus", Listing<GpuReport>{.items = node.gpus.items}, gpu_json);
   return object.take();
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "view/gpu_tables.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
 #include "view/text_report.hpp"
@@ -32,10 +33,6 @@ auto rate_of(Metric metric, double scale = 1) {
 template <class Read>
 auto if_above(double threshold, Read read) {
   return [=](const NodeReport& node) { return read(node).value_or(0) > threshold ? read(node) : Figure(); };
-}
-
-Column optional_column(const char* title, const char* group = "") {
-  return {.title = title, .group = group, .optional = true};
 }
 
 std::vector<NodeColumn> request_and_use(std::function<Figure(const NodeReport&)> cores, Metric memory,
@@ -122,9 +119,9 @@ std::string node_table(const std::vector<NodeRow>& rows, const std::vector<NodeC
     if (node.status != NodeStatus::ok) cells.push_back({std::string(name_of(node.status)), Tone::bad});
     table.add(std::move(cells));
   }
-  const auto hint =
+  const auto remark =
       fmt::format("The spread of {} nodes, and those that stand out; --all lists every one.", rows.size());
-  return table.render(style) + (summarised ? "  " + style.paint(hint, Tone::quiet) + "\n" : "");
+  return table.render(style) + (summarised ? hint(remark, style) : "");
 }
 
 }  // namespace
@@ -143,10 +140,15 @@ std::vector<NodeRow> node_rows(const Report& report) {
 std::string node_sections(const Report& report, bool all_rows, const Style& style) {
   const auto rows = node_rows(report);
   if (rows.empty()) return "";
-  std::string text = section("Average Per Node Stats Over Whole Job",
-                             node_table(rows, whole_job_columns(), all_rows, style), style);
+  std::string text = section(
+      "Average Per Node Stats Over Whole Job",
+      node_table(rows, whole_job_columns(), all_rows, style) + whole_job_gpu_table(rows, all_rows, style),
+      style);
   if (report.job.is_running() && report.used.measured_since) {
-    text += section("Current Per Node Stats", node_table(rows, current_columns(), all_rows, style), style);
+    text += section(
+        "Current Per Node Stats",
+        node_table(rows, current_columns(), all_rows, style) + current_gpu_tables(rows, all_rows, style),
+        style);
   }
   return text;
 }

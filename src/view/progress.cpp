@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/weighted.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "view/node_tables.hpp"
@@ -19,6 +20,23 @@ std::string against(const Cell& used, const Figure& requested, Cell (*cell)(cons
 std::string use_line(const Figure& cores, const Figure& memory, const NodeAllocation& requested) {
   return fmt::format("cores {}  memory {}", against(cores_cell(cores), requested.cores, count_cell),
                      against(bytes_cell(memory), requested.memory_bytes, bytes_cell));
+}
+
+// The average utilisation and the summed memory of the nodes' GPUs.
+std::string gpu_use(const std::vector<NodeRow>& rows) {
+  Weighted utilization;
+  Figure memory;
+  double count = 0;
+  for (const auto& row : rows) {
+    for (const auto& gpu : row.node->gpus.items) {
+      utilization.add(gpu.latest.values[GpuMetric::utilization], 1);
+      memory.add(gpu.latest.values[GpuMetric::memory]);
+      ++count;
+    }
+  }
+  if (count == 0) return "";
+  return fmt::format("  {} {} %, {}", counted(count, "GPU"), count_cell(utilization.ratio(1)).text,
+                     bytes_cell(memory).text);
 }
 
 }  // namespace
@@ -37,15 +55,17 @@ std::string progress_lines(const Report& report) {
   if (rows.size() > most_lines) {
     return fmt::format("{}  {} of {} nodes  {}\n", time, std::ranges::count_if(rows, answers), rows.size(),
                        use_line(report.used.cores_now, report.used.memory_bytes,
-                                {"", job.requested.cores, job.requested.memory_bytes}));
+                                {"", job.requested.cores, job.requested.memory_bytes}) +
+                           gpu_use(rows));
   }
   std::string lines;
   for (const auto& row : rows) {
     const NodeReport& node = *row.node;
-    lines += fmt::format("{}  {}  {}\n", time, row.label,
-                         answers(row)
-                             ? use_line(node.rates[Metric::cpu], node.values[Metric::memory], node.allocation)
-                             : fmt::format("{}: {}", name_of(node.status), printable(node.reason)));
+    lines += fmt::format(
+        "{}  {}  {}\n", time, row.label,
+        answers(row)
+            ? use_line(node.rates[Metric::cpu], node.values[Metric::memory], node.allocation) + gpu_use({row})
+            : fmt::format("{}: {}", name_of(node.status), printable(node.reason)));
   }
   return lines;
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "model/gpu.hpp"
 #include "model/job.hpp"
 #include "model/units.hpp"
 #include "view/printable.hpp"
@@ -50,6 +51,16 @@ Cell cpu_time_cell(const Figure& figure) {
 
 Cell percent_cell(const Figure& figure) {
   return figure_cell(figure, [](double percent) { return fmt::format("{:.2f} %", percent); });
+}
+
+Cell energy_cell(const Figure& joules) {
+  return figure_cell(ratio(joules, joules_per_watt_hour),
+                     [](double watt_hours) { return fmt::format("{:.2f} Wh", watt_hours); });
+}
+
+Tone gpu_tone(double utilization_percent) {
+  if (utilization_percent < 15) return Tone::bad;
+  return utilization_percent < 50 ? Tone::caution : Tone::good;
 }
 
 Cell state_cell(std::string_view state) {

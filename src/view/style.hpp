@@ -33,7 +33,9 @@ Cell bytes_cell(const Figure& figure);
 Cell duration_cell(const Figure& figure);
 Cell cpu_time_cell(const Figure& figure);
 Cell percent_cell(const Figure& figure);
+Cell energy_cell(const Figure& joules);
 Cell state_cell(std::string_view state);
+Tone gpu_tone(double utilization_percent);
 // Empty off a terminal.
 Cell bar_cell(const Figure& percent, Tone tone, const Style& style);
 

@@ -91,6 +91,10 @@ std::string Table::render(const Style& style) const {
   return text;
 }
 
+std::string hint(std::string_view text, const Style& style) {
+  return "  " + style.paint(text, Tone::quiet) + "\n";
+}
+
 std::string section(const std::string& heading, const std::string& body, const Style& style) {
   return style.paint(heading, Tone::heading) + "\n" + body + "\n";
 }

@@ -18,6 +18,10 @@ struct Column {
   bool optional = false;  // left out if no row has a figure in it
 };
 
+inline Column optional_column(const char* title, const char* group = "") {
+  return {.title = title, .group = group, .optional = true};
+}
+
 class Table {
  public:
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
@@ -30,6 +34,9 @@ class Table {
   std::vector<Column> columns_;
   std::vector<std::vector<Cell>> rows_;
 };
+
+// A quiet line below a table.
+std::string hint(std::string_view text, const Style& style);
 
 // A heading, then the body, then an empty line.
 std::string section(const std::string& heading, const std::string& body, const Style& style);

@@ -94,6 +94,12 @@ std::string provenance(const Report& report) {
   }
   if (report.kind == JobKind::array)
     sentences.emplace_back("Walltime is added up, and cores are averaged, over the tasks that started.");
+  const bool has_gpu_figures = used.gpus.utilization_mean_percent || used.gpus.memory_peak_bytes;
+  if (has_gpu_figures && used.measured_since && report.job.engine != "local") {
+    sentences.push_back("GPUs: measured since " + format_local_time(*used.measured_since) + ".");
+  } else if (!has_gpu_figures && !used.measured_since && report.job.requested.gpus.value_or(0) > 0) {
+    sentences.push_back("GPU use was not measured: " + used.gpus.memory_peak_bytes.reason() + ".");
+  }
   if (used.incomplete) sentences.emplace_back("Part of the job is missing from these figures.");
   return join(sentences, " ");
 }
@@ -116,9 +122,18 @@ std::string overall(const Report& report, const Style& style) {
       limit_tone);
   add("Avg CPU Cores Used", cores_cell(used.cores_mean), efficiency.cpu, cpu_tone);
   add("Memory Used", bytes_cell(used.memory_peak_bytes), efficiency.memory, limit_tone);
+  const GpuUsage& gpus = used.gpus;
+  if (gpus.utilization_mean_percent) {
+    add("Avg GPUs Used", cores_cell(gpus.busy_mean), gpus.utilization_mean_percent, gpu_tone);
+  } else if (gpus.utilization_peak_percent) {
+    add("Peak GPU Usage", {}, gpus.utilization_peak_percent, gpu_tone);
+  }
+  if (gpus.memory_peak_bytes)
+    add("GPU Memory Used", bytes_cell(gpus.memory_peak_bytes), gpus.memory_percent, limit_tone);
+  if (gpus.energy_joules) table.add({{"GPU Energy"}, energy_cell(gpus.energy_joules)});
   std::string body = table.render(style);
   const std::string remarks = wrap(printable(provenance(report)), 2, style.width);
-  for (const auto line : split(remarks, '\n')) body += "  " + style.paint(trim(line), Tone::quiet) + "\n";
+  for (const auto line : split(remarks, '\n')) body += hint(trim(line), style);
   return section("Overall Job Resource Usage", body, style);
 }
 

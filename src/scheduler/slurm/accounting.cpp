@@ -10,6 +10,7 @@
 #include "model/units.hpp"
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/job_id.hpp"
+#include "scheduler/slurm/jobstats.hpp"
 #include "scheduler/slurm/table.hpp"
 
 namespace jobperf::slurm {
@@ -41,6 +42,7 @@ void read_request(const Row& row, Job& job) {
   }
   requested.walltime_seconds = parse_time_limit(row["Timelimit"]);
   job.cores_asked = {positive(parse_number(row["ReqCPUS"])), "Slurm does not say"};
+  job.shares_gpus = holds_part_of_a_gpu(row["AllocTRES"]);
   job.memory_is_per_core = row["ReqMem"].ends_with('c');
 }
 
@@ -69,6 +71,7 @@ Job read_job(const Row& row, const JobId& id) {
   job.elapsed_seconds = {parse_duration(row["Elapsed"]), "Slurm does not say"};
   job.cpu_seconds = {positive(parse_duration(row["TotalCPU"])), "Slurm's accounting recorded no usage"};
   read_exit_status(row["ExitCode"], job);
+  job.node_summaries = parse_jobstats(row["AdminComment"]);
   return job;
 }
 
@@ -98,6 +101,12 @@ void read_usage(const Row& row, const std::string& why_absent, Step& step) {
   step.memory_peak_bytes = {sum, why_absent};
   step.read_bytes = {parse_size(tres_value(total, "fs/disk")), why_absent};
   step.written_bytes = {parse_size(tres_value(row["TRESUsageOutTot"], "fs/disk")), why_absent};
+
+  // Slurm records zeros also where it cannot measure GPUs, and a process that uses one always holds memory.
+  if (const auto gpu_memory = positive(parse_size(tres_value(total, "gres/gpumem")))) {
+    step.gpu_memory_peak_bytes = *gpu_memory;
+    step.gpu_utilization_peak_percent = {parse_size(tres_value(total, "gres/gpuutil")), why_absent};
+  }
 }
 
 // Expands each distinct host list once.

@@ -49,9 +49,12 @@ void read_node_shares(std::string_view body, Job& job) {
     if (!line.starts_with("     Nodes=")) continue;
     const auto cores = static_cast<double>(expand_indices(scontrol_value(line, "CPU_IDs")).size());
     const auto memory = parse_size(scontrol_value(line, "Mem"), mib);
+    const auto gres = scontrol_value(line, "GRES");
+    job.shares_gpus = job.shares_gpus || holds_part_of_a_gpu(gres);
     for (const auto& name :
          expand_hosts(scontrol_value(line, "Nodes")).value_or(std::vector<std::string>())) {
-      shares[name] = {name, cores, {memory > 0 ? memory : std::nullopt, "no explicit amount"}};
+      shares[name] = {
+          name, cores, {memory > 0 ? memory : std::nullopt, "no explicit amount"}, count_node_gpus(gres)};
       all_cores += cores;
     }
   }
@@ -64,6 +67,17 @@ void read_node_shares(std::string_view body, Job& job) {
       node.cores = std::round(*node.cores * scale);
     }
   }
+}
+
+void read_gpus(std::string_view body, Job& job) {
+  // The TRES list has them only where the site accounts for GPUs.
+  double on_nodes = 0;
+  for (const auto& node : job.nodes) on_nodes += node.gpus;
+  job.requested.gpus.raise_to(std::max<double>(on_nodes, count_node_gpus(scontrol_value(body, "JOB_GRES"))));
+  // 22.05 lists none on the nodes of an exclusive job that asked for none.
+  if (on_nodes > 0) return;
+  for (auto& node : job.nodes)
+    node.gpus = static_cast<int>(*job.requested.gpus) / static_cast<int>(job.nodes.size());
 }
 
 void read_request(std::string_view body, Job& job) {
@@ -114,6 +128,7 @@ Job read_job(std::string_view record) {
   if (is_final_state(job.state)) job.end_time = parse_time(value("EndTime"));
   job.elapsed_seconds = {parse_duration(value("RunTime")), "Slurm does not say"};
   read_node_shares(body, job);
+  read_gpus(body, job);
   read_exit_status(value("ExitCode"), job);
   return job;
 }

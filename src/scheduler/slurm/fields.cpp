@@ -49,6 +49,26 @@ double count_gpus(std::string_view tres) {
   return typed;
 }
 
+bool holds_part_of_a_gpu(std::string_view list) {
+  return std::ranges::any_of(split(list, ','), [](std::string_view entry) {
+    if (entry.starts_with("gres/")) take_until(entry, '/');
+    const auto name = entry.substr(0, entry.find_first_of(":=("));
+    return name == "shard" || name == "mps";
+  });
+}
+
+int count_node_gpus(std::string_view gres) {
+  std::int64_t count = 0;
+  for (auto entry : split(gres, ',')) {  // the pieces of an index list match nothing
+    const auto kind = take_until(entry, '(');
+    if (kind != "gpu" && !kind.starts_with("gpu:")) continue;
+    const auto without_files =
+        entry.starts_with("CNT:") ? parse_integer(take_until(entry, ')').substr(4)) : std::nullopt;
+    count += without_files.value_or(parse_integer(kind.substr(kind.rfind(':') + 1)).value_or(0));
+  }
+  return static_cast<int>(count);
+}
+
 Resources parse_resources(std::string_view tres) {
   const auto count = [&](std::string_view name) {
     return Figure(parse_size(tres_value(tres, name)), "Slurm does not say");  // 1024 may be printed as 1K

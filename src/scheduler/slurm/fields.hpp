@@ -21,6 +21,10 @@ Figure parse_time_limit(std::string_view text);
 // The value of `name` in a list such as "cpu=4,mem=2G"; empty if it is not there.
 std::string_view tres_value(std::string_view tres, std::string_view name);
 double count_gpus(std::string_view tres);
+// Whether a TRES or GRES list has shards or a part of MPS.
+bool holds_part_of_a_gpu(std::string_view list);
+// The GPUs in a node's "gpu:a100:2(IDX:0,2),nic:1".
+int count_node_gpus(std::string_view gres);
 // All but the time limit.
 Resources parse_resources(std::string_view tres);
 

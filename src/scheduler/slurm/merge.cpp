@@ -92,6 +92,8 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
   // A job stays COMPLETING for as long as its slowest node takes to clean up.
   if (accounted.has_ended() && (live.has_ended() || live.state == "COMPLETING")) {
     if (!live.nodes.empty()) accounted.nodes = std::move(live.nodes);
+    accounted.requested.gpus.raise_to(live.requested.gpus);
+    accounted.shares_gpus = live.shares_gpus;
     accounted.memory_is_per_core = live.memory_is_per_core;
     accounted.submit_time = live.submit_time;
     accounted.attempt = attempt;

@@ -1,5 +1,7 @@
 #include "scheduler/slurm/sampler_step.hpp"
 
+#include <algorithm>
+
 #include "model/host_list.hpp"
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/job_id.hpp"
@@ -15,13 +17,41 @@ std::string launcher_script() {
          std::string(sampler_failure_mark) + R"sh($SLURMD_NODENAME the node cannot run $0 (${why##*: })")sh";
 }
 
+int gpus_on(const Job& job, const std::string& node) {
+  const auto allocation = std::ranges::find(job.nodes, node, &NodeAllocation::name);
+  return allocation == job.nodes.end() ? 0 : allocation->gpus;
+}
+
+// Without one, a step misses the GPUs of a job that used --gpus or --gpus-per-task. Shards are inherited.
+Arguments gpu_option(const Job& job, const std::vector<std::string>& nodes) {
+  const int count = gpus_on(job, nodes.front());
+  if (job.shares_gpus) return {};
+  if (count == 0) return {"--gres=none"};
+  return {(nodes.size() == 1 ? "--gpus=" : "--gpus-per-node=") + std::to_string(count)};
+}
+
 }  // namespace
 
-JobScope scope_of(const Job& job) {
+JobScope scope_of(const Job& job, const std::string& node) {
+  GpuScope gpus{.count = gpus_on(job, node), .index_variable = "SLURM_JOB_GPUS"};
+  if (gpus.count > 0) gpus.use = GpuUse::allocated;
+  if (job.shares_gpus) gpus = {.use = GpuUse::shared};
   return {.step_cgroup_prefix = "step_",
           .supervisor_name = "slurmstepd",
           .supervisor_title = "slurmstepd: [" + job.raw_id + ".",
-          .environment_entry = "SLURM_JOB_ID=" + job.raw_id};
+          .environment_entry = "SLURM_JOB_ID=" + job.raw_id,
+          .gpus = gpus};
+}
+
+std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
+                                                          const std::vector<std::string>& nodes) {
+  // Where the counts differ, Slurm refuses --gpus-per-node even for those nodes that have that many.
+  const auto like_first = [&](const NodeAllocation& node) { return node.gpus == job.nodes.front().gpus; };
+  if (std::ranges::all_of(job.nodes, like_first)) return {nodes};
+  std::vector<std::vector<std::string>> groups;
+  groups.reserve(nodes.size());
+  for (const auto& node : nodes) groups.push_back({node});
+  return groups;
 }
 
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
@@ -32,18 +62,20 @@ Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, co
   } else {
     arguments.push_back("--jobid=" + job.raw_id);
   }
+  for (auto& option : gpu_option(job, nodes)) arguments.push_back(std::move(option));
   const std::string count = std::to_string(nodes.size());
   arguments.insert(
       arguments.end(),
       {"--overlap", "--nodelist=" + compress_hosts(nodes), "--nodes=" + count, "--ntasks=" + count,
-       "--ntasks-per-node=1", "--mem=0", "--gres=none", "--cpu-bind=none", "--mpi=none",
+       "--ntasks-per-node=1", "--mem=0", "--cpu-bind=none", "--mpi=none",
        // One dead sampler or node must not end the others, whatever the site's defaults.
        "--kill-on-bad-exit=0", "--wait=0", "--no-kill",
        // Without --unbuffered, which tears lines from different nodes.
        "--label", "--quiet", "--immediate=15", "--export=ALL", "--chdir=/",
        "--job-name=" + std::string(sampler_step_name), "/bin/sh", "-c", launcher_script(), executable});
 
-  SamplerOptions options{.interval_seconds = interval_seconds, .scope = scope_of(job)};
+  SamplerOptions options{.interval_seconds = interval_seconds, .scope = scope_of(job, nodes.front())};
+  options.scope.gpus.index_variable = "SLURM_STEP_GPUS";
   options.scope.sampler_has_own_step = true;
   const auto sampler_arguments = to_arguments(options);
   arguments.insert(arguments.end(), sampler_arguments.begin(), sampler_arguments.end());

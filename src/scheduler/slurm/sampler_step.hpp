@@ -12,9 +12,13 @@ namespace jobperf::slurm {
 // Before this release, --overlap shares only CPUs, so a sampler's step could hold back the job's own.
 inline constexpr int first_release_with_full_overlap = 2205;
 
-JobScope scope_of(const Job& job);
+JobScope scope_of(const Job& job, const std::string& node);
 
-// The srun command that starts one sampler on each of the nodes without taking anything from the job.
+// The nodes, in groups for which one step can ask for all of the job's GPUs.
+std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
+                                                          const std::vector<std::string>& nodes);
+
+// The srun command that starts one sampler on each node of a group without taking anything from the job.
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
                        double interval_seconds);
 

@@ -197,6 +197,8 @@ void Slurm::add_running_steps(Job& job) {
 // The node of the job on which this process runs as part of it; empty from anywhere else.
 std::string Slurm::own_node(const Job& job) const {
   if (!client_.cluster().empty() || os::environment_variable("SLURM_JOB_ID") != job.raw_id) return "";
+  // A step may see only some of the job's GPUs.
+  if (job.requested.gpus.value_or(0) > 0 && !os::environment_variable("SLURM_STEP_ID").empty()) return "";
   // salloc inside another job, or a step of another component, has the variables but not the cgroup.
   const std::string cgroups = os::read_file("/proc/self/cgroup").value_or("");
   if (contains(cgroups, "/job_") && !contains(cgroups, "/job_" + job.raw_id + "/")) return "";
@@ -210,15 +212,15 @@ SamplerPlan Slurm::plan_samplers(const Job& job, const std::vector<std::string>&
   const std::string executable = os::own_executable();
   std::vector<std::string> elsewhere = nodes;
   if (const std::string here = own_node(job); std::erase(elsewhere, here) > 0) {
-    Arguments arguments = to_arguments({here, interval_seconds, scope_of(job)});
+    Arguments arguments = to_arguments({here, interval_seconds, scope_of(job, here)});
     arguments.insert(arguments.begin(), executable);
     plan.launches.push_back({{arguments, os::environment()}, {here}});
   }
   if (elsewhere.empty()) return plan;
   plan.obstacle = sampler_step_obstacle(client_);
-  if (plan.obstacle.empty()) {
-    plan.launches.push_back(
-        {client_.command(sampler_step(job, elsewhere, executable, interval_seconds)), elsewhere});
+  if (!plan.obstacle.empty()) return plan;
+  for (const auto& group : sampler_step_groups(job, elsewhere)) {
+    plan.launches.push_back({client_.command(sampler_step(job, group, executable, interval_seconds)), group});
   }
   return plan;
 }

@@ -1,0 +1,140 @@
+#include "collect/wire_payload.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "model/text.hpp"
+
+namespace jobperf::wire {
+namespace {
+
+constexpr char absent_mark = '?';
+
+std::string number_text(double value) {
+  return fmt::format("{}", std::round(value * 1e6) / 1e6);
+}
+
+std::string figure_text(const Figure& figure) {
+  return figure ? number_text(*figure) : absent_mark + escape(figure.reason());
+}
+
+Figure parse_figure(std::string_view text) {
+  return {parse_number(text), text.starts_with(absent_mark) ? unescape(text.substr(1)) : ""};
+}
+
+std::string gpu_fields(const GpuSample& gpu) {
+  auto fields =
+      fmt::format(" gpu={} model={} mig={:d} shared={:d} problem={} no-throttles={} no-processes={}",
+                  escape(gpu.uuid), escape(gpu.model), gpu.is_mig, gpu.is_shared, escape(gpu.problem),
+                  escape(gpu.throttle_reasons.absent), escape(gpu.processes.absent));
+  for (const auto& info : gpu_metric_table)
+    fields += fmt::format(" {}={}", info.name, figure_text(gpu.values[info.metric]));
+  for (const auto& reason : gpu.throttle_reasons.items) fields += " throttle=" + escape(reason);
+  for (const auto& process : gpu.processes.items) {
+    fields += fmt::format(" process={},{},{}", process.pid, escape(process.name),
+                          figure_text(process.memory_bytes));
+  }
+  return fields;
+}
+
+void read_gpu_field(std::string_view key, std::string_view value, GpuSample& gpu) {
+  if (key == "model") gpu.model = unescape(value);
+  if (key == "mig") gpu.is_mig = value == "1";
+  if (key == "shared") gpu.is_shared = value == "1";
+  if (key == "problem") gpu.problem = unescape(value);
+  if (key == "no-throttles") gpu.throttle_reasons.absent = unescape(value);
+  if (key == "no-processes") gpu.processes.absent = unescape(value);
+  if (key == "throttle") gpu.throttle_reasons.items.push_back(unescape(value));
+  if (const auto metric = find_metric(gpu_metric_table, key)) gpu.values[*metric] = parse_figure(value);
+  if (key == "process") {
+    const auto pid = static_cast<int>(parse_integer(take_until(value, ',')).value_or(0));
+    const auto name = take_until(value, ',');
+    gpu.processes.items.push_back({pid, unescape(name), parse_figure(value)});
+  }
+}
+
+}  // namespace
+
+std::string escape(std::string_view text) {
+  std::string escaped;
+  for (const char character : text) {
+    const auto byte = static_cast<unsigned char>(character);
+    const bool is_plain = byte > ' ' && byte < 0x7f && byte != '%' && byte != ',' && byte != '@';
+    escaped += is_plain ? std::string(1, character) : fmt::format("%{:02x}", byte);
+  }
+  return escaped;
+}
+
+std::string unescape(std::string_view text) {
+  std::string plain(take_until(text, '%'));
+  while (text.size() >= 2) {
+    unsigned byte = '?';
+    std::from_chars(text.data(), text.data() + 2, byte, 16);
+    text.remove_prefix(2);
+    plain += static_cast<char>(byte);
+    plain += take_until(text, '%');
+  }
+  return plain;
+}
+
+std::string encode_fields(const NodeSources& sources) {
+  auto fields =
+      fmt::format("method={} cpu={} memory={} ended-steps={}", escape(sources.method), name_of(sources.cpu),
+                  name_of(sources.memory), number_text(sources.ended_steps_cpu_seconds));
+  for (const auto& info : metric_table) {
+    const std::string& reason = sources.absent[info.metric];
+    if (!reason.empty()) fields += fmt::format(" {}={}", info.name, escape(reason));
+  }
+  return fields;
+}
+
+std::string encode_fields(const Sample& sample) {
+  auto fields = fmt::format("time={:.6f}", sample.time);
+  for (const auto& info : metric_table) {
+    if (const auto value = sample.values[info.metric])
+      fields += fmt::format(" {}={}", info.name, number_text(*value));
+  }
+  if (!sample.gpu_problem.empty()) fields += " gpu-problem=" + escape(sample.gpu_problem);
+  for (const auto& gpu : sample.gpus) fields += gpu_fields(gpu);
+  return fields;
+}
+
+NodeSources decode_sources(std::string_view fields) {
+  const auto source = [](std::string_view name) {
+    return name == name_of(Source::measured) ? Source::measured : Source::processes;
+  };
+  NodeSources sources;
+  for (auto value : split(fields, ' ')) {
+    const auto key = take_until(value, '=');
+    if (key == "method") sources.method = unescape(value);
+    if (key == "cpu") sources.cpu = source(value);
+    if (key == "memory") sources.memory = source(value);
+    if (key == "ended-steps") sources.ended_steps_cpu_seconds = parse_number(value).value_or(0);
+    if (const auto metric = find_metric(metric_table, key)) sources.absent[*metric] = unescape(value);
+  }
+  return sources;
+}
+
+Sample decode_sample(std::string_view fields) {
+  Sample sample;
+  while (!fields.empty()) {
+    auto value = take_until(fields, ' ');
+    const auto key = take_until(value, '=');
+    if (key == "gpu") {
+      sample.gpus.push_back({.uuid = unescape(value)});
+    } else if (!sample.gpus.empty()) {
+      read_gpu_field(key, value, sample.gpus.back());
+    } else if (key == "time") {
+      sample.time = parse_number(value).value_or(0);
+    } else if (key == "gpu-problem") {
+      sample.gpu_problem = unescape(value);
+    } else if (const auto metric = find_metric(metric_table, key)) {
+      sample.values[*metric] = parse_number(value);
+    }
+  }
+  return sample;
+}
+
+}  // namespace jobperf::wire

@@ -1,0 +1,110 @@
+#include "probe/gpu/job_share.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace jobperf::probe {
+namespace {
+
+// Absent if any term is.
+Figure strict_sum(const std::vector<const GpuUser*>& users, Figure GpuUser::* field) {
+  double sum = 0;
+  for (const GpuUser* user : users) {
+    if (!(user->*field)) return user->*field;
+    sum += *(user->*field);
+  }
+  return sum;
+}
+
+struct Tenants {
+  std::vector<const GpuUser*> ours;
+  std::vector<const GpuUser*> others;
+  bool some_untraceable = false;
+};
+
+Tenants sort_users(const std::vector<GpuUser>& users, const KnownProcesses& processes, bool is_allocated) {
+  Tenants tenants;
+  for (const auto& user : users) {
+    const Owner owner = processes.at(user.pid).owner;
+    tenants.some_untraceable = tenants.some_untraceable || owner == Owner::untraceable;
+    const bool is_other =
+        is_allocated ? owner == Owner::stranger && !user.only_draws : owner != Owner::mps_server;
+    if (owner == Owner::job) {
+      tenants.ours.push_back(&user);
+    } else if (is_other) {
+      tenants.others.push_back(&user);
+    }
+  }
+  return tenants;
+}
+
+// Returns the job's fraction of the power.
+Figure divide(const Tenants& tenants, PerGpuMetric<Figure>& values) {
+  values[GpuMetric::memory] = strict_sum(tenants.ours, &GpuUser::memory_bytes);
+  Figure& utilization = values[GpuMetric::utilization];
+  if (tenants.ours.empty()) {
+    utilization = 0;
+    return 0;
+  }
+  if (tenants.others.empty()) {
+    utilization = values[GpuMetric::card_utilization];
+    return 1;
+  }
+  const Figure ours = strict_sum(tenants.ours, &GpuUser::utilization_percent);
+  const Figure others = strict_sum(tenants.others, &GpuUser::utilization_percent);
+  utilization = ours ? Figure(std::min(*ours, 100.0)) : ours;
+  if (!ours || !others) return ours ? others : ours;
+  return *ours > 0 ? *ours / (*ours + *others) : 0;
+}
+
+}  // namespace
+
+GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& reading,
+                              const KnownProcesses& processes) {
+  const Tenants tenants = sort_users(reading.users.items, processes, is_allocated_);
+  GpuSample sample{.uuid = identity.uuid,
+                   .model = identity.model,
+                   .is_mig = identity.is_mig,
+                   .is_shared = !is_allocated_ || !tenants.others.empty(),
+                   .problem = reading.problem,
+                   .values = reading.values,
+                   .throttle_reasons = reading.throttle_reasons,
+                   .processes = {.absent = reading.users.absent}};
+  if (tenants.ours.empty() && tenants.some_untraceable) {
+    sample.processes.absent = "the driver's process ids are not those of this PID namespace";
+  }
+  for (const GpuUser* user : tenants.ours) {
+    sample.processes.items.push_back({user->pid, processes.at(user->pid).name, user->memory_bytes});
+  }
+
+  auto& values = sample.values;
+  Figure power_fraction = 1;
+  if (!sample.is_shared) {
+    values[GpuMetric::utilization] = values[GpuMetric::card_utilization];
+    values[GpuMetric::memory] = values[GpuMetric::card_memory];
+  } else if (!sample.processes.absent.empty()) {
+    power_fraction = values[GpuMetric::utilization] = values[GpuMetric::memory] =
+        Absent{sample.processes.absent};
+  } else {
+    power_fraction = divide(tenants, values);
+  }
+  add_energy(identity.is_mig ? Absent{"a MIG instance has no power meter of its own"} : power_fraction,
+             sample);
+  return sample;
+}
+
+void JobShare::add_energy(const Figure& fraction, GpuSample& sample) {
+  Figure& card_energy = sample.values[GpuMetric::card_energy];
+  if (!card_energy) {
+    sample.values[GpuMetric::energy] = card_energy;
+    return;
+  }
+  // The counter starts again when the driver is reloaded.
+  const double step = std::max(0.0, *card_energy - last_counter_.value_or(*card_energy));
+  last_counter_ = *card_energy;
+  card_energy = card_joules_ += step;
+  if (fraction) job_joules_ += step * *fraction;
+  sample.values[GpuMetric::energy] = fraction ? Figure(job_joules_) : fraction;
+}
+
+}  // namespace jobperf::probe

@@ -1,0 +1,192 @@
+#include <array>
+#include <optional>
+
+#include "os/clock.hpp"
+#include "probe/gpu/device.hpp"
+#include "probe/gpu/nvidia_activity.hpp"
+#include "probe/gpu/nvidia_users.hpp"
+#include "probe/gpu/nvml.hpp"
+
+namespace jobperf::probe {
+namespace {
+
+using Nvml = std::shared_ptr<const nvml::Library>;
+
+template <class Number>
+Figure figure(nvml::Status status, Number value, double scale = 1) {
+  return status == nvml::success ? Figure(static_cast<double>(value) * scale)
+                                 : Absent{nvml::describe(status)};
+}
+
+// For a function whose last parameter takes the answer.
+template <class Number, class Function, class... Arguments>
+Figure ask(double scale, const Function& function, Arguments... arguments) {
+  Number value{};
+  const nvml::Status status = function(arguments..., &value);
+  return figure(status, value, scale);
+}
+
+// A MIG instance answers for its memory and processes, and its card for the rest.
+class NvidiaDevice final : public GpuDevice {
+ public:
+  NvidiaDevice(GpuIdentity identity, const Nvml& nvml, nvml::Device device, nvml::Device card,
+               std::optional<unsigned> mig_instance)
+      : GpuDevice(std::move(identity)),
+        nvml_(nvml),
+        device_(device),
+        card_(card),
+        activity_(nvml, card, mig_instance) {}
+
+  GpuReading read(GpuDetail detail) override {
+    GpuReading reading{.users = list_nvidia_users(*nvml_, device_, detail == GpuDetail::card_and_each_user)};
+    if (detail == GpuDetail::users_only) return reading;
+    auto& values = reading.values;
+    if (read_memory(values) == nvml::gpu_is_lost)
+      return GpuReading::failed(nvml::describe(nvml::gpu_is_lost));
+
+    if (!identity().is_mig) {
+      nvml::Utilization utilization{};
+      const nvml::Status status = nvml_->utilization(device_, &utilization);
+      values[GpuMetric::card_utilization] = figure(status, utilization.gpu);
+    }
+    values[GpuMetric::power] = ask<unsigned>(1e-3, nvml_->milliwatts, card_);
+    values[GpuMetric::card_energy] = energy(values[GpuMetric::power]);
+    values[GpuMetric::temperature] = temperature();
+    values[GpuMetric::sm_clock] = ask<unsigned>(1e6, nvml_->megahertz, card_, nvml::clock_sm);
+    values[GpuMetric::memory_clock] = ask<unsigned>(1e6, nvml_->megahertz, card_, nvml::clock_memory);
+    reading.throttle_reasons = throttle_reasons();
+    activity_.read(values);
+    return reading;
+  }
+
+ private:
+  nvml::Status read_memory(PerGpuMetric<Figure>& values) const {
+    nvml::MemoryV2 memory;
+    nvml::Status status = nvml_->memory_v2(device_, &memory);
+    if (status != nvml::success) {
+      nvml::Memory older{};
+      status = nvml_->memory(device_, &older);
+      memory = {.total = older.total, .used = older.used};
+    }
+    values[GpuMetric::card_memory] = figure(status, memory.used);
+    values[GpuMetric::memory_total] = figure(status, memory.total);
+    return status;
+  }
+
+  // Cards before Volta have no counter. One source is kept to, as their zeros differ.
+  Figure energy(const Figure& watts) {
+    Figure counted =
+        has_energy_counter_ == false ? Figure() : ask<nvml::U64>(1e-3, nvml_->millijoules, card_);
+    if (!has_energy_counter_) has_energy_counter_ = static_cast<bool>(counted);
+    return *has_energy_counter_ ? counted : power_integral_.add(os::now(), watts);
+  }
+
+  Figure temperature() const {
+    nvml::Temperature temperature;
+    if (nvml_->temperature_v(card_, &temperature) == nvml::success) return temperature.celsius;
+    return ask<unsigned>(1, nvml_->temperature, card_, nvml::sensor_gpu);
+  }
+
+  Listing<std::string> throttle_reasons() const {
+    constexpr std::array<std::pair<nvml::U64, const char*>, 7> names{
+        {{nvml::throttle_application_clocks, "application_clocks"},
+         {nvml::throttle_power_cap, "power_cap"},
+         {nvml::throttle_hardware_slowdown, "hardware_slowdown"},
+         {nvml::throttle_sync_boost, "sync_boost"},
+         {nvml::throttle_software_thermal, "software_thermal"},
+         {nvml::throttle_hardware_thermal, "hardware_thermal"},
+         {nvml::throttle_power_brake, "power_brake"}}};
+    nvml::U64 bits = 0;
+    nvml::Status status = nvml_->clock_events(card_, &bits);
+    if (status == nvml::function_not_found) status = nvml_->clock_throttles(card_, &bits);
+    if (status != nvml::success) return {.absent = nvml::describe(status)};
+    Listing<std::string> reasons;
+    for (const auto& [bit, name] : names) {
+      if ((bits & bit) != 0) reasons.items.emplace_back(name);
+    }
+    return reasons;
+  }
+
+  Nvml nvml_;
+  nvml::Device device_;
+  nvml::Device card_;
+  NvidiaActivity activity_;
+  std::optional<bool> has_energy_counter_;
+  PowerIntegral power_integral_;
+};
+
+// It keeps its place, or the job's index could come to mean its neighbour.
+class UnreachableDevice final : public GpuDevice {
+ public:
+  UnreachableDevice(int index, nvml::Status status)
+      : GpuDevice({.uuid = "unknown-" + std::to_string(index), .index = index}), status_(status) {}
+  GpuReading read(GpuDetail /*detail*/) override { return GpuReading::failed(nvml::describe(status_)); }
+
+ private:
+  nvml::Status status_;
+};
+
+template <class Function>
+std::string text_of(const Function& function, nvml::Device device) {
+  std::array<char, nvml::text_size + 1> text{};
+  return function(device, text.data(), nvml::text_size) == nvml::success ? text.data() : "";
+}
+
+void add_mig_instances(const Nvml& nvml, nvml::Device card, const GpuIdentity& whole,
+                       GpuInventory& inventory) {
+  unsigned count = 0;
+  nvml->mig_count(card, &count);
+  for (unsigned slot = 0; slot < count; ++slot) {
+    nvml::Device device = nullptr;
+    if (nvml->mig_handle(card, slot, &device) != nvml::success) continue;  // a gap, or another job's
+    unsigned instance = 0;
+    unsigned compute_instance = 0;
+    nvml->gpu_instance(device, &instance);
+    nvml->compute_instance(device, &compute_instance);
+    GpuIdentity identity{
+        text_of(nvml->uuid, device), text_of(nvml->name, device), whole.index, true,
+        "MIG-" + whole.uuid + "/" + std::to_string(instance) + "/" + std::to_string(compute_instance)};
+    if (!identity.uuid.starts_with("MIG-")) identity.uuid = identity.old_name;
+    if (identity.model.empty()) identity.model = whole.model + " MIG";
+    inventory.devices.push_back(std::make_shared<NvidiaDevice>(identity, nvml, device, card, instance));
+  }
+}
+
+void add_card(const Nvml& nvml, int index, GpuInventory& inventory) {
+  nvml::Device card = nullptr;
+  nvml::Status status = nvml->handle(static_cast<unsigned>(index), &card);
+  if (status == nvml::no_permission || status == nvml::blocked_by_system) return;  // another job's
+  std::array<char, nvml::text_size + 1> uuid{};
+  if (status == nvml::success) status = nvml->uuid(card, uuid.data(), nvml::text_size);
+  if (status != nvml::success) {
+    inventory.devices.push_back(std::make_shared<UnreachableDevice>(index, status));
+    return;
+  }
+
+  // CUDA counts only the cards that it may use.
+  const int position = inventory.devices.empty() ? 0 : inventory.devices.back()->identity().index + 1;
+  const GpuIdentity identity{uuid.data(), text_of(nvml->name, card), position};
+  unsigned mode = 0;
+  unsigned pending_mode = 0;
+  if (nvml->mig_mode(card, &mode, &pending_mode) == nvml::success && mode == nvml::mig_enabled) {
+    add_mig_instances(nvml, card, identity, inventory);
+  } else {
+    inventory.devices.push_back(std::make_shared<NvidiaDevice>(identity, nvml, card, card, std::nullopt));
+  }
+}
+
+}  // namespace
+
+GpuInventory find_nvidia_gpus() {
+  GpuInventory inventory;
+  const Nvml nvml = nvml::load();
+  if (!nvml) return inventory;
+  unsigned count = 0;
+  nvml::Status status = nvml->init();
+  if (status == nvml::success) status = nvml->count(&count);
+  if (status != nvml::success) return {.problem = nvml::describe(status)};
+  for (int index = 0; index < static_cast<int>(count); ++index) add_card(nvml, index, inventory);
+  return inventory;
+}
+
+}  // namespace jobperf::probe
