@@ -6,7 +6,7 @@
 #include "analysis/accounted_usage.hpp"
 #include "analysis/forgotten_steps.hpp"
 #include "analysis/gpu_usage.hpp"
-#include "analysis/memory_sweep.hpp"
+#include "analysis/memory_peak.hpp"
 
 namespace jobperf {
 namespace {
@@ -42,8 +42,11 @@ std::vector<NodeReport> node_reports(const Job& job, const Timeline& timeline) {
     allocated.insert(allocation.name);
   }
   for (const auto& [name, node] : timeline.nodes()) {
-    const Absent left{"the node has left the job"};
-    if (!allocated.contains(name)) nodes.push_back(node_report({name, left, left}, node));
+    if (allocated.contains(name)) continue;
+    NodeTimeline released = node;
+    released.status = NodeStatus::released;
+    released.reason = "it is no longer part of the job";
+    nodes.push_back(node_report({name, Absent{released.reason}, Absent{released.reason}}, released));
   }
   return nodes;
 }
@@ -61,58 +64,22 @@ Source weakest(const std::vector<NodeReport>& nodes, Source NodeSources::* sourc
   return std::ranges::any_of(nodes, from_processes) ? Source::processes : Source::measured;
 }
 
-// Samples give the lower bound. A spike that a node's kernel saw between them is added on top.
-Figure peak_from_nodes(const Timeline& timeline, const std::vector<NodeReport>& nodes) {
-  double spikes = 0;
-  for (const auto& node : nodes) {
-    if (!node.sample_time) continue;
-    const double sampled = timeline.nodes().at(node.allocation.name).series[Metric::memory].highest();
-    spikes += std::max(0.0, node.values[Metric::memory_peak].value_or(0) - sampled);
-  }
-  return timeline.memory_sum_peak() + spikes;
-}
-
-void total_memory_peak(const Timeline& timeline, const Figure& measured_peak, Report& report) {
-  Usage& used = report.used;
-  const auto forgets = [&](const NodeReport& node) { return node.took_memory_from_accounting; };
-  Figure accounted;
-  if (used.incomplete) {
-    accounted = sweep_memory(report.job.steps, step_peak);
-  } else if (std::ranges::any_of(report.nodes, forgets)) {
-    accounted = sweep_memory(timeline.earlier_steps(), step_peak);
-  }
-  const bool accounting_wins = accounted.value_or(0) > *measured_peak;
-  used.memory_peak_bytes = accounting_wins ? accounted : measured_peak;
-  used.memory_source = accounting_wins ? Source::accounting : weakest(report.nodes, &NodeSources::memory);
-  used.memory_peak_lower_bytes = timeline.memory_sum_peak();
-
-  double upper = 0;
-  for (const auto& node : report.nodes) {
-    const Figure& bound = node.values[Metric::memory_peak_upper];
-    if (!bound) {
-      used.memory_peak_upper_bytes = Absent{node.allocation.name + ": " + bound.reason()};
-      return;
-    }
-    upper += *bound;
-  }
-  used.memory_peak_upper_bytes = std::max(upper, *used.memory_peak_bytes);
-}
-
 }  // namespace
 
 void add_measurements(const Timeline& timeline, Report& report) {
   auto& nodes = report.nodes;
   nodes = node_reports(report.job, timeline);
   discount_forgotten_cache(timeline, nodes);
-  const Figure measured_peak = peak_from_nodes(timeline, nodes);
+  const NodePeaks peaks = add_up_peaks(timeline, nodes);
   add_forgotten_steps(timeline, report);
   Usage& used = report.used;
   for (auto& node : nodes) node.cores_mean = mean_cores(node.values[Metric::cpu], used.walltime_seconds);
   if (!timeline.first_time()) return;
 
   used.measured_since = timeline.first_time();
-  used.incomplete =
-      std::ranges::any_of(nodes, [](const NodeReport& node) { return node.status != NodeStatus::ok; });
+  used.incomplete = std::ranges::any_of(nodes, [](const NodeReport& node) {
+    return node.status != NodeStatus::ok && node.status != NodeStatus::released;
+  });
   const auto total = [&](Metric metric) { return sum_of(nodes, &NodeReport::values, metric); };
 
   // Processes can end between two scans; accounting has counted them once their step is over.
@@ -133,7 +100,8 @@ void add_measurements(const Timeline& timeline, Report& report) {
     used.cores_now = sum_of(nodes, &NodeReport::rates, Metric::cpu);
     used.memory_bytes = total(Metric::memory);
   }
-  total_memory_peak(timeline, measured_peak, report);
+  used.memory_source = weakest(nodes, &NodeSources::memory);
+  estimate_memory_peak(timeline, peaks, report);
 }
 
 }  // namespace jobperf

@@ -50,22 +50,24 @@ void note_gpus_without_figures(Report& report) {
 
 void note_memory_bounds(Report& report) {
   const Usage& used = report.used;
-  if (!used.measured_since || !used.memory_peak_upper_bytes) return;
-  const double lower = *used.memory_peak_lower_bytes;
-  const double upper = *used.memory_peak_upper_bytes;
-  if (upper < (lower * 1.1) + (32 * mib)) return;
+  if (!peak_is_uncertain(used)) return;
+  const auto has = [&](auto&& condition) { return std::ranges::any_of(report.nodes, condition); };
+  const bool by_kernel =
+      has([](const NodeReport& node) { return node.sources && node.sources->memory == Source::measured; });
+  const bool overlaps =
+      has([](const NodeReport& node) { return node.values[Metric::memory_overlap].value_or(0) > 0; });
   report.notes.push_back(fmt::format(
-      "The memory peak lies between {} (the most that was sampled) and {} ({}).", format_bytes(lower),
-      format_bytes(upper),
-      used.memory_source == Source::measured ? "the kernel's high-water mark, which includes page cache"
-                                             : "the peaks of its processes and steps added up"));
+      "The memory peak lies between {} ({}) and {} ({}).", format_bytes(*used.memory_peak_lower_bytes),
+      overlaps ? "if its large forked processes share all their pages" : "the most that was sampled",
+      format_bytes(*used.memory_peak_upper_bytes),
+      by_kernel ? "the kernel's high-water mark, which includes page cache"
+                : "the peaks of its processes added up, with mapped files"));
 }
 
 void note_unaccounted_past(Report& report) {
-  constexpr double late_seconds = 10;
   const Job& job = report.job;
   const Usage& used = report.used;
-  if (!used.measured_since || *used.measured_since < job.start_time.value_or(0) + late_seconds) return;
+  if (!attached_late(report)) return;
   const bool accounted =
       std::ranges::any_of(job.steps, [](const Step& step) { return step.start_time.has_value(); });
   if (!accounted && (job.nodes.size() > 1 || used.cpu_source == Source::processes)) {
@@ -76,7 +78,7 @@ void note_unaccounted_past(Report& report) {
 
 void note_cache_in_accounting(Report& report) {
   constexpr double near_limit_percent = 80;
-  if (report.used.memory_source == Source::accounting && report.job.accounting_counts_cache &&
+  if (report.used.memory_source == Source::accounting && report.job.accounting_counts_cache.value_or(true) &&
       report.efficiency.memory.value_or(0) >= near_limit_percent) {
     report.notes.emplace_back(
         "Accounted memory may include page cache, which the kernel gives back on demand: the job may need "

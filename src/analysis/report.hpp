@@ -8,6 +8,7 @@
 #include "model/figure.hpp"
 #include "model/job.hpp"
 #include "model/timeline.hpp"
+#include "model/units.hpp"
 
 namespace jobperf {
 
@@ -88,6 +89,18 @@ struct Report {
   Figure core_seconds_all_attempts;
   std::vector<std::string> notes;
 };
+
+// Whether the job had run for a while before its first sample.
+inline bool attached_late(const Report& report) {
+  constexpr double late_seconds = 3;
+  return report.used.measured_since > report.job.start_time.value_or(0) + late_seconds;
+}
+
+// Whether the bounds of a measured peak lie so far apart that the figure between them is only an estimate.
+inline bool peak_is_uncertain(const Usage& used) {
+  return used.measured_since && used.memory_peak_upper_bytes &&
+         are_far_apart(*used.memory_peak_lower_bytes, *used.memory_peak_upper_bytes);
+}
 
 Report build_report(Job job, const Timeline& timeline, double now);
 Report build_report(const JobSet& set, const Timelines& timelines, double now);

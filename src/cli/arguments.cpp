@@ -41,7 +41,10 @@ Words sort_words(const std::vector<std::string>& words, const CLI::App& app) {
     std::string flag = word->starts_with("--") ? *word : "-" + *word;
     const std::string typed_name = word->substr(0, word->find('='));
     const CLI::Option* option = app.get_option_no_throw(flag.substr(0, flag.find('=')));
-    if (option == nullptr) throw_usage("There is no flag " + typed_name);
+    if (option == nullptr) {
+      const bool is_clemsons = flag.starts_with("--record") || flag.starts_with("--http") || flag == "--load";
+      throw_usage((is_clemsons ? "This version has no flag " : "There is no flag ") + typed_name);
+    }
     if (option->get_items_expected_min() > 0 && !contains(flag, "=") && word + 1 != words.end())
       flag += "=" + *++word;
     if (flag.ends_with('=') || (option->get_items_expected_min() > 0 && !contains(flag, "="))) {

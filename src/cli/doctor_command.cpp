@@ -125,7 +125,7 @@ std::vector<Check> check_nodes(Scheduler& scheduler, std::string id) {
 
 int doctor_command(const Arguments& arguments) {
   const auto has_failed = [](const Check& check) { return check.verdict == Verdict::failed; };
-  const Output output(arguments, STDOUT_FILENO);
+  Output output(arguments, STDOUT_FILENO);
   std::vector<Check> checks;
   if (const auto scheduler = detect_scheduler(arguments.scheduler)) {
     checks = scheduler->diagnose();

@@ -22,8 +22,7 @@ void keep_last(std::vector<Job>& jobs, std::ptrdiff_t count) {
 
 }  // namespace
 
-std::optional<std::string> choose_job(const Arguments& arguments, Scheduler& scheduler,
-                                      const Output& output) {
+std::optional<std::string> choose_job(const Arguments& arguments, Scheduler& scheduler, Output& output) {
   if (const auto enclosing = scheduler.enclosing_job(arguments.job)) return enclosing->id;
   if (!arguments.job.empty()) return arguments.job;
 

@@ -26,9 +26,13 @@ bool is_capable_terminal(int fd) {
 }  // namespace
 
 Output::Output(const Arguments& arguments, int default_fd)
-    : arguments_(&arguments),
-      file_(arguments.output_path.empty() ? os::Fd() : os::create_file(arguments.output_path)),
-      fd_(file_ ? file_.get() : default_fd) {}
+    : arguments_(&arguments), fd_(arguments.output_path.empty() ? default_fd : -1) {}
+
+void Output::open() {
+  if (fd_ >= 0) return;
+  file_ = os::create_file(arguments_->output_path);
+  fd_ = file_.get();
+}
 
 view::Style Output::style() const {
   const auto size = os::terminal_size(fd_);
@@ -39,7 +43,8 @@ view::Style Output::style() const {
           .width = std::min(size->columns, view::Style().width)};
 }
 
-void Output::write(const std::string& text) const {
+void Output::write(const std::string& text) {
+  open();
   if (os::write_all(fd_, text)) return;
   if (errno == EPIPE) throw ReaderGone();
   os::throw_errno("cannot write the report");

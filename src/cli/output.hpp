@@ -18,9 +18,11 @@ class Output {
  public:
   // To the --output file if there is one, else to `default_fd`.
   Output(const Arguments& arguments, int default_fd);
+  // The file is emptied here or at the first write, so a command that fails earlier leaves it as it was.
+  void open();
 
   view::Style style() const;
-  void write(const std::string& text) const;
+  void write(const std::string& text);
 
   // One tick of a watch: redrawn in place on a terminal, and a line or two in a log.
   void show_progress(const Report& report);

@@ -45,7 +45,8 @@ class MeasuredCommand {
   // The command's wait status, if it ends before the time.
   std::optional<int> wait_until(double time) {
     while (!status_ && os::now() < time) {
-      os::wait_readable({signals_.fd()}, time - os::now());
+      probe_.glance_if_due();
+      os::wait_readable({signals_.fd()}, std::min(time, probe_.next_glance_time()) - os::now());
       while (const auto signal = signals_.take()) signal->number == SIGCHLD ? reap() : pass_on(*signal);
     }
     return status_;
@@ -57,6 +58,7 @@ class MeasuredCommand {
     if (auto& cpu = sample.values[Metric::cpu])
       cpu = std::max(*cpu, reaped_cpu_seconds_);  // finer than /proc's ticks
     timeline_.add(node(), sample);
+    for (const auto& name : probe_.process_names()) local::note_launcher(job_, name);
   }
 
   Report report() const { return build_report(job_, timeline_, os::now()); }
@@ -130,6 +132,7 @@ int run_command(const Arguments& arguments) {
   constexpr int not_found_status = 127;
   constexpr int not_runnable_status = 126;
   Output output(arguments, STDERR_FILENO);
+  output.open();  // a command must not run for hours before its report turns out to have no place
   std::optional<MeasuredCommand> command;
   try {
     command.emplace(arguments.program);

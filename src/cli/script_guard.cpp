@@ -7,7 +7,9 @@
 #include <csignal>
 #include <limits>
 
+#include "cli/output.hpp"
 #include "os/clock.hpp"
+#include "os/system.hpp"
 #include "probe/waiting_shell.hpp"
 
 namespace jobperf::cli {
@@ -41,6 +43,11 @@ bool is_alive(int pid) {
 ScriptGuard ScriptGuard::start(int script_pid, const os::SignalReader& stop_signals) {
   ScriptGuard guard;
   if (script_pid > 0 && is_alive(script_pid)) guard.script_pid_ = script_pid;  // a container may hide it
+  if (script_pid == getpid() && !os::terminal_size(STDOUT_FILENO)) {
+    complain(
+        "As a step of its own, this watch ends only with the job, so the script must not wait for it; plain "
+        "'jobperf -w &' reaches every node.");
+  }
   if (!probe::WaitingShell::is_in_script(getpid())) return guard;
 
   os::Pipe pipe = os::make_pipe();

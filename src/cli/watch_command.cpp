@@ -131,7 +131,9 @@ int watch_command(const Arguments& arguments) {
       throw;
     }
     monitor.finish();
-    if (guard.script_has_ended()) monitor.try_update();
+    while (signals.take()) {
+    }  // so that only another signal cuts the last questions short
+    if (!monitor.has_ended()) monitor.try_update();
     monitor.await_ending(guard.script_has_ended() ? 1 : accounting_lag_seconds);
     show_final();
   } catch (const Error&) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/error.hpp"
+#include "model/units.hpp"
 #include "os/clock.hpp"
 #include "os/log.hpp"
 
@@ -21,8 +22,11 @@ std::vector<Step> ended_steps(const Job& job) {
   return steps;
 }
 
-bool has_memory_cgroup(const NodeTimeline& node) {
-  return node.sources && node.sources->memory == Source::measured;
+// Otherwise the scheduler's polling may have seen a peak that the node cannot vouch for.
+bool knows_its_peak(const NodeTimeline& node) {
+  const auto latest = [&](Metric metric) { return node.series[metric].latest(); };
+  return node.sources && node.sources->memory == Source::measured && latest(Metric::memory_peak_upper) &&
+         !are_far_apart(latest(Metric::memory_peak).value_or(0), *latest(Metric::memory_peak_upper));
 }
 
 }  // namespace
@@ -60,7 +64,7 @@ void Monitor::refresh() {
     }
   }
   await_first_rates();
-  add_running_steps();
+  add_step_details();
 }
 
 void Monitor::start_samplers(const Job& job) {
@@ -96,18 +100,16 @@ void Monitor::await_first_rates() {
   }
 }
 
-// Where a node has no memory cgroup, only the scheduler's polling has seen the peaks of the past.
-void Monitor::add_running_steps() {
+void Monitor::add_step_details() {
   for (auto& job : jobs_.jobs) {
     const auto part = parts_.find(job.key());
-    if (part == parts_.end() || !job.is_running()) continue;
+    if (part == parts_.end()) continue;
     const Timeline timeline = part->second.collector->timeline();
     const auto is_hung = [](const auto& node) { return node.second.status == NodeStatus::silent; };
-    const auto knows_past = [](const auto& node) { return has_memory_cgroup(node.second); };
+    const auto is_sure = [](const auto& node) { return knows_its_peak(node.second); };
     if (std::ranges::any_of(timeline.nodes(), is_hung)) continue;  // the question would hang too
-    if (options_.wants_running_steps || !std::ranges::all_of(timeline.nodes(), knows_past)) {
-      scheduler_->add_running_steps(job);
-    }
+    if (options_.wants_running_steps || !std::ranges::all_of(timeline.nodes(), is_sure))
+      scheduler_->add_step_details(job);
   }
 }
 
@@ -128,6 +130,7 @@ void Monitor::await_ending(double longest_seconds) {
 bool Monitor::try_update() {
   try {
     jobs_ = scheduler_->find(id_);
+    add_step_details();
     return true;
   } catch (const Error& error) {
     os::debug(error.what());
@@ -161,7 +164,13 @@ bool Monitor::take_ending() {
   news_.clear();
   bool ending = false;
   for (auto& [key, part] : parts_) ending = part.collector->take_ending() || ending;
-  return ending;
+  if (jobs_.kind != JobKind::array) return ending;
+  // Tasks end all the time; only the last is news.
+  const auto goes_on = [&](const Job& job) {
+    const auto part = parts_.find(job.key());
+    return !job.has_ended() && (part == parts_.end() || part->second.collector->is_sampling());
+  };
+  return ending && std::ranges::none_of(jobs_.jobs, goes_on);
 }
 
 }  // namespace jobperf

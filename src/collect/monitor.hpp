@@ -43,6 +43,7 @@ class Monitor {
 
   // Readable when take_ending() may have something to say.
   int news_fd() const { return news_.fd(); }
+  // Whether the samplers have hinted, since the last call, that the job has ended or changed.
   bool take_ending();
 
  private:
@@ -54,7 +55,7 @@ class Monitor {
 
   void start_samplers(const Job& job);
   void await_first_rates();
-  void add_running_steps();
+  void add_step_details();
 
   Scheduler* scheduler_;
   std::string id_;

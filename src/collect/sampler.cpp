@@ -32,7 +32,8 @@ class Sampler {
     double due = os::now() + std::min(first_interval_seconds, interval_seconds_);
     while (silence_seconds_ < wire::heartbeat_timeout_seconds) {
       const double before = os::now();
-      const double wait = std::clamp(due - before, 0.0, wire::heartbeat_timeout_seconds / 2);
+      const double wait = std::clamp(std::min(due, probe_.next_glance_time()) - before, 0.0,
+                                     wire::heartbeat_timeout_seconds / 2);
       const auto ready = os::wait_readable({stop_signals.fd(), STDIN_FILENO}, wait);
       // Time spent suspended, perhaps with the collector, is no silence.
       silence_seconds_ += std::min(os::now() - before, wait);
@@ -40,7 +41,10 @@ class Sampler {
       const bool input_open = !ready[1] || listen();
       if (ready[0] || stop_requested_) return send_last();
       if (!input_open) return;
-      if (os::now() < due) continue;
+      if (os::now() < due) {
+        probe_.glance_if_due();
+        continue;
+      }
       if (!send(encoder_.encode(probe_.sample(std::exchange(effort, probe::Effort::routine))))) return;
       due = next_tick(os::now(), interval_seconds_);
     }

@@ -81,7 +81,7 @@ void SamplerLink::send_heartbeat() {
   if (helper_.input()) os::write_if_room(helper_.input().get(), wire::heartbeat);
 }
 
-void SamplerLink::check_silence(Timeline& timeline) const {
+void SamplerLink::check_silence(Timeline& timeline) {
   const double now = os::now();
   const double first_deadline =
       first_answer_time_ ? *first_answer_time_ + straggler_seconds : start_time_ + first_answer_seconds;
@@ -92,6 +92,7 @@ void SamplerLink::check_silence(Timeline& timeline) const {
       timeline.set_status(name, NodeStatus::silent, "it has not answered, and may be dead or hung");
     } else if (node.samples > 0 && now > node.heard_time + allowed) {
       timeline.set_status(name, NodeStatus::silent, "it has stopped answering, and may be dead or hung");
+      any_fell_silent_ = true;
     }
   }
 }
@@ -120,7 +121,8 @@ void SamplerLink::record_end(Timeline& timeline) const {
 }
 
 bool SamplerLink::take_ending() {
-  return has_ended() || (any_finished_ && !std::exchange(told_of_finish_, true));
+  return has_ended() || (any_finished_ && !std::exchange(told_of_finish_, true)) ||
+         (any_fell_silent_ && !std::exchange(told_of_silence_, true));
 }
 
 bool SamplerLink::is_ready(const Timeline& timeline) const {

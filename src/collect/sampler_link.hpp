@@ -26,7 +26,7 @@ class SamplerLink {
 
   void send_heartbeat();
   // Marks the nodes that are overdue.
-  void check_silence(Timeline& timeline) const;
+  void check_silence(Timeline& timeline);
   // Asks for a last sample, after which the samplers exit.
   void request_stop();
   void terminate();
@@ -37,7 +37,7 @@ class SamplerLink {
 
   bool covers(const std::string& node) const { return nodes_.contains(node); }
   bool is_sampling() const { return first_answer_time_ && !any_finished_; }
-  // Whether the first sampler has ended, or the whole launch, since the last call.
+  // Whether the first sampler has ended or fallen silent, or the whole launch has ended, since the last call.
   bool take_ending();
   // Whether each node has sent enough for a present rate, or is known not to.
   bool is_ready(const Timeline& timeline) const;
@@ -63,6 +63,8 @@ class SamplerLink {
   std::optional<double> first_answer_time_;
   bool any_finished_ = false;
   bool told_of_finish_ = false;
+  bool any_fell_silent_ = false;
+  bool told_of_silence_ = false;
 };
 
 }  // namespace jobperf

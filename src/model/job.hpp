@@ -98,8 +98,8 @@ struct Job {
   std::vector<Step> steps;
   Figure cpu_seconds;            // the scheduler's own total; its reason says why there are no steps
   bool accounting_lags = false;  // it has ended, and its last figures are still on their way
-  bool accounting_counts_cache = false;
-  std::vector<std::string> notes;  // what a reader must know to trust the figures
+  std::optional<bool> accounting_counts_cache;  // asked only where it matters
+  std::vector<std::string> notes;               // what a reader must know to trust the figures
   std::vector<Job> earlier_attempts;
 
   // An id alone is no key: ids wrap around, and a requeued job keeps its id.

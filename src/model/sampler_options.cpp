@@ -14,6 +14,7 @@ std::vector<std::string> to_arguments(const SamplerOptions& options) {
           "step-cgroup=" + scope.step_cgroup_prefix,
           std::string("own-step=") + (scope.sampler_has_own_step ? "yes" : "no"),
           "supervisor=" + scope.supervisor_name,
+          "supervisor-cgroup=" + scope.supervisor_cgroup,
           "title=" + scope.supervisor_title,
           "environment=" + scope.environment_entry,
           "gpus=" + std::to_string(static_cast<int>(scope.gpus.use)),
@@ -33,6 +34,7 @@ SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments
     if (key == "step-cgroup") scope.step_cgroup_prefix = value;
     if (key == "own-step") scope.sampler_has_own_step = value == "yes";
     if (key == "supervisor") scope.supervisor_name = value;
+    if (key == "supervisor-cgroup") scope.supervisor_cgroup = value;
     if (key == "title") scope.supervisor_title = value;
     if (key == "environment") scope.environment_entry = value;
     if (key == "gpus") scope.gpus.use = static_cast<GpuUse>(parse_integer(value).value_or(0));

@@ -24,6 +24,7 @@ struct JobScope {
   std::string step_cgroup_prefix;  // the job's cgroup is the one above the folder whose name starts so
   bool sampler_has_own_step = false;
   std::string supervisor_name;    // the daemon that starts and reaps each step's processes
+  std::string supervisor_cgroup;  // its cgroup below each step, under v2
   std::string supervisor_title;   // how its command line starts when the step is this job's
   std::string environment_entry;  // NAME=VALUE, for processes that have lost their parent
   int root_pid = 0;               // the job is this process's descendants

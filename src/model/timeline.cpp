@@ -49,7 +49,7 @@ void Series::add(MetricKind kind, double time, double value, bool last) {
 }
 
 std::string_view name_of(NodeStatus status) {
-  constexpr std::array names{"ok", "starting", "silent", "lost", "unsampled"};
+  constexpr std::array names{"ok", "starting", "silent", "lost", "unsampled", "released"};
   return names.at(static_cast<size_t>(status));
 }
 

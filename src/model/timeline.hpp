@@ -41,6 +41,7 @@ enum class NodeStatus : std::uint8_t {
   silent,     // dead or hung
   lost,       // its sampler ended before the job did
   unsampled,  // no sampler could start
+  released,   // the job has shrunk, and no longer holds it
 };
 
 std::string_view name_of(NodeStatus status);

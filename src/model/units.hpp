@@ -17,6 +17,11 @@ std::optional<double> parse_size(std::string_view text, double bare_unit = 1);
 // "500ms", "10s", "1m30s", "2h". A bare number is seconds.
 std::optional<double> parse_interval(std::string_view text);
 
+// Whether two figures for a memory peak differ by enough to matter.
+inline bool are_far_apart(double lower_bytes, double upper_bytes) {
+  return upper_bytes > (lower_bytes * 1.1) + (32 * mib);
+}
+
 std::string format_bytes(double bytes);       // 1.50 GiB
 std::string format_duration(double seconds);  // 1-02:03:04
 std::string format_rfc3339(double time);      // 2026-03-01T08:00:00.250Z

@@ -26,6 +26,10 @@ std::vector<std::string> environment() {
   return entries;
 }
 
+double page_bytes() {
+  return static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);

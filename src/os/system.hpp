@@ -13,6 +13,7 @@ std::string environment_variable(const std::string& name);
 // Every NAME=VALUE.
 std::vector<std::string> environment();
 
+double page_bytes();
 std::string host_name();
 std::int64_t user_id();
 // The number itself if it has no name.

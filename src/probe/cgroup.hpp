@@ -14,6 +14,7 @@ struct CgroupMemory {
   double charged_bytes = 0;  // those two and the kernel's own, which is what the high-water mark follows
   std::optional<double> high_water_bytes;
   std::optional<double> swap_bytes;
+  std::optional<double> faulted_bytes;  // the most that its page faults can have brought in, ever
 };
 
 // The open files of one cgroup. Each reading covers its descendants, those that have ended too.

@@ -29,7 +29,9 @@ void CgroupPeak::update(const CgroupMemory& memory, double io_bytes) {
   if (suspects_spike(memory)) {
     const double unseen_cache = io_bytes > mark / 10 ? io_bytes * bookkeeping_per_cached_byte : 0;
     const double spike = mark - std::max(highest_unheld(memory), unseen_cache);
-    if (clearly_above(spike, peak_bytes_)) peak_bytes_ = spike;
+    // Held memory arrives through page faults, and cache mostly without: this tells where I/O went unseen.
+    const bool was_faulted_in = memory.faulted_bytes.value_or(spike) > spike / 2;
+    if (was_faulted_in && clearly_above(spike, peak_bytes_)) peak_bytes_ = spike;
   }
   peak_bytes_ = std::max(peak_bytes_, memory.held_bytes);
   highest_unheld_bytes_ = highest_unheld(memory);

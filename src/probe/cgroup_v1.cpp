@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <map>
 
+#include "model/text.hpp"
 #include "os/file.hpp"
+#include "os/system.hpp"
 #include "probe/cgroup.hpp"
 #include "probe/kernel_text.hpp"
 
@@ -10,6 +12,14 @@ namespace {
 
 os::KernelFile open_in(const std::string& folder, const char* name) {
   return os::KernelFile(folder.empty() ? "" : folder + "/" + name);
+}
+
+// v1 does not count the faults that took a huge page, so it says nothing where those are the rule.
+std::optional<double> faulted_bytes(std::string_view stat) {
+  static const bool has_huge_pages =
+      contains(os::read_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or(""), "[always]");
+  const auto faults = keyed_value(stat, "total_pgfault");
+  return faults && !has_huge_pages ? std::optional(*faults * os::page_bytes()) : std::nullopt;
 }
 
 class CgroupV1 final : public Cgroup {
@@ -39,8 +49,12 @@ class CgroupV1 final : public Cgroup {
                keyed_value(stat, "total_inactive_file").value_or(0);
     }
     shared = std::clamp(*shared, 0.0, *file);
-    return CgroupMemory{*anonymous + *shared, *file - *shared, charged.value_or(*anonymous + *file),
-                        high_water, keyed_value(stat, "total_swap")};
+    return CgroupMemory{*anonymous + *shared,
+                        *file - *shared,
+                        charged.value_or(*anonymous + *file),
+                        high_water,
+                        keyed_value(stat, "total_swap"),
+                        faulted_bytes(stat)};
   }
 
   std::optional<double> memory_limit_bytes() override {

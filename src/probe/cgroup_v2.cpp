@@ -2,6 +2,7 @@
 
 #include "model/text.hpp"
 #include "os/file.hpp"
+#include "os/system.hpp"
 #include "probe/cgroup.hpp"
 #include "probe/kernel_text.hpp"
 
@@ -17,6 +18,14 @@ std::optional<double> stalled_seconds(std::string_view text) {
   const auto line = take_until(text, '\n');
   if (!line.starts_with("some ")) return std::nullopt;
   return in_seconds(parse_number(line.substr(line.rfind('=') + 1)));
+}
+
+std::optional<double> faulted_bytes(std::string_view stat) {
+  const double page = os::page_bytes();
+  const double huge_page = page * (page / sizeof(std::uint64_t));  // what one page table maps
+  const auto faults = keyed_value(stat, "pgfault");
+  const auto huge_faults = keyed_value(stat, "thp_fault_alloc");
+  return faults && huge_faults ? std::optional((*faults * page) + (*huge_faults * huge_page)) : std::nullopt;
 }
 
 class CgroupV2 final : public Cgroup {
@@ -43,8 +52,9 @@ class CgroupV2 final : public Cgroup {
     const auto file = keyed_value(stat, "file");  // includes shmem
     if (!anonymous || !file) return std::nullopt;
     const double shared = keyed_value(stat, "shmem").value_or(0);
-    return CgroupMemory{*anonymous + shared, std::max(0.0, *file - shared),
-                        charged.value_or(*anonymous + *file), high_water, single_value(swap_.read())};
+    return CgroupMemory{
+        *anonymous + shared, std::max(0.0, *file - shared), charged.value_or(*anonymous + *file),
+        high_water,          single_value(swap_.read()),    faulted_bytes(stat)};
   }
 
   std::optional<double> memory_limit_bytes() override { return single_value(limit_.read()); }

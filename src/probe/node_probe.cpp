@@ -17,6 +17,11 @@ double scan_pause(double cost_seconds, size_t processes, bool only_source) {
   return std::min(cost_seconds / share, processes < many_processes ? 25.0 : 110.0);
 }
 
+double glance_pause(double cost_seconds) {
+  constexpr double share_of_a_core = 0.001;
+  return std::max(cost_seconds / share_of_a_core, 1.0);
+}
+
 // Without persistence mode, NVIDIA's driver takes seconds to start.
 double gpu_patience_seconds(Effort effort) {
   if (effort == Effort::routine) return 0;
@@ -50,6 +55,7 @@ NodeProbe::NodeProbe(const JobScope& scope, const std::string& root)
       own_step_(scope.sampler_has_own_step ? open_cgroup(place_.child(place_.own_step)) : nullptr),
       cgroup_has_cpu_(job_ && job_->cpu_seconds()),
       cgroup_has_memory_(job_ && job_->memory()),
+      supervisor_cgroup_(scope.supervisor_cgroup),
       finder_(procfs_, scope),
       scanner_(procfs_, scope),
       gpus_(scope.gpus, root) {}
@@ -64,7 +70,9 @@ Sample NodeProbe::sample(Effort effort) {
                      (memory && peak_.suspects_spike(*memory));
   if (scans) scan_processes(sample);
   if (job_) job_->add_events(sample, scans);
-  if (cgroup_cpu) sample.values[Metric::cpu] = std::max(0.0, *cgroup_cpu - scan_.monitor_cpu_seconds);
+  if (cgroup_cpu)
+    sample.values[Metric::cpu] =
+        std::max(0.0, *cgroup_cpu - scanner_.monitor_cpu_seconds() - supervisor_cpu_seconds_);
   if (memory) add_cgroup_memory(*memory, sample);
   gpus_.add_to(sample, gpu_patience_seconds(effort), [&] { return list_processes(); });
   return sample;
@@ -89,8 +97,21 @@ void NodeProbe::scan_processes(Sample& sample) {
   } else if (own_step_) {
     scan_.monitor_memory_bytes += own_step_->memory().value_or(CgroupMemory{}).held_bytes;
   }
-  next_scan_time_ = sample.time + scan_pause(os::thread_cpu_seconds() - cpu_before, scan_.workers.size(),
-                                             !cgroup_has_cpu_ || !cgroup_has_memory_);
+  supervisor_cpu_seconds_ =
+      supervisors_.cpu_seconds(place_, supervisor_cgroup_, own_step_ ? place_.own_step : "");
+
+  const double cost = os::thread_cpu_seconds() - cpu_before;
+  const bool only_source = !cgroup_has_cpu_ || !cgroup_has_memory_;
+  next_scan_time_ = sample.time + scan_pause(cost, scan_.workers.size(), only_source);
+  if (only_source) next_glance_time_ = sample.time + glance_pause(cost);
+}
+
+void NodeProbe::glance_if_due() {
+  Sample unsent{.time = os::now()};
+  if (unsent.time < next_glance_time_) return;
+  const double next_scan_time = next_scan_time_;  // a glance must not cost the next sample its scan
+  scan_processes(unsent);
+  next_scan_time_ = next_scan_time;
 }
 
 void NodeProbe::add_cgroup_memory(CgroupMemory memory, Sample& sample) {
@@ -98,6 +119,7 @@ void NodeProbe::add_cgroup_memory(CgroupMemory memory, Sample& sample) {
   const auto io = scan_.io.value_or(ProcessIo{});
   peak_.update(memory, io.read_bytes + io.written_bytes);
   sample.values[Metric::memory] = memory.held_bytes;
+  sample.values[Metric::memory_overlap] = 0;
   sample.values[Metric::cache] = memory.cache_bytes;
   sample.values[Metric::swap] = memory.swap_bytes;
   sample.values[Metric::memory_peak] = peak_.bytes();

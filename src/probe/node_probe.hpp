@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "probe/process_finder.hpp"
 #include "probe/process_memory.hpp"
 #include "probe/process_scanner.hpp"
+#include "probe/supervisor_cgroups.hpp"
 
 namespace jobperf::probe {
 
@@ -30,6 +32,11 @@ class NodeProbe {
   explicit NodeProbe(const JobScope& scope, const std::string& root = "");
 
   Sample sample(Effort effort);
+  // Processes leave no trace once they end, so where they are the only source they need a look between
+  // samples.
+  double next_glance_time() const { return next_glance_time_; }
+  void glance_if_due();
+  const std::set<std::string>& process_names() const { return scan_.names; }
   // `first` is a thorough sample, which shows what can be read.
   NodeSources describe(const Sample& first) const;
   void note_high_water(double bytes) { process_memory_.note_high_water(bytes); }
@@ -47,12 +54,16 @@ class NodeProbe {
   bool cgroup_has_cpu_ = false;
   bool cgroup_has_memory_ = false;
   CgroupPeak peak_;
+  std::string supervisor_cgroup_;
+  SupervisorCgroups supervisors_;
+  double supervisor_cpu_seconds_ = 0;
 
   ProcessFinder finder_;
   ProcessScanner scanner_;
   ProcessMemoryMeter process_memory_;
   ProcessScan scan_;
   double next_scan_time_ = 0;
+  double next_glance_time_ = std::numeric_limits<double>::infinity();
 
   GpuProbe gpus_;
 };

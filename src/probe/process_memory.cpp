@@ -27,12 +27,14 @@ void ProcessMemoryMeter::measure(const Procfs& procfs, const std::vector<int>& p
   double held = 0;
   double swap = 0;
   double high_waters = 0;
+  double overlap = 0;
   for (const auto& process : processes) {
     const auto& [pid, memory] = process;
     double share = memory.held_bytes;
-    if (any_sharing && may_share(process) && share + memory.mapped_file_bytes <= largest_walked_bytes) {
+    const bool is_small = share + memory.mapped_file_bytes <= largest_walked_bytes;
+    if (any_sharing && may_share(process) && is_small)
       share = std::min(share, procfs.proportional_bytes(pid).value_or(share));
-    }
+    if (any_sharing && !is_small && procfs.stat(pid).value_or(ProcessStat{}).is_forked_copy) overlap += share;
     held += share;
     swap += memory.swap_bytes;
     high_waters += memory.high_water_bytes;
@@ -43,6 +45,7 @@ void ProcessMemoryMeter::measure(const Procfs& procfs, const std::vector<int>& p
   peak_bytes_ = std::max(peak_bytes_, held);
   upper_bytes_ = std::max({upper_bytes_, high_waters, peak_bytes_});
   sample.values[Metric::memory] = held;
+  sample.values[Metric::memory_overlap] = overlap;
   sample.values[Metric::swap] = swap;
   sample.values[Metric::memory_peak] = peak_bytes_;
   sample.values[Metric::memory_peak_upper] = upper_bytes_;

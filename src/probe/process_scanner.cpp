@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <set>
 #include <utility>
 
 namespace jobperf::probe {
@@ -44,15 +43,14 @@ ProcessScan ProcessScanner::scan(std::vector<int> pids) {
   std::vector<ProcessLedger::Reading> cpu;
   std::vector<ProcessLedger::Reading> read;
   std::vector<ProcessLedger::Reading> written;
-  std::vector<ProcessLedger::Reading> monitor_cpu;
-  std::set<int> monitors;
+  monitors_.clear();
   for (const auto& process : read_parents_first(std::move(pids))) {
     const auto reading = [&](double own, double with_children) {
       return ProcessLedger::Reading{process.pid, process.start_ticks, process.parent, own, with_children};
     };
-    if (scope_.root_pid == 0 && (monitors.contains(process.parent) || procfs_.is_monitor(process))) {
-      monitors.insert(process.pid);
-      monitor_cpu.push_back(reading(process.own_cpu_seconds, process.children_cpu_seconds));
+    if (scope_.root_pid == 0 &&
+        (std::ranges::count(monitors_, process.parent) > 0 || procfs_.is_monitor(process))) {
+      monitors_.push_back(process.pid);
       result.monitor_memory_bytes += procfs_.memory(process.pid).value_or(ProcessMemory{}).held_bytes;
       continue;
     }
@@ -65,17 +63,29 @@ ProcessScan ProcessScanner::scan(std::vector<int> pids) {
     written.push_back(reading(0, io.written_bytes));
     if (!supervises && process.state != 'Z') {
       result.workers.push_back(process.pid);
+      result.names.insert(process.name);
       result.threads += process.threads;
     }
   }
 
   result.cpu_seconds = cpu_.update(cpu) - before_start_.cpu_seconds;
-  result.monitor_cpu_seconds = monitor_cpu_.update(monitor_cpu);
   if (kernel_counts_io_) {
     const auto before = before_start_.io.value_or(ProcessIo{});
     result.io = {read_.update(read) - before.read_bytes, written_.update(written) - before.written_bytes};
   }
   return result;
+}
+
+double ProcessScanner::monitor_cpu_seconds() {
+  std::vector<ProcessLedger::Reading> readings;
+  for (const int pid : monitors_) {
+    const auto process = procfs_.stat(pid);
+    if (process && process->start_ticks == start_ticks_[pid]) {
+      readings.push_back({pid, process->start_ticks, process->parent, process->own_cpu_seconds,
+                          process->children_cpu_seconds});
+    }
+  }
+  return monitor_cpu_.update(readings);
 }
 
 }  // namespace jobperf::probe

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "model/sampler_options.hpp"
@@ -16,9 +18,8 @@ struct ProcessScan {
   double threads = 0;
   double cpu_seconds = 0;
   std::optional<ProcessIo> io;
-  // Monitors that run inside the job, with what they have started.
-  double monitor_cpu_seconds = 0;
-  double monitor_memory_bytes = 0;
+  std::set<std::string> names;
+  double monitor_memory_bytes = 0;  // of monitors that run inside the job, with what they have started
 };
 
 // Reads a job's processes, and remembers what those that have ended had used.
@@ -27,6 +28,8 @@ class ProcessScanner {
   ProcessScanner(Procfs procfs, JobScope scope);
 
   ProcessScan scan(std::vector<int> pids);
+  // Reads again just the few monitors that the last scan found.
+  double monitor_cpu_seconds();
 
  private:
   std::vector<ProcessStat> read_parents_first(std::vector<int> pids);
@@ -38,6 +41,7 @@ class ProcessScanner {
   ProcessLedger cpu_;
   ProcessLedger read_;
   ProcessLedger written_;
+  std::vector<int> monitors_;  // parents first
   ProcessLedger monitor_cpu_;
   bool kernel_counts_io_ = !procfs_.own_file("io").empty();
   ProcessScan before_start_;

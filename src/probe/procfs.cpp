@@ -48,6 +48,7 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   for (size_t i = 3; i < fields.size(); ++i) fields.at(i) = take_until(rest, ' ');
   if (fields[3].empty() || fields.back().empty()) return std::nullopt;
 
+  constexpr std::int64_t forked_without_exec = 0x40;
   static const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
   const auto integer = [&](size_t field) { return parse_integer(fields.at(field)).value_or(0); };
   const auto seconds = [&](size_t field) { return static_cast<double>(integer(field)) / ticks_a_second; };
@@ -56,6 +57,7 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
                      .name = std::string(text.substr(name_start + 2, name_end - name_start - 2)),
                      .state = fields[3].front(),
                      .has_terminal = fields[7] != "0",
+                     .is_forked_copy = (integer(9) & forked_without_exec) != 0,
                      .own_cpu_seconds = seconds(14) + seconds(15),
                      .children_cpu_seconds = seconds(16) + seconds(17),
                      .threads = static_cast<double>(integer(20)),

@@ -15,6 +15,7 @@ struct ProcessStat {
   std::string name;
   char state = '?';
   bool has_terminal = false;
+  bool is_forked_copy = false;  // it has not run a program of its own, so it may share its parent's pages
   double own_cpu_seconds = 0;
   double children_cpu_seconds = 0;  // of those it has reaped
   double threads = 0;

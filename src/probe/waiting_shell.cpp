@@ -41,7 +41,9 @@ bool WaitingShell::is_in_script(int pid) {
   const Procfs procfs;
   const auto own = procfs.stat(pid);
   if (!own || own->has_terminal) return false;
-  return os::read_link(procfs.path(own->parent, "cwd")).has_value();
+  const bool is_limited =
+      procfs.stat(own->parent).value_or(ProcessStat{}).name == "timeout";  // it must reach us
+  return !is_limited && os::read_link(procfs.path(own->parent, "cwd")).has_value();
 }
 
 Awaited WaitingShell::awaited() {

@@ -51,8 +51,9 @@ class Scheduler {
   virtual std::vector<Job> active_jobs() = 0;
   virtual std::vector<Job> recently_ended_jobs() = 0;
 
-  // Adds what the scheduler can tell of the steps that still run, if anything.
-  virtual void add_running_steps(Job& job) = 0;
+  // Adds what takes more questions: the usage of steps that still run, and whether steps' memory counts
+  // cache.
+  virtual void add_step_details(Job& job) = 0;
 
   virtual SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                                     double interval_seconds) = 0;

@@ -81,9 +81,12 @@ std::string provenance(const Report& report) {
     sentences.push_back(
         fmt::format("CPU time: {}, {}.", cpu_time_cell(used.cpu_seconds).text, origin(used.cpu_source)));
   if (used.memory_peak_bytes) {
+    const bool is_exact = used.memory_source == Source::measured && !peak_is_uncertain(used);
     sentences.push_back(
         fmt::format("Memory: the {}, {} {}.", report.kind == JobKind::array ? "largest task's peak" : "peak",
-                    used.memory_source == Source::measured ? "" : "an estimate", origin(used.memory_source)));
+                    is_exact ? "" : "an estimate",
+                    is_exact || used.memory_source != Source::measured ? origin(used.memory_source)
+                                                                       : "between the bounds in the notes"));
   }
   if (!used.cpu_seconds && used.cpu_seconds.reason() == used.memory_peak_bytes.reason()) {
     sentences.push_back("CPU and memory were not measured: " + used.cpu_seconds.reason() + ".");

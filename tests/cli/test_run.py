@@ -52,6 +52,17 @@ def test_forked_workers_share_their_memory():
     assert measure(f"{LOAD} memory=200 fork=4 sleep=2")["used"]["memory_peak_bytes"] == about_memory(200)
 
 
+def test_the_bounds_hold_large_forked_workers():
+    used = measure(f"{LOAD} memory=1100 fork=2 sleep=3", "-rate=200ms")["used"]
+    assert used["memory_peak_lower_bytes"] == about_memory(1100)
+    assert used["memory_peak_upper_bytes"] >= 1100 * MIB
+
+
+def test_work_handed_to_a_launcher_is_said_to_be_missing(tmp_path):
+    (tmp_path / "srun").symlink_to(LOAD)
+    assert measure(f"{tmp_path}/srun sleep=1; true")["notes"][0].startswith("What srun starts is no descendant")
+
+
 def test_what_the_replaced_shell_had_used_is_left_out():
     script = f"{LOAD} memory=300 cpu=1; {LOAD} memory=300 sleep=2 & exec {JOBPERF} run --json -- {LOAD} cpu=1"
     used = parse_report(execute(["bash", "-c", script]).stderr)["used"]

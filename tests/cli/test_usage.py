@@ -53,6 +53,13 @@ def test_output_that_cannot_be_written(slurm):
     assert_fails_clearly(slurm.attempt("--output", "/dev/full", 7), 1, "No space left")
 
 
+def test_a_failed_report_leaves_the_output_file_alone(slurm, tmp_path):
+    slurm.accounts("JobID\n7")
+    (tmp_path / "report").write_text("earlier")
+    assert_fails_clearly(slurm.attempt("--output", tmp_path / "report", 8), 1, "no job 8")
+    assert (tmp_path / "report").read_text() == "earlier"
+
+
 def test_needs_only_glibc():
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", execute(["readelf", "--dynamic", JOBPERF]).stdout)
     assert "libc" in needed

@@ -49,7 +49,7 @@ common_conf() {
   cat <<CONF
 SlurmUser=root
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,requeue_delay=1,bf_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,requeue_delay=1,bf_interval=1,sched_interval=1
 MailProg=/bin/true
 MpiDefault=none
 ReturnToService=2

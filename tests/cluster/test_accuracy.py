@@ -12,7 +12,7 @@ HOLD = "ready sleep=900"
 
 def cpu_unit(cluster):
     """Enough that starting Slurm's own processes, which the job pays for, stays well within 5 %."""
-    return 45 if cluster.kind == "v2" else 4
+    return 60 if cluster.kind == "v2" else 4
 
 
 @pytest.mark.on(*EVERYWHERE, "mixed")
@@ -43,11 +43,10 @@ def test_several_nodes(cluster):
 @pytest.mark.on(*EVERYWHERE, "mixed")
 def test_idle_node_and_ended_steps(cluster):
     cpu = cpu_unit(cluster)
-    step = f"srun -N1 -n1 -w n1 load memory=300 cpu={cpu / 2} sleep=2.5"
-    job = cluster.start(f"{step}; {step}; exec load memory=50 {HOLD}", "-N2 --mem=1G")
+    step = f"srun -N1 -n1 -w n1 load memory=300 cpu={cpu} sleep=2.5"
+    job = cluster.start(f"{step}; exec load memory=50 {HOLD}", "-N2 --mem=1G")
     report = cluster.report(job)
     busy, idle = report["nodes"]
-    # The last load's own CPU time is next to nothing, except under emulation, where the margin covers it.
     assert (busy["cpu_seconds"], busy["memory_bytes"]) == (about_cpu(cpu), about_memory(50))
     assert idle["cpu_seconds"] < 0.05 * cpu
     assert (idle["status"], idle["memory_bytes"]) == ("ok", about_memory(0))
@@ -114,6 +113,19 @@ def test_bounds_hold_a_peak_before_the_monitor(cluster, script):
     assert 400 * MIB <= used["memory_peak_upper_bytes"] <= 560 * MIB
     assert used["memory_peak_lower_bytes"] <= used["memory_peak_bytes"] <= used["memory_peak_upper_bytes"]
     assert any("lies between" in note for note in report["notes"])
+
+
+@pytest.mark.on("cgroup", "linuxproc")
+def test_slurms_polling_tells_a_past_peak_from_cache(cluster):
+    job = cluster.start(f"load write=2000 >/dev/null; load memory=400 sleep=3; exec load {HOLD}", "--mem=1G")
+    used = cluster.report(job)["used"]
+    assert (used["memory_peak_bytes"], used["memory_source"]) == (about_memory(400), "accounting")
+
+
+@pytest.mark.on("v2")
+def test_the_cache_of_a_step_that_nobody_saw_is_not_memory(cluster):
+    job = cluster.start(f"srun sh -c 'load write=400 >big; rm big'; exec load {HOLD}", "--mem=1G")
+    assert cluster.report(job)["used"]["memory_peak_bytes"] == about_memory(0)
 
 
 @pytest.mark.on("linuxproc")

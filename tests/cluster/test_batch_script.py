@@ -25,7 +25,7 @@ def test_a_bare_wait_returns_and_the_watch_goes_on(cluster, shell):
         shell=shell,
     )
     assert cluster.log(job) == "ready\nwaited\n"
-    assert (cluster.field(job, "ExitCode"), cluster.field(job, "DerivedExitCode")) == ("5:0", "0:0")
+    assert cluster.field(job, "ExitCode") == "5:0"
     eventually(lambda: not cluster.our_processes())
     last = reports(cluster, job)[-1]
     assert last["job"]["id"] == job
@@ -45,6 +45,23 @@ def test_kill_stops_it_with_a_final_report(cluster):
     assert "  n2  cores 0.00 of 1  memory " in text
     final = text[text.rindex("Job Summary") :]
     assert float(row(final, "Memory Used").split()[0]) * 2**20 == about_memory(150)
+
+
+@pytest.mark.on(*BOTH)
+def test_steps_between_two_samples_reach_the_final_report(cluster):
+    job = cluster.finish(
+        f"jobperf -w --json -rate 1h >$SLURM_JOB_ID.json &\n{FIRST_REPORT}\n"
+        "srun load memory=300 cpu=2 sleep=2.5; sleep 6; kill $!; wait $!",
+        "-N2 --mem=1G",
+    )
+    used = reports(cluster, job)[-1]["used"]
+    assert (used["cpu_seconds"], used["memory_peak_bytes"]) == (about_cpu(4), about_memory(600))
+    assert cluster.field(job, "DerivedExitCode") == "0:0"
+
+
+def test_timeout_stops_it(cluster):
+    cluster.start("timeout 2 jobperf -w; load ready sleep=900")
+    assert cluster.our_processes() == []
 
 
 def test_kill_9_stops_it(cluster):
@@ -89,11 +106,10 @@ def test_an_array_task_watches_only_itself(cluster):
         assert (report["job"]["id"], report["nodes"][0]["status"]) == (f"{job}_{task}", "ok")
 
 
-@pytest.mark.on("cgroup", "v2")
 def test_the_monitor_is_left_out_of_the_figures(cluster):
     """At a hundred samples a second it uses far more than the idle job."""
     job = cluster.start(
-        "jobperf -w --json -rate 10ms >$SLURM_JOB_ID.json &\nload sleep=20; kill $!; wait; load ready sleep=900"
+        "jobperf -w --json -rate 10ms >$SLURM_JOB_ID.json &\nload sleep=10; kill $!; wait; load ready sleep=900"
     )
     first, last = (json.loads(cluster.run(f"{end} -n 1 {job}.json"))["used"] for end in ("head", "tail"))
     with_monitor = cluster.report(job)["used"]

@@ -73,6 +73,14 @@ def test_signals_for_the_job_leave_the_samplers_alone(cluster):
     assert cluster.field(job, "DerivedExitCode") == "0:0"
 
 
+def test_the_ends_of_array_tasks_bring_no_questions(cluster):
+    watcher = Watcher(cluster, cluster.submit("sleep 1", "-a 1-100%2"), "-rate 100ms -debug")
+    eventually(lambda: len(watcher.reports()) > 100)
+    assert watcher.read("err").count("running sacct") <= 5
+    watcher.signal("TERM")
+    watcher.final_report()
+
+
 def test_the_controller_is_left_alone_while_watching(cluster):
     job = cluster.start("load ready sleep=900", "-N2")
     watcher = Watcher(cluster, job, "-rate 100ms -debug")

@@ -110,6 +110,18 @@ def test_requeue_while_watching(cluster):
     assert (first["job"]["state"], first["used"]["memory_peak_bytes"]) == ("REQUEUED", about_memory(300))
 
 
+def test_a_job_that_shrinks(cluster):
+    job = cluster.start(f"load cpu=2 {HOLD}", "-N2")
+    watcher = Watcher(cluster, job)
+    watcher.sees_statuses("ok", "ok")
+    cluster.run(f"scontrol update job={job} NumNodes=1")
+    report = watcher.sees_statuses("ok", "released")
+    assert (report["requested"]["nodes"], report["used"]["incomplete"]) == (1, False)
+    cluster.run(f"scancel {job}")
+    final = watcher.final_report()
+    assert (final["job"]["attempt"], final["used"]["cpu_seconds"]) == (1, about_cpu(2))
+
+
 def test_suspended_job(cluster):
     job = cluster.start(f"load {HOLD}")
     cluster.run(f"scontrol suspend {job}", user="root")

@@ -26,6 +26,24 @@ TEST(Wire, ASampleSurvivesALabel) {
   EXPECT_FALSE(sample.values[Metric::swap]);
 }
 
+TEST(Wire, GpusKeepTheirReasonsAndProcesses) {
+  GpuSample gpu{.uuid = "GPU-a", .model = "A 100", .is_shared = true, .values = all_absent("not, here")};
+  gpu.values[GpuMetric::memory] = 7;
+  gpu.processes.items = {{5, "@jobperf1 a,b", 9}};
+  const std::string lines = Encoder("n").encode(Sample{.gpus = {gpu, gpu}, .gpu_problem = "one is gone"});
+  Decoder decoder;
+  std::optional<Message> message;
+  for (const auto line : split(lines, '\n')) message = decoder.decode(line);
+  const auto& sample = std::get<Sample>(message.value().content);
+  const GpuSample& second = sample.gpus.at(1);
+  EXPECT_EQ(sample.gpu_problem, "one is gone");
+  EXPECT_FALSE(sample.values[Metric::memory]);
+  EXPECT_EQ(second.model, "A 100");
+  EXPECT_EQ(*second.values[GpuMetric::memory], 7);
+  EXPECT_EQ(second.values[GpuMetric::power].reason(), "not, here");
+  EXPECT_EQ(second.processes.items.at(0).name, "@jobperf1 a,b");
+}
+
 TEST(Wire, LongMessagesAreCutAndMayInterleave) {
   NodeSources sources;
   sources.absent[Metric::swap] = std::string(3000, '%') + "\n end";

@@ -115,6 +115,12 @@ TEST(CgroupPeak, TheMarkCountsOnlyForWhatCacheCannotExplain) {
   CgroupPeak wrote_and_deleted;
   wrote_and_deleted.update(after, 540 * mib);
   EXPECT_EQ(wrote_and_deleted.bytes(), 50 * mib);
+
+  CgroupMemory with_few_faults = after;
+  with_few_faults.faulted_bytes = 60 * mib;
+  CgroupPeak wrote_unseen;
+  wrote_unseen.update(with_few_faults, 1 * mib);
+  EXPECT_EQ(wrote_unseen.bytes(), 50 * mib);
 }
 
 }  // namespace

@@ -21,6 +21,15 @@ TEST(SlurmFields, Releases) {
   EXPECT_FALSE(parse_release("command not found"));
 }
 
+TEST(SlurmFields, ANodesGpus) {
+  EXPECT_EQ(count_node_gpus("gpu:a100:2(IDX:0,2),gpu:v100:1(IDX:3),nic:4(IDX:0-3)"), 3);
+  EXPECT_EQ(count_node_gpus("gpu:1g.10gb(CNT:2)"), 2);
+  EXPECT_EQ(count_node_gpus("shard:3(0/8,3/8)"), 0);
+  EXPECT_TRUE(holds_part_of_a_gpu("shard:3(0/8,3/8)"));
+  EXPECT_TRUE(holds_part_of_a_gpu("cpu=1,gres/mps=50"));
+  EXPECT_FALSE(holds_part_of_a_gpu("cpu=1,gres/gpu:a100=1"));
+}
+
 TEST(SlurmJobId, Forms) {
   for (const auto* text : {"123", "123_4", "123+1", "123_[1-9:2%1]"})
     EXPECT_EQ(parse_job_id(text)->without_step(), text);

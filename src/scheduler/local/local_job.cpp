@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "os/system.hpp"
@@ -26,7 +28,16 @@ Job started_job(const std::vector<std::string>& command, int pid, double start_t
   job.cores_asked = unasked;
   job.nodes = {{job.cluster, unasked, unasked}};
   job.cpu_seconds = Absent{"there is no scheduler's accounting"};
+  note_launcher(job, job.name);
   return job;
+}
+
+void note_launcher(Job& job, const std::string& program) {
+  constexpr std::array launchers{"srun", "salloc", "ssh", "pbsdsh", "pbs_tmrsh", "docker"};
+  if (!job.notes.empty() || std::ranges::count(launchers, program) == 0) return;
+  job.notes.push_back("What " + program +
+                      " starts is no descendant of the command, and is not counted. In a batch script, "
+                      "'jobperf -w &' measures the whole job.");
 }
 
 void mark_ended(Job& job, int wait_status, double end_time) {

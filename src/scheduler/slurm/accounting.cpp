@@ -16,6 +16,8 @@
 namespace jobperf::slurm {
 namespace {
 
+constexpr const char* no_usage = "Slurm's accounting recorded no usage";
+
 using Names = std::vector<std::string>;
 
 std::optional<double> positive(std::optional<double> value) {
@@ -69,7 +71,7 @@ Job read_job(const Row& row, const JobId& id) {
   // Older releases give a job that never ran its end as its start.
   if (row["NodeList"] != "None assigned") job.start_time = parse_time(row["Start"]);
   job.elapsed_seconds = {parse_duration(row["Elapsed"]), "Slurm does not say"};
-  job.cpu_seconds = {positive(parse_duration(row["TotalCPU"])), "Slurm's accounting recorded no usage"};
+  job.cpu_seconds = {positive(parse_duration(row["TotalCPU"])), no_usage};
   read_exit_status(row["ExitCode"], job);
   job.node_summaries = parse_jobstats(row["AdminComment"]);
   return job;
@@ -130,10 +132,7 @@ Step read_step(const Row& row, const JobId& id, NodeLists& node_lists) {
   step.nodes = node_lists.get(row["NodeList"]);
   step.start_time = parse_time(row["Start"]);
   step.end_time = parse_time(row["End"]);
-  read_usage(row,
-             step.state == "RUNNING" ? "Slurm accounts a step only when it ends"
-                                     : "Slurm's accounting recorded no usage",
-             step);
+  read_usage(row, step.state == "RUNNING" ? "Slurm accounts a step only when it ends" : no_usage, step);
   return step;
 }
 
@@ -153,7 +152,8 @@ std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
     Job& job = jobs.back();
     Step step = read_step(row, *id, node_lists);
     if (step.name == sampler_step_name) {
-      if (job.cpu_seconds) job.cpu_seconds = std::max(0.0, *job.cpu_seconds - step.cpu_seconds.value_or(0));
+      const double rest = job.cpu_seconds.value_or(0) - step.cpu_seconds.value_or(0);
+      job.cpu_seconds = {rest > 0.01 ? std::optional(rest) : std::nullopt, no_usage};
     } else {
       job.steps.push_back(std::move(step));
     }

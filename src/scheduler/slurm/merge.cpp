@@ -192,10 +192,6 @@ JobSet merge(const JobId& id, Records records) {
     set.id = id.base;
     set.kind = first.kind;
   }
-  for (auto& job : set.jobs) {
-    const auto runs = [](const Step& step) { return step.state == "RUNNING"; };
-    if (job.has_ended() && std::ranges::any_of(job.steps, runs)) job.accounting_lags = true;
-  }
   return set;
 }
 

@@ -38,6 +38,7 @@ JobScope scope_of(const Job& job, const std::string& node) {
   if (job.shares_gpus) gpus = {.use = GpuUse::shared};
   return {.step_cgroup_prefix = "step_",
           .supervisor_name = "slurmstepd",
+          .supervisor_cgroup = "slurm",
           .supervisor_title = "slurmstepd: [" + job.raw_id + ".",
           .environment_entry = "SLURM_JOB_ID=" + job.raw_id,
           .gpus = gpus};

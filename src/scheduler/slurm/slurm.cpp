@@ -139,9 +139,15 @@ JobSet Slurm::look_up(const JobId& id) {
 
 // Asks the controller more only where the answer would change the report.
 void Slurm::complete(Job& job, bool controller_answered) {
+  constexpr double step_lag_seconds = 35;  // a step has 30 s to die, by default
   constexpr double longest_lag_seconds = 120;
   job.observed_time = os::now();
-  if (job.end_time < job.observed_time - longest_lag_seconds) job.accounting_lags = false;
+  const double age_seconds = job.observed_time - job.end_time.value_or(0);
+  // sacct gives a step the job's end and state before the step's own figures have arrived.
+  const auto lacks_usage = [](const Step& step) { return !step.cpu_seconds; };
+  if (job.has_ended() && age_seconds < step_lag_seconds && std::ranges::any_of(job.steps, lacks_usage))
+    job.accounting_lags = true;
+  if (age_seconds > longest_lag_seconds) job.accounting_lags = false;
   if (job.cluster.empty()) job.cluster = client_.cluster();
   if (job.cluster.empty()) job.cluster = client_.config("ClusterName");
   Figure& limit = job.requested.walltime_seconds;
@@ -180,8 +186,9 @@ std::vector<Job> Slurm::recently_ended_jobs() {
   return jobs;
 }
 
-void Slurm::add_running_steps(Job& job) {
-  if (!is_ours(job)) return;
+void Slurm::add_step_details(Job& job) {
+  job.accounting_counts_cache = accounting_counts_cache(client_);
+  if (!job.is_running() || !is_ours(job)) return;
   if (!client_.cluster().empty()) {
     // sstat would answer for the local job that has the same id.
     const bool is_local = Client(SchedulerOptions{}).config("ClusterName") == client_.cluster();
