@@ -23,6 +23,10 @@ GpuReport gpu_report(const GpuTimeline& gpu, const std::string& why_not_current)
   for (const auto metric : {GpuMetric::energy, GpuMetric::card_energy, GpuMetric::memory_total}) {
     latest.values[metric] = over_time(metric, gpu.series[metric].latest());
   }
+  // A part of the job's energy must not pass for all of it.
+  if (gpu.latest.values[GpuMetric::card_energy] && !gpu.latest.values[GpuMetric::energy]) {
+    latest.values[GpuMetric::energy] = gpu.latest.values[GpuMetric::energy];
+  }
   report.utilization_mean_percent =
       over_time(GpuMetric::utilization, gpu.series[GpuMetric::utilization].mean());
   report.utilization_peak_percent =

@@ -35,9 +35,9 @@ enum class MetricKind : std::uint8_t {
 
 template <class Id>
 struct MetricInfo {
-  Id metric;
+  Id metric{};
   std::string_view name;  // with its unit; the key on the wire and in the JSON
-  MetricKind kind;
+  MetricKind kind = MetricKind::gauge;
   std::string_view help;
 };
 

@@ -15,7 +15,7 @@ os::KernelFile open_in(const std::string& folder, const char* name) {
 }
 
 // v1 does not count the faults that took a huge page, so it says nothing where those are the rule.
-std::optional<double> faulted_bytes(std::string_view stat) {
+std::optional<double> faulted_bytes_v1(std::string_view stat) {
   static const bool has_huge_pages =
       contains(os::read_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or(""), "[always]");
   const auto faults = keyed_value(stat, "total_pgfault");
@@ -54,7 +54,7 @@ class CgroupV1 final : public Cgroup {
                         charged.value_or(*anonymous + *file),
                         high_water,
                         keyed_value(stat, "total_swap"),
-                        faulted_bytes(stat)};
+                        faulted_bytes_v1(stat)};
   }
 
   std::optional<double> memory_limit_bytes() override {

@@ -20,7 +20,7 @@ std::optional<double> stalled_seconds(std::string_view text) {
   return in_seconds(parse_number(line.substr(line.rfind('=') + 1)));
 }
 
-std::optional<double> faulted_bytes(std::string_view stat) {
+std::optional<double> faulted_bytes_v2(std::string_view stat) {
   const double page = os::page_bytes();
   const double huge_page = page * (page / sizeof(std::uint64_t));  // what one page table maps
   const auto faults = keyed_value(stat, "pgfault");
@@ -54,7 +54,7 @@ class CgroupV2 final : public Cgroup {
     const double shared = keyed_value(stat, "shmem").value_or(0);
     return CgroupMemory{
         *anonymous + shared, std::max(0.0, *file - shared), charged.value_or(*anonymous + *file),
-        high_water,          single_value(swap_.read()),    faulted_bytes(stat)};
+        high_water,          single_value(swap_.read()),    faulted_bytes_v2(stat)};
   }
 
   std::optional<double> memory_limit_bytes() override { return single_value(limit_.read()); }

@@ -131,7 +131,7 @@ def test_suspended_job(cluster):
 
 
 def test_another_cluster(cluster):
-    job = cluster.submit(f"load memory=150 cpu=2 {HOLD}", "-M west -J western --mem=1G -o west.out")
+    job = cluster.submit(f"exec load memory=150 cpu=2 {HOLD}", "-M west -J western --mem=1G -o west.out")
     eventually(lambda: "ready" in cluster.attempt("cat west.out").stdout)
     try:
         report = cluster.report(job, "--cluster west")

@@ -94,7 +94,8 @@ unsigned pid_of(const Json& process) {
   if (process.contains("pid")) return process["pid"];
   const std::string argument = '\0' + process["argument"].get<std::string>() + '\0';
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    if (contents(entry.path() / "comm") == "load\n" &&
+    const std::string name = contents(entry.path() / "comm");
+    if ((name == "load\n" || name.starts_with("python")) &&
         contents(entry.path() / "cmdline").find(argument) != std::string::npos) {
       return static_cast<unsigned>(std::stoul(entry.path().filename()));
     }

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.gpus import StandInNvml, card
+from support.gpus import StandInNvml, card, process
 from support.product import JOBPERF, ROOT, execute, row
 
 CUDA_CALLS = (
@@ -22,7 +22,7 @@ def test_it_tells_agreement_from_disagreement(tmp_path, watts, verdict, status):
     answer = f"0, 1024, 81920, {watts}, 61, 1410, [N/A]"
     (tmp_path / "nvidia-smi").write_text(f'#!/bin/sh\ncase $2 in *=uuid) echo GPU-aaaa;; *) echo "{answer}";; esac\n')
     (tmp_path / "nvidia-smi").chmod(0o755)
-    nvml.has(card("GPU-aaaa", 1, 1, memory_megahertz=None))
+    nvml.has(card("GPU-aaaa", 1, 1, memory_megahertz=None, compute=[process("--load", 1)]))
 
     command = [sys.executable, ROOT / "scripts/gpu-check", "--jobperf", JOBPERF, "--seconds=1.5", "--rounds=2"]
     result = execute(command, env={**nvml.environment, "PATH": f"{tmp_path}:{os.defpath}"})

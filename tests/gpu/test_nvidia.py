@@ -110,6 +110,12 @@ def test_mps_clients_have_memory_but_no_utilisation_of_their_own(nvml):
     assert "MPS" in report["absent"]["nodes.0.gpus.0.utilization_percent"]
 
 
+def test_a_busy_card_that_lists_nobody_has_an_unknown_share(nvml):
+    nvml.has(card("GPU-aaaa", 80, 35))
+    [gpu] = gpus_of(measure(nvml))
+    assert (gpu["utilization_percent"], gpu["card_utilization_percent"]) == (None, 80)
+
+
 def test_hundreds_of_processes_on_a_card(nvml):
     nvml.has(card("GPU-aaaa", compute=[*({"pid": 5_000_000 + n, "bytes": 1} for n in range(300)), process(WORK, 4)]))
     assert gpus_of(measure(nvml))[0]["memory_bytes"] == 4 * GIB
@@ -204,6 +210,16 @@ def test_one_bad_card_costs_only_its_figures(nvml, damage, reason):
     report = measure(nvml)
     assert [gpu["utilization_percent"] for gpu in gpus_of(report)] == [None, 70]
     assert any(reason in note for note in report["notes"])
+
+
+def test_a_card_that_hangs_as_it_is_opened(nvml):
+    nvml.has(card("GPU-aaaa", hang="handle"), card("GPU-bbbb", 70, compute=[process("sleep=600", 1)]))
+    command = [JOBPERF, "run", "-w", "--json", "-rate=250ms", LOAD, "sleep=600"]
+    with subprocess.Popen(command, env=nvml.environment, stderr=subprocess.PIPE) as jobperf:
+        report = next(report for report in map(json.loads, jobperf.stderr) if gpus_of(report))
+        jobperf.terminate()
+    assert [gpu["card_utilization_percent"] for gpu in gpus_of(report)] == [None, 70]
+    assert any("has not returned" in note for note in report["notes"])
 
 
 @pytest.mark.parametrize("damage", [{"fail": {"*": LOST}}, {"hang": "celsius"}], ids=["lost", "hung"])

@@ -27,21 +27,56 @@ TEST(GpuSelection, WithoutAnyListNoCardIsGuessed) {
   EXPECT_FALSE(selection.is_certain);
 }
 
-GpuSample share_of(bool is_allocated, Owner owner) {
-  GpuReading reading{.users = {.items = {{.pid = 7, .memory_bytes = 5, .utilization_percent = 60}}}};
+TEST(GpuSelection, AUuidThatNoCardAnswersToMeansTheUnreachableOne) {
+  const GpuIdentity lost{.uuid = "unknown-1", .index = 1, .is_reachable = false};
+  EXPECT_EQ(select_gpus({three[0], lost}, "GPU-b", 1).chosen, std::set<size_t>({1}));
+  EXPECT_EQ(select_gpus({three[0], lost}, "GPU-a", 1).chosen, std::set<size_t>({0}));
+}
+
+TEST(GpuSelection, ASchedulersIndexDoesNotMeanEveryInstanceOfACard) {
+  const GpuSelection selection =
+      select_gpus({{.uuid = "MIG-a", .is_mig = true}, {.uuid = "MIG-b", .is_mig = true}}, "0", 1);
+  EXPECT_TRUE(selection.chosen.empty());
+  EXPECT_FALSE(selection.is_certain);
+}
+
+GpuReading busy_card(std::vector<GpuUser> users, double joules = 0) {
+  GpuReading reading{.users = {.items = std::move(users)}};
   reading.values[GpuMetric::card_utilization] = 60;
-  return JobShare(is_allocated).attribute({}, reading, {{7, {owner}}});
+  reading.values[GpuMetric::card_energy] = joules;
+  return reading;
+}
+
+const GpuUser worker{.pid = 7, .memory_bytes = 5, .utilization_percent = 60};
+
+GpuSample share_of(Claim claim, Owner owner) {
+  return JobShare(claim).attribute({}, busy_card({worker}), {{7, {owner}}});
 }
 
 TEST(JobShare, PidsOfAnotherNamespaceMakeAShareUnknownNotZero) {
-  EXPECT_FALSE(share_of(false, Owner::untraceable).values[GpuMetric::utilization]);
-  EXPECT_EQ(*share_of(true, Owner::untraceable).values[GpuMetric::utilization], 60);
+  EXPECT_FALSE(share_of(Claim::shared, Owner::untraceable).values[GpuMetric::utilization]);
+  EXPECT_EQ(*share_of(Claim::guessed, Owner::untraceable).values[GpuMetric::utilization], 60);
 }
 
-TEST(JobShare, AStrangerOnAnAllocatedCardIsNotTheJob) {
-  const GpuSample sample = share_of(true, Owner::stranger);
+TEST(JobShare, AStrangerCountsOnlyOnACardThatIsCertainlyTheJobs) {
+  const GpuSample sample = share_of(Claim::guessed, Owner::stranger);
   EXPECT_TRUE(sample.is_shared);
   EXPECT_EQ(*sample.values[GpuMetric::utilization], 0);
+  EXPECT_EQ(*share_of(Claim::certain, Owner::stranger).values[GpuMetric::utilization], 60);
+}
+
+TEST(JobShare, TheLastIntervalsEnergyIsTheJobs) {
+  JobShare share(Claim::shared);
+  share.attribute({}, busy_card({worker}, 100), {{7, {Owner::job}}});
+  EXPECT_EQ(*share.attribute({}, busy_card({}, 400), {}, true).values[GpuMetric::energy], 300);
+}
+
+TEST(JobShare, EnergyIsUnknownOnceMuchOfItCouldNotBeDivided) {
+  JobShare share(Claim::shared);
+  const KnownProcesses processes{{7, {Owner::job}}, {8, {Owner::stranger}}};
+  share.attribute({}, busy_card({worker}, 0), processes);
+  share.attribute({}, busy_card({worker, {.pid = 8}}, 500), processes);
+  EXPECT_FALSE(share.attribute({}, busy_card({worker}, 600), processes).values[GpuMetric::energy]);
 }
 
 TEST(PowerIntegral, AddsUpTrapezoids) {
@@ -108,6 +143,14 @@ TEST_F(Amd, ReadsTheJobsCard) {
 
   os::wait_readable({}, 0.25);
   EXPECT_GT(*sample_of(probe).gpus.front().values[GpuMetric::energy], 250 * 0.2);
+}
+
+TEST_F(Amd, AWrongIndexGivesWayToTheCardInUse) {
+  setenv("ROCR_VISIBLE_DEVICES", "0", 1);
+  GpuProbe probe({.use = GpuUse::allocated, .count = 1}, root.path());
+  const Sample sample = sample_of(probe);
+  ASSERT_EQ(sample.gpus.size(), 1);
+  EXPECT_EQ(sample.gpus.front().uuid, "GPU-abc138");
 }
 
 TEST_F(Amd, ADeviceCgroupHidesTheOtherCard) {

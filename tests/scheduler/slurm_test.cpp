@@ -2,6 +2,7 @@
 
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/client.hpp"
+#include "scheduler/slurm/controller.hpp"
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/merge.hpp"
 
@@ -91,6 +92,13 @@ TEST(SlurmMerge, AnEndedJobWaitsForItsAccounting) {
   const auto set = merged("7", "JobID|State|Submit|Start\n7|RUNNING|90|100\n", {live});
   EXPECT_EQ(set.jobs.at(0).state, "COMPLETED");
   EXPECT_TRUE(set.jobs.at(0).accounting_lags);
+}
+
+TEST(Scontrol, ACompletingJobKeepsTheNodesThatHaveFinished) {
+  const auto jobs = parse_scontrol_jobs(
+      "JobId=7 JobName=x\n   UserId=alice(1) JobState=COMPLETING StartTime=1700000000\n   NodeList=n2\n"
+      "   TRES=cpu=2,node=2\n     Nodes=n[1-2] CPU_IDs=0 Mem=100 GRES=\n");
+  EXPECT_EQ(jobs.at(0).node_names(), std::vector<std::string>({"n1", "n2"}));
 }
 
 }  // namespace

@@ -32,8 +32,8 @@ class Cluster:
         (self.folder / "bin").mkdir(parents=True)
         for path in (self.folder, self.folder / "bin"):
             path.chmod(0o755)
-        for program in (JOBPERF, LOAD):
-            Path(shutil.copy(program, self.folder / "bin")).chmod(0o755)
+        for name, program in (("jobperf", JOBPERF), ("load", LOAD)):
+            Path(shutil.copy(program, self.folder / "bin" / name)).chmod(0o755)
         started = self.control("up", timeout=600)
         assert started.returncode == 0, started.stderr
 

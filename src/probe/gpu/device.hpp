@@ -15,7 +15,8 @@ struct GpuIdentity {
   std::string model;
   int index = 0;  // of its card, in the order in which the vendor's runtime counts them
   bool is_mig = false;
-  std::string old_name;  // of a MIG instance before driver 470: MIG-GPU-<card's uuid>/<gi>/<ci>
+  std::string old_name;      // of a MIG instance before driver 470: MIG-GPU-<card's uuid>/<gi>/<ci>
+  bool is_reachable = true;  // otherwise its UUID is not known
 };
 
 // A process on a card, whoever's it is.
@@ -36,6 +37,8 @@ struct GpuReading {
     return {problem, all_absent(problem), {{}, problem}, {{}, problem}};
   }
 };
+
+inline constexpr const char* driver_hangs = "a call to the GPU driver has not returned";
 
 enum class GpuDetail : std::uint8_t { users_only, card, card_and_each_user };
 

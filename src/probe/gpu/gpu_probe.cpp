@@ -1,6 +1,8 @@
 #include "probe/gpu/gpu_probe.hpp"
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 
 #include "model/text.hpp"
 #include "os/file.hpp"
@@ -26,14 +28,20 @@ bool in_first_pid_namespace(const std::string& root) {
   return os::read_link(root + "/proc/self/ns/pid").value_or("pid:[4026531836]") == "pid:[4026531836]";
 }
 
+// Where /proc hides other users' processes, signal 0 still tells them from those that have ended.
+Owner owner_of_invisible(int pid, const std::string& root) {
+  if (!in_first_pid_namespace(root)) return Owner::untraceable;
+  return pid > 0 && kill(pid, 0) != 0 && errno == EPERM ? Owner::stranger : Owner::unseen;
+}
+
 }  // namespace
 
-GpuProbe::Watched::Watched(const std::shared_ptr<GpuDevice>& device, bool chosen, bool is_allocated)
+GpuProbe::Watched::Watched(const std::shared_ptr<GpuDevice>& device, bool chosen, Claim claim)
     : identity(device->identity()),
       is_chosen(chosen),
       reader([device, wanted = detail] { return device->read(*wanted); }),
-      share(is_allocated) {
-  *detail = is_allocated ? GpuDetail::card : GpuDetail::card_and_each_user;
+      share(claim) {
+  *detail = claim == Claim::shared ? GpuDetail::card_and_each_user : GpuDetail::card;
   if (!chosen) *detail = GpuDetail::users_only;
 }
 
@@ -47,11 +55,14 @@ bool GpuProbe::start(double patience_seconds) {
   if (!found) return false;
 
   watch(found->nvidia, "CUDA_VISIBLE_DEVICES");
-  const bool has_nvidia = !found->nvidia.devices.empty();
+  // Beside NVIDIA's cards, working or not, an AMD one is part of the processor and no job's own.
+  const std::string& trouble = found->nvidia.problem;
+  const bool has_nvidia = !found->nvidia.devices.empty() || (!trouble.empty() && !means_no_gpu(trouble));
   if (scope_.use == GpuUse::shared || !has_nvidia) watch(found->amd, "ROCR_VISIBLE_DEVICES");
-  discovery_problem_ = "";
+  expected_count_ = std::max(static_cast<size_t>(scope_.count), chosen_count());
+  discovery_problem_ = has_nvidia ? trouble : "";
   if (!has_nvidia && found->amd.devices.empty()) {
-    discovery_problem_ = found->nvidia.problem.empty() ? no_gpu_driver : found->nvidia.problem;
+    discovery_problem_ = trouble.empty() ? no_gpu_driver : trouble;
   }
   return true;
 }
@@ -67,11 +78,11 @@ void GpuProbe::watch(const GpuInventory& inventory, const char* variable) {
   identities.reserve(inventory.devices.size());
   for (const auto& device : inventory.devices) identities.push_back(device->identity());
   const GpuSelection selection = select_gpus(identities, visible, count);
-  expected_count_ = std::max(count, expected_count_ + selection.chosen.size());
+  Claim claim = selection.is_certain ? Claim::certain : Claim::guessed;
+  if (scope_.use == GpuUse::shared) claim = Claim::shared;
   for (size_t position = 0; position < identities.size(); ++position) {
     const bool chosen = selection.chosen.contains(position);
-    if (chosen || !selection.is_certain)
-      devices_.emplace_back(inventory.devices[position], chosen, scope_.use == GpuUse::allocated);
+    if (chosen || !selection.is_certain) devices_.emplace_back(inventory.devices[position], chosen, claim);
   }
 }
 
@@ -83,8 +94,7 @@ void GpuProbe::read_devices() {
   for (auto& device : devices_) {
     auto reading = device.reader.result(read_patience_seconds);
     const bool hangs = !reading || device.reader.busy_seconds() > hang_seconds;
-    device.reading =
-        hangs ? GpuReading::failed("a call to the GPU driver has not returned") : std::move(*reading);
+    device.reading = hangs ? GpuReading::failed(driver_hangs) : std::move(*reading);
   }
 }
 
@@ -94,7 +104,7 @@ void GpuProbe::identify_users(const ListJob& list_job) {
   const auto identify = [&](int pid) -> KnownProcess {
     if (!job) job = list_job();
     const auto process = procfs_.stat(pid);
-    if (!process) return {in_first_pid_namespace(root_) ? Owner::unseen : Owner::untraceable};
+    if (!process) return {owner_of_invisible(pid, root_)};
     if (std::ranges::count(*job, pid) > 0) return {Owner::job, process->name};
     return {process->name.starts_with("nvidia-cuda-mps") ? Owner::mps_server : Owner::stranger};
   };
@@ -155,7 +165,7 @@ void GpuProbe::add_to(Sample& sample, double patience_seconds, const ListJob& li
   sample.gpu_problem = problem();
   for (auto& device : devices_) {
     if (!device.is_chosen) continue;
-    sample.gpus.push_back(device.share.attribute(device.identity, device.reading, processes_));
+    sample.gpus.push_back(device.share.attribute(device.identity, device.reading, processes_, sample.last));
     *device.detail = sample.gpus.back().is_shared ? GpuDetail::card_and_each_user : GpuDetail::card;
   }
 }

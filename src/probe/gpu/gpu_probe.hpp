@@ -37,7 +37,7 @@ class GpuProbe {
   };
 
   struct Watched {
-    Watched(const std::shared_ptr<GpuDevice>& device, bool chosen, bool is_allocated);
+    Watched(const std::shared_ptr<GpuDevice>& device, bool chosen, Claim claim);
 
     GpuIdentity identity;
     bool is_chosen;

@@ -22,13 +22,14 @@ struct Tenants {
   bool some_untraceable = false;
 };
 
-Tenants sort_users(const std::vector<GpuUser>& users, const KnownProcesses& processes, bool is_allocated) {
+Tenants sort_users(const std::vector<GpuUser>& users, const KnownProcesses& processes, Claim claim) {
   Tenants tenants;
   for (const auto& user : users) {
     const Owner owner = processes.at(user.pid).owner;
     tenants.some_untraceable = tenants.some_untraceable || owner == Owner::untraceable;
-    const bool is_other =
-        is_allocated ? owner == Owner::stranger && !user.only_draws : owner != Owner::mps_server;
+    const bool is_other = claim == Claim::shared
+                              ? owner != Owner::mps_server
+                              : claim == Claim::guessed && owner == Owner::stranger && !user.only_draws;
     if (owner == Owner::job) {
       tenants.ours.push_back(&user);
     } else if (is_other) {
@@ -60,12 +61,12 @@ Figure divide(const Tenants& tenants, PerGpuMetric<Figure>& values) {
 }  // namespace
 
 GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& reading,
-                              const KnownProcesses& processes) {
-  const Tenants tenants = sort_users(reading.users.items, processes, is_allocated_);
+                              const KnownProcesses& processes, bool job_has_ended) {
+  const Tenants tenants = sort_users(reading.users.items, processes, claim_);
   GpuSample sample{.uuid = identity.uuid,
                    .model = identity.model,
                    .is_mig = identity.is_mig,
-                   .is_shared = !is_allocated_ || !tenants.others.empty(),
+                   .is_shared = claim_ == Claim::shared || !tenants.others.empty(),
                    .problem = reading.problem,
                    .values = reading.values,
                    .throttle_reasons = reading.throttle_reasons,
@@ -88,6 +89,9 @@ GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& rea
   } else {
     power_fraction = divide(tenants, values);
   }
+  // The job's processes have only just gone, so the last interval was like the one before.
+  if (job_has_ended && tenants.ours.empty() && last_fraction_) power_fraction = last_fraction_;
+  last_fraction_ = power_fraction;
   add_energy(identity.is_mig ? Absent{"a MIG instance has no power meter of its own"} : power_fraction,
              sample);
   return sample;
@@ -103,8 +107,16 @@ void JobShare::add_energy(const Figure& fraction, GpuSample& sample) {
   const double step = std::max(0.0, *card_energy - last_counter_.value_or(*card_energy));
   last_counter_ = *card_energy;
   card_energy = card_joules_ += step;
-  if (fraction) job_joules_ += step * *fraction;
-  sample.values[GpuMetric::energy] = fraction ? Figure(job_joules_) : fraction;
+  if (fraction) {
+    job_joules_ += step * *fraction;
+  } else {
+    undivided_joules_ += step;
+    why_undivided_ = fraction.reason();
+  }
+  constexpr double most_undivided = 0.05;
+  const bool is_known =
+      card_joules_ > 0 ? undivided_joules_ <= card_joules_ * most_undivided : static_cast<bool>(fraction);
+  sample.values[GpuMetric::energy] = is_known ? Figure(job_joules_) : Absent{why_undivided_};
 }
 
 }  // namespace jobperf::probe

@@ -12,7 +12,7 @@ namespace jobperf::probe {
 enum class Owner : std::uint8_t {
   job,
   stranger,
-  unseen,       // no such process is visible: it has ended, or is hidden from us
+  unseen,       // no such process is visible: it has ended
   untraceable,  // the same, where the driver's pids are not those of our PID namespace
   mps_server,   // works for its clients, which are listed themselves
 };
@@ -24,19 +24,27 @@ struct KnownProcess {
 
 using KnownProcesses = std::map<int, KnownProcess>;
 
+enum class Claim : std::uint8_t {
+  certain,  // all of the device is the job's: idle power, and processes that a container daemon started
+  guessed,  // the same, unless a stranger turns up on it
+  shared,
+};
+
 // Tells the job's part of one device from the device's totals.
 class JobShare {
  public:
-  // An allocated device is all the job's, idle power too, unless a stranger turns up on it.
-  explicit JobShare(bool is_allocated) : is_allocated_(is_allocated) {}
+  explicit JobShare(Claim claim) : claim_(claim) {}
 
-  GpuSample attribute(const GpuIdentity& identity, const GpuReading& reading,
-                      const KnownProcesses& processes);
+  GpuSample attribute(const GpuIdentity& identity, const GpuReading& reading, const KnownProcesses& processes,
+                      bool job_has_ended = false);
 
  private:
   void add_energy(const Figure& fraction, GpuSample& sample);
 
-  bool is_allocated_;
+  Claim claim_;
+  Figure last_fraction_;
+  std::string why_undivided_;
+  double undivided_joules_ = 0;
   std::optional<double> last_counter_;
   double card_joules_ = 0;
   double job_joules_ = 0;

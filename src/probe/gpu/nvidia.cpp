@@ -1,6 +1,8 @@
 #include <array>
+#include <list>
 #include <optional>
 
+#include "os/background_call.hpp"
 #include "os/clock.hpp"
 #include "probe/gpu/device.hpp"
 #include "probe/gpu/nvidia_activity.hpp"
@@ -48,6 +50,12 @@ class NvidiaDevice final : public GpuDevice {
       nvml::Utilization utilization{};
       const nvml::Status status = nvml_->utilization(device_, &utilization);
       values[GpuMetric::card_utilization] = figure(status, utilization.gpu);
+    }
+    // As under WSL and in some containers.
+    lists_users_ = lists_users_ || !reading.users.items.empty();
+    if (!lists_users_ && reading.users.absent.empty() &&
+        values[GpuMetric::card_utilization].value_or(0) > 0) {
+      reading.users.absent = "the driver lists no process on this busy GPU";
     }
     values[GpuMetric::power] = ask<unsigned>(1e-3, nvml_->milliwatts, card_);
     values[GpuMetric::card_energy] = energy(values[GpuMetric::power]);
@@ -112,18 +120,20 @@ class NvidiaDevice final : public GpuDevice {
   nvml::Device card_;
   NvidiaActivity activity_;
   std::optional<bool> has_energy_counter_;
+  bool lists_users_ = false;
   PowerIntegral power_integral_;
 };
 
 // It keeps its place, or the job's index could come to mean its neighbour.
 class UnreachableDevice final : public GpuDevice {
  public:
-  UnreachableDevice(int index, nvml::Status status)
-      : GpuDevice({.uuid = "unknown-" + std::to_string(index), .index = index}), status_(status) {}
-  GpuReading read(GpuDetail /*detail*/) override { return GpuReading::failed(nvml::describe(status_)); }
+  UnreachableDevice(int index, std::string problem)
+      : GpuDevice({.uuid = "unknown-" + std::to_string(index), .index = index, .is_reachable = false}),
+        problem_(std::move(problem)) {}
+  GpuReading read(GpuDetail /*detail*/) override { return GpuReading::failed(problem_); }
 
  private:
-  nvml::Status status_;
+  std::string problem_;
 };
 
 template <class Function>
@@ -152,26 +162,67 @@ void add_mig_instances(const Nvml& nvml, nvml::Device card, const GpuIdentity& w
   }
 }
 
-void add_card(const Nvml& nvml, int index, GpuInventory& inventory) {
-  nvml::Device card = nullptr;
-  nvml::Status status = nvml->handle(static_cast<unsigned>(index), &card);
-  if (status == nvml::no_permission || status == nvml::blocked_by_system) return;  // another job's
-  std::array<char, nvml::text_size + 1> uuid{};
-  if (status == nvml::success) status = nvml->uuid(card, uuid.data(), nvml::text_size);
-  if (status != nvml::success) {
-    inventory.devices.push_back(std::make_shared<UnreachableDevice>(index, status));
-    return;
-  }
+struct OpenedCard {
+  nvml::Status status = nvml::success;
+  nvml::Device handle = nullptr;
+  std::string uuid;
+  std::string model;
+  bool has_mig = false;
+};
 
-  // CUDA counts only the cards that it may use.
-  const int position = inventory.devices.empty() ? 0 : inventory.devices.back()->identity().index + 1;
-  const GpuIdentity identity{uuid.data(), text_of(nvml->name, card), position};
+OpenedCard open_card(const nvml::Library& nvml, unsigned index) {
+  OpenedCard card;
+  card.status = nvml.handle(index, &card.handle);
+  std::array<char, nvml::text_size + 1> uuid{};
+  if (card.status == nvml::success) card.status = nvml.uuid(card.handle, uuid.data(), nvml::text_size);
+  if (card.status != nvml::success) return card;
+  card.uuid = uuid.data();
+  card.model = text_of(nvml.name, card.handle);
   unsigned mode = 0;
   unsigned pending_mode = 0;
-  if (nvml->mig_mode(card, &mode, &pending_mode) == nvml::success && mode == nvml::mig_enabled) {
-    add_mig_instances(nvml, card, identity, inventory);
+  card.has_mig =
+      nvml.mig_mode(card.handle, &mode, &pending_mode) == nvml::success && mode == nvml::mig_enabled;
+  return card;
+}
+
+// Waking a card can take seconds, so one counts as hung only when it lags far behind the others.
+std::vector<std::optional<OpenedCard>> open_cards(const Nvml& nvml, unsigned count) {
+  constexpr double longest_lag_seconds = 2.5;
+  constexpr double turn_seconds = 0.2;
+  std::list<os::BackgroundCall<OpenedCard>> calls;
+  for (unsigned index = 0; index < count; ++index) {
+    calls.emplace_back([nvml, index] { return open_card(*nvml, index); }).start();
+  }
+  std::vector<std::optional<OpenedCard>> cards(count);
+  std::optional<double> deadline;
+  for (unsigned opened = 0; opened < count && (!deadline || os::now() < *deadline);) {
+    auto card = cards.begin();
+    for (auto call = calls.begin(); call != calls.end(); ++call, ++card) {
+      if (*card) continue;
+      *card = call->result(call->busy_seconds() + turn_seconds);
+      if (!*card) continue;
+      ++opened;
+      deadline = os::now() + longest_lag_seconds;
+    }
+  }
+  return cards;
+}
+
+void add_card(const Nvml& nvml, const std::optional<OpenedCard>& card, GpuInventory& inventory) {
+  // CUDA counts only the cards that it may use, and those denied are other jobs'.
+  if (card && (card->status == nvml::no_permission || card->status == nvml::blocked_by_system)) return;
+  const int position = inventory.devices.empty() ? 0 : inventory.devices.back()->identity().index + 1;
+  if (!card || card->status != nvml::success) {
+    inventory.devices.push_back(
+        std::make_shared<UnreachableDevice>(position, card ? nvml::describe(card->status) : driver_hangs));
+    return;
+  }
+  const GpuIdentity identity{card->uuid, card->model, position};
+  if (card->has_mig) {
+    add_mig_instances(nvml, card->handle, identity, inventory);
   } else {
-    inventory.devices.push_back(std::make_shared<NvidiaDevice>(identity, nvml, card, card, std::nullopt));
+    inventory.devices.push_back(
+        std::make_shared<NvidiaDevice>(identity, nvml, card->handle, card->handle, std::nullopt));
   }
 }
 
@@ -185,7 +236,7 @@ GpuInventory find_nvidia_gpus() {
   nvml::Status status = nvml->init();
   if (status == nvml::success) status = nvml->count(&count);
   if (status != nvml::success) return {.problem = nvml::describe(status)};
-  for (int index = 0; index < static_cast<int>(count); ++index) add_card(nvml, index, inventory);
+  for (const auto& card : open_cards(nvml, count)) add_card(nvml, card, inventory);
   return inventory;
 }
 

@@ -33,9 +33,15 @@ GpuSelection select_gpus(const std::vector<GpuIdentity>& devices, const std::opt
       break;  // CUDA stops at an entry such as -1
     // An index means what it means to the vendor's runtime. The scheduler's own order, and the numbers of the
     // device files, can both differ from that. A UUID may be shortened.
-    choose([&](const GpuIdentity& device) {
-      return index ? device.index == *index : device.uuid.starts_with(entry) || device.old_name == entry;
-    });
+    // A scheduler counts MIG instances where the runtime counts cards.
+    const auto is_named = [&](const GpuIdentity& device) {
+      if (index) return device.index == *index && (count == 0 || !device.is_mig);
+      return device.uuid.starts_with(entry) || device.old_name == entry;
+    };
+    choose(is_named);
+    if (!index && std::ranges::none_of(devices, is_named)) {
+      choose([](const GpuIdentity& device) { return !device.is_reachable; });
+    }
     selection.is_certain = selection.is_certain && !index;
   }
   if (selection.chosen.size() < count) selection.is_certain = false;

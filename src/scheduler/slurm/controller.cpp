@@ -44,6 +44,7 @@ std::string display_id(std::string_view head) {
 // Lines such as "Nodes=n[1-2] CPU_IDs=0-3 Mem=800 GRES=".
 void read_node_shares(std::string_view body, Job& job) {
   std::map<std::string, NodeAllocation> shares;
+  std::vector<NodeAllocation> in_order;
   double all_cores = 0;
   for (const auto line : split(body, '\n')) {
     if (!line.starts_with("     Nodes=")) continue;
@@ -55,10 +56,13 @@ void read_node_shares(std::string_view body, Job& job) {
          expand_hosts(scontrol_value(line, "Nodes")).value_or(std::vector<std::string>())) {
       shares[name] = {
           name, cores, {memory > 0 ? memory : std::nullopt, "no explicit amount"}, count_node_gpus(gres)};
+      in_order.push_back(shares[name]);
       all_cores += cores;
     }
   }
   if (all_cores == 0) return;
+  // NodeList then names only those that are still busy with it.
+  if (job.state == "COMPLETING") job.nodes = in_order;
   // CPU_IDs lists every thread of a core, even where the job is charged for one of them.
   const double scale = job.requested.cores.value_or(all_cores) / all_cores;
   for (auto& node : job.nodes) {
@@ -124,10 +128,10 @@ Job read_job(std::string_view record) {
     job.reason = unless_null(value("Reason"));
     job.expected_start_time = parse_time(value("StartTime"));
   }
+  read_node_shares(body, job);
   if (!job.nodes.empty()) job.start_time = parse_time(value("StartTime"));
   if (is_final_state(job.state)) job.end_time = parse_time(value("EndTime"));
   job.elapsed_seconds = {parse_duration(value("RunTime")), "Slurm does not say"};
-  read_node_shares(body, job);
   read_gpus(body, job);
   read_exit_status(value("ExitCode"), job);
   return job;
