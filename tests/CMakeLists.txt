@@ -4,6 +4,10 @@ add_executable(load workload/load.cpp)
 target_link_libraries(load PRIVATE Threads::Threads)
 target_link_options(load PRIVATE -static) # it starts in no time, even under emulation
 
+add_library(broken-fcntl SHARED cli/broken_fcntl.cpp)
+target_link_options(broken-fcntl PRIVATE -Wl,--defsym=fcntl=broken_fcntl -Wl,--defsym=fcntl64=broken_fcntl)
+set_target_properties(broken-fcntl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 foreach(driver new old)
   add_library(nvml-${driver} SHARED gpu/stand_in_nvml.cpp)
   target_include_directories(nvml-${driver} PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -51,6 +51,14 @@ std::vector<NodeReport> node_reports(const Job& job, const Timeline& timeline) {
   return nodes;
 }
 
+// The totals of a node that is no longer heard reach only as far as its last sample.
+Figure seconds_covered(const NodeReport& node, const Report& report) {
+  const Figure& walltime = report.used.walltime_seconds;
+  if (node.status == NodeStatus::ok || !node.sample_time || !walltime) return walltime;
+  return std::clamp(*node.sample_time - report.job.start_time.value_or(0), std::min(1.0, *walltime),
+                    *walltime);
+}
+
 Figure sum_of(const std::vector<NodeReport>& nodes, PerMetric<Figure> NodeReport::* figures, Metric metric) {
   Figure sum;
   for (const auto& node : nodes) sum.add((node.*figures)[metric]);
@@ -73,7 +81,8 @@ void add_measurements(const Timeline& timeline, Report& report) {
   const NodePeaks peaks = add_up_peaks(timeline, nodes);
   add_forgotten_steps(timeline, report);
   Usage& used = report.used;
-  for (auto& node : nodes) node.cores_mean = mean_cores(node.values[Metric::cpu], used.walltime_seconds);
+  for (auto& node : nodes)
+    node.cores_mean = mean_cores(node.values[Metric::cpu], seconds_covered(node, report));
   if (!timeline.first_time()) return;
 
   used.measured_since = timeline.first_time();

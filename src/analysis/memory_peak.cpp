@@ -18,18 +18,30 @@ Figure upper_bound(const std::vector<NodeReport>& nodes) {
   return upper;
 }
 
+// As when a recorder is killed with its job.
+bool missed_the_end(const Timeline& timeline, const Job& job) {
+  return job.has_ended() &&
+         !std::ranges::all_of(timeline.nodes(), [](const auto& node) { return node.second.saw_the_end; });
+}
+
+bool ran_out_of_memory(const Job& job) {
+  return job.state == "OUT_OF_MEMORY" || std::ranges::count(job.steps, "OUT_OF_MEMORY", &Step::state) > 0;
+}
+
 // The scheduler's figure, as far as it is evidence of a peak that the nodes missed; 0 otherwise.
 double accounted_peak(const Timeline& timeline, const NodePeaks& peaks, const Report& report) {
   const Job& job = report.job;
   const Usage& used = report.used;
   const double all_steps = sweep_memory(job.steps, step_peak).value_or(0);
   if (used.incomplete) return all_steps;
+  if (missed_the_end(timeline, job) && ran_out_of_memory(job) && are_far_apart(peaks.best_bytes, all_steps))
+    return all_steps;
 
   const bool forgot = std::ranges::any_of(report.nodes, &NodeReport::took_memory_from_accounting);
   const double forgotten = forgot ? sweep_memory(timeline.earlier_steps(), step_peak).value_or(0) : 0;
   if (used.memory_source == Source::processes) {
     // The scheduler counts shared pages once for each sharer, as our upper bound does.
-    return std::max(forgotten, are_far_apart(peaks.upper_bytes, all_steps) ? all_steps : 0);
+    return std::max(forgotten, are_far_apart(peaks.upper_bytes + forgotten, all_steps) ? all_steps : 0);
   }
   if (job.accounting_counts_cache != false) return forgotten;
 
@@ -67,7 +79,18 @@ void estimate_memory_peak(const Timeline& timeline, const NodePeaks& peaks, Repo
   for (const auto& node : report.nodes) counted_twice += node.values[Metric::memory_overlap].value_or(0);
   used.memory_peak_lower_bytes = std::max(0.0, timeline.memory_sum_peak() - counted_twice);
   used.memory_peak_upper_bytes = upper_bound(report.nodes);
-  if (used.memory_peak_upper_bytes) used.memory_peak_upper_bytes.raise_to(best);
+  if (!used.memory_peak_upper_bytes) return;
+  used.memory_peak_upper_bytes.raise_to(best);
+  if (!missed_the_end(timeline, report.job)) return;
+
+  // The nodes' bound holds only up to their last samples.
+  double unseen = sweep_memory(report.job.steps, step_peak).value_or(0);
+  const bool saw_a_kill = std::ranges::any_of(
+      report.nodes, [](const NodeReport& node) { return node.values[Metric::oom_kills].value_or(0) > 0; });
+  if (ran_out_of_memory(report.job) && !saw_a_kill)
+    unseen = std::max(unseen, report.job.requested.memory_bytes.value_or(0));
+  used.upper_bound_is_accounted = are_far_apart(*used.memory_peak_upper_bytes, unseen);
+  if (used.upper_bound_is_accounted) used.memory_peak_upper_bytes = unseen;
 }
 
 }  // namespace jobperf

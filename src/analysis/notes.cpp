@@ -56,12 +56,14 @@ void note_memory_bounds(Report& report) {
       has([](const NodeReport& node) { return node.sources && node.sources->memory == Source::measured; });
   const bool overlaps =
       has([](const NodeReport& node) { return node.values[Metric::memory_overlap].value_or(0) > 0; });
+  const char* upper_origin = by_kernel ? "the kernel's high-water mark, which includes page cache"
+                                       : "the peaks of its processes added up, with mapped files";
+  if (used.upper_bound_is_accounted)
+    upper_origin = "what the job may have reached after the last sample, by the scheduler";
   report.notes.push_back(fmt::format(
       "The memory peak lies between {} ({}) and {} ({}).", format_bytes(*used.memory_peak_lower_bytes),
       overlaps ? "if its large forked processes share all their pages" : "the most that was sampled",
-      format_bytes(*used.memory_peak_upper_bytes),
-      by_kernel ? "the kernel's high-water mark, which includes page cache"
-                : "the peaks of its processes added up, with mapped files"));
+      format_bytes(*used.memory_peak_upper_bytes), upper_origin));
 }
 
 void note_unaccounted_past(Report& report) {

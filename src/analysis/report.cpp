@@ -28,12 +28,19 @@ Efficiency efficiency_of(const Job& job, const Usage& used) {
           .memory = percent(used.memory_peak_bytes, job.requested.memory_bytes)};
 }
 
+const Timeline& timeline_of(const Job& job, const Timelines& timelines) {
+  static const Timeline unmeasured;
+  const auto timeline = timelines.find(job.key());
+  return timeline == timelines.end() ? unmeasured : timeline->second;
+}
+
 }  // namespace
 
-Report build_report(Job job, const Timeline& timeline, double now) {
+Report build_report(Job job, const Timeline& timeline, double now, const Timelines& others) {
   Report report{.time = now};
   for (auto& attempt : std::exchange(job.earlier_attempts, {})) {
-    report.earlier_attempts.push_back(build_report(std::move(attempt), Timeline(), now));
+    const Timeline& own = timeline_of(attempt, others);
+    report.earlier_attempts.push_back(build_report(std::move(attempt), own, now));
   }
   report.job = std::move(job);
   report.notes = report.job.notes;
@@ -57,13 +64,10 @@ Report build_report(Job job, const Timeline& timeline, double now) {
 }
 
 Report build_report(const JobSet& set, const Timelines& timelines, double now) {
-  const Timeline unmeasured;
   std::vector<Report> parts;
   parts.reserve(set.jobs.size());
-  for (const auto& job : set.jobs) {
-    const auto timeline = timelines.find(job.key());
-    parts.push_back(build_report(job, timeline == timelines.end() ? unmeasured : timeline->second, now));
-  }
+  for (const auto& job : set.jobs)
+    parts.push_back(build_report(job, timeline_of(job, timelines), now, timelines));
   if (set.kind == JobKind::single) return std::move(parts.at(0));
   return total_of(set.id, set.kind, std::move(parts));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -61,6 +62,7 @@ struct Usage {
   Source cpu_source = Source::accounting;
   Source memory_source = Source::accounting;
   std::optional<double> measured_since;
+  bool upper_bound_is_accounted = false;
   bool incomplete = false;  // a node or part is missing from the totals
 
   // What other tools would call the peak.
@@ -76,6 +78,21 @@ struct Efficiency {
   Figure memory;
 };
 
+struct RecordingFacts {
+  double samples = 0;
+  double interval_seconds = 0;
+  double first_time = 0;
+  double last_time = 0;
+};
+
+enum class OverviewKind : std::uint8_t { cores, memory, io, gpu_utilization, gpu_memory };
+
+// A figure of the whole job in equal parts of the recorded time, and empty in gaps.
+struct OverviewRow {
+  OverviewKind kind = OverviewKind::cores;
+  std::vector<std::optional<double>> values;
+};
+
 struct Report {
   double time = 0;
   Job job;  // for an array or heterogeneous job, the whole
@@ -88,6 +105,8 @@ struct Report {
   std::vector<Report> earlier_attempts;
   Figure core_seconds_all_attempts;
   std::vector<std::string> notes;
+  std::optional<RecordingFacts> recording;
+  std::vector<OverviewRow> overview;
 };
 
 // Whether the job had run for a while before its first sample.
@@ -102,7 +121,8 @@ inline bool peak_is_uncertain(const Usage& used) {
          are_far_apart(*used.memory_peak_lower_bytes, *used.memory_peak_upper_bytes);
 }
 
-Report build_report(Job job, const Timeline& timeline, double now);
+// `others` may hold those of earlier attempts.
+Report build_report(Job job, const Timeline& timeline, double now, const Timelines& others = {});
 Report build_report(const JobSet& set, const Timelines& timelines, double now);
 
 }  // namespace jobperf

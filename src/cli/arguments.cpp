@@ -42,7 +42,7 @@ Words sort_words(const std::vector<std::string>& words, const CLI::App& app) {
     const std::string typed_name = word->substr(0, word->find('='));
     const CLI::Option* option = app.get_option_no_throw(flag.substr(0, flag.find('=')));
     if (option == nullptr) {
-      const bool is_clemsons = flag.starts_with("--record") || flag.starts_with("--http") || flag == "--load";
+      const bool is_clemsons = flag.starts_with("--http");
       throw_usage((is_clemsons ? "This version has no flag " : "There is no flag ") + typed_name);
     }
     if (option->get_items_expected_min() > 0 && !contains(flag, "=") && word + 1 != words.end())
@@ -62,6 +62,14 @@ double interval(const std::string& flag, const std::string& text) {
   if (!seconds || *seconds < shortest_seconds || *seconds > longest_seconds) {
     throw_usage(flag + " takes a time from 10ms to 24h, such as 500ms, 10s or 1m30s, not '" + text + "'");
   }
+  return *seconds;
+}
+
+// It must have a unit: a bare 30 would delete all but the last half minute.
+double age(const std::string& text) {
+  const auto seconds = parse_interval(text);
+  if (!seconds || parse_number(text))
+    throw_usage("--older-than takes an age with its unit, such as 90d or 12h, not '" + text + "'");
   return *seconds;
 }
 
@@ -87,6 +95,13 @@ void define_flags(CLI::App& app, Arguments& arguments) {
   add_switch("--steps", arguments.text.steps);
   add_switch("--all", arguments.text.all_rows);
   add_switch("--debug", arguments.debug);
+  add_switch("--record", arguments.record);
+  add_switch("--load", arguments.load);
+  app.add_option("--record-db", arguments.database_path);
+  app.add_option("--format", arguments.format);
+  app.add_option("--older-than")->each([&](const std::string& text) {
+    arguments.older_than_seconds = age(text);
+  });
   add_interval("--rate", arguments.rate_seconds);
   add_interval("--timeout", arguments.scheduler.timeout_seconds);
   app.add_option("--engine", arguments.scheduler.engine);
@@ -94,23 +109,59 @@ void define_flags(CLI::App& app, Arguments& arguments) {
   app.add_option("--output", arguments.output_path);
 }
 
+// An empty id, from an unset variable, must not mean some other job.
+std::string job_id(const std::string& word) {
+  std::string id(trim(word));
+  if (id.find_first_of("0123456789") != 0) throw_usage("'" + id + "' is neither a command nor a job id");
+  return id;
+}
+
 void read_positional(std::vector<std::string> positional, Arguments& arguments) {
-  const std::map<std::string, Command> commands{{"run", Command::run},
-                                                {"seff", Command::seff},
-                                                {"doctor", Command::doctor},
-                                                {"help", Command::help},
-                                                {"version", Command::version}};
-  if (const auto named = positional.empty() ? commands.end() : commands.find(positional.front());
-      named != commands.end()) {
+  const auto take_command = [&](const std::map<std::string, Command>& commands) {
+    const auto named = positional.empty() ? commands.end() : commands.find(positional.front());
+    if (named == commands.end()) return;
     arguments.command = named->second;
     positional.erase(positional.begin());
+  };
+  take_command({{"run", Command::run},
+                {"seff", Command::seff},
+                {"doctor", Command::doctor},
+                {"export", Command::export_recording},
+                {"recordings", Command::recordings},
+                {"help", Command::help},
+                {"version", Command::version}});
+  if (arguments.command == Command::recordings) {
+    take_command({{"list", Command::recordings},
+                  {"delete", Command::delete_recordings},
+                  {"prune", Command::prune_recordings}});
+    if (arguments.command != Command::delete_recordings && !positional.empty()) {
+      throw_usage("recordings takes 'list', 'delete JOB' or 'prune --older-than AGE', not '" +
+                  positional.front() + "'");
+    }
+    std::ranges::transform(positional, std::back_inserter(arguments.more_jobs), job_id);
+    return;
   }
   if (positional.empty()) return;
-  // An empty id, from an unset variable, must not mean some other job.
-  arguments.job = trim(positional.front());
-  if (arguments.job.find_first_of("0123456789") != 0)
-    throw_usage("'" + arguments.job + "' is neither a command nor a job id");
+  arguments.job = job_id(positional.front());
   if (positional.size() > 1) throw_usage("Name one job at a time, not also '" + positional[1] + "'");
+}
+
+void check_recording_flags(Arguments& arguments) {
+  const Command command = arguments.command;
+  const bool exports = command == Command::export_recording;
+  if (arguments.record && (arguments.load || (command != Command::report && command != Command::run)))
+    throw_usage("-record goes with the report, -w or run, and not with -load");
+  if (arguments.load && command != Command::report && command != Command::seff && !exports)
+    throw_usage("-load goes with the report or seff");
+  if (command == Command::delete_recordings && arguments.more_jobs.empty())
+    throw_usage("Name a job, as in 'jobperf recordings delete 123'");
+  if ((command == Command::prune_recordings) != arguments.older_than_seconds.has_value())
+    throw_usage("To delete by age, use 'jobperf recordings prune --older-than 90d'");
+  if (!exports && !arguments.format.empty()) throw_usage("--format goes with export");
+  if (exports && arguments.format.empty())
+    arguments.format = arguments.json || arguments.output_path.ends_with(".json") ? "json" : "csv";
+  if (exports && arguments.format != "csv" && arguments.format != "json")
+    throw_usage("--format is csv or json, not '" + arguments.format + "'");
 }
 
 void check_combination(const Arguments& arguments) {
@@ -125,7 +176,7 @@ void check_combination(const Arguments& arguments) {
   if (command == Command::seff && arguments.job.empty()) throw_usage("Name a job, as in 'jobperf seff 123'");
   if (command == Command::seff && arguments.json)
     throw_usage("seff prints text only; for JSON, use 'jobperf --json JOB'");
-  if ((command == Command::seff || command == Command::doctor) && arguments.watch)
+  if (arguments.watch && command != Command::report && command != Command::run)
     throw_usage("-w goes with the report or with run");
 }
 
@@ -147,6 +198,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   arguments.program = std::move(sorted.program);
   read_positional(std::move(sorted.positional), arguments);
   check_combination(arguments);
+  check_recording_flags(arguments);
   return arguments;
 }
 
@@ -160,12 +212,18 @@ Usage:
                                 scheduler; the report goes to stderr
   jobperf seff JOB              seff's lines, with jobperf's figures
   jobperf doctor [JOB]          What can be measured here, and why not the rest
+  jobperf export JOB            Every recorded sample: --format csv or json
+  jobperf recordings            List recordings; or 'recordings delete JOB...',
+                                or 'recordings prune --older-than 90d'
 
 JOB is an id as Slurm prints it: 123, 123_4 (array task) or 123+1 (component).
 
 Flags take one dash or two, before or after JOB:
   -w                Watch until the job ends, then give a final report
   -rate TIME        Time between samples: 500ms, 10s, 1m30s (default 2s)
+  -record           Keep the samples, for -load and export
+  -load             Report from the recording, without sampling
+  -record-db FILE   Where recordings are (default ~/.local/share/jobstats.db)
   --json            JSON instead of text; with -w, one report a line
   --steps           List the job's steps
   --all             List every node and task of a large job
@@ -176,7 +234,7 @@ Flags take one dash or two, before or after JOB:
   -debug            Show the commands that jobperf runs
   -version, -help
 
-In a batch script:  jobperf -w -rate 30s &
+In a batch script:  jobperf -record -w -rate 10s &
 )";
 }
 

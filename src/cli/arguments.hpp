@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,14 +10,31 @@
 
 namespace jobperf::cli {
 
-enum class Command : std::uint8_t { report, run, seff, doctor, help, version };
+enum class Command : std::uint8_t {
+  report,
+  run,
+  seff,
+  doctor,
+  export_recording,
+  recordings,
+  delete_recordings,
+  prune_recordings,
+  help,
+  version
+};
 
 struct Arguments {
   Command command = Command::report;
   std::string job;
-  std::vector<std::string> program;  // for run
+  std::vector<std::string> more_jobs;  // for a command that takes several
+  std::vector<std::string> program;    // for run
   bool watch = false;
   double rate_seconds = 2;
+  bool record = false;
+  bool load = false;
+  std::string database_path;
+  std::string format;
+  std::optional<double> older_than_seconds;
   bool json = false;
   bool debug = false;
   std::string output_path;

@@ -16,7 +16,7 @@ namespace jobperf::cli {
 namespace {
 
 int dispatch(const std::vector<std::string>& words) {
-  os::block_signals({SIGPIPE});
+  os::block_signals({SIGPIPE, SIGXFSZ});
   if (words.size() > 1 && words.front() == sampler_command) {
     run_sampler(parse_sampler_arguments(words));
     return 0;
@@ -34,7 +34,14 @@ int dispatch(const std::vector<std::string>& words) {
       return run_command(arguments);
     case Command::doctor:
       return doctor_command(arguments);
+    case Command::export_recording:
+      return export_command(arguments);
+    case Command::recordings:
+    case Command::delete_recordings:
+    case Command::prune_recordings:
+      return recordings_command(arguments);
     default:
+      if (arguments.load) return load_command(arguments);
       return arguments.watch ? watch_command(arguments) : report_command(arguments);
   }
 }

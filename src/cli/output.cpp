@@ -11,8 +11,10 @@
 #include "os/file.hpp"
 #include "os/system.hpp"
 #include "view/json.hpp"
+#include "view/overview.hpp"
 #include "view/printable.hpp"
 #include "view/progress.hpp"
+#include "view/seff.hpp"
 #include "view/text_report.hpp"
 
 namespace jobperf::cli {
@@ -41,6 +43,10 @@ view::Style Output::style() const {
           .bars = true,
           .unicode = os::locale_is_utf8(),
           .width = std::min(size->columns, view::Style().width)};
+}
+
+size_t Output::overview_points() const {
+  return arguments_->json || arguments_->command != Command::report ? 0 : view::overview_points(style());
 }
 
 void Output::write(const std::string& text) {
@@ -91,6 +97,7 @@ void Output::show_progress(const Report& report) {
 }
 
 void Output::show(const Report& report) {
+  if (arguments_->command == Command::seff) return write(view::seff_report(report));
   if (arguments_->json) {
     return write(view::json_report(
         report, arguments_->watch ? view::JsonLayout::one_line : view::JsonLayout::indented));

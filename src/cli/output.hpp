@@ -22,6 +22,8 @@ class Output {
   void open();
 
   view::Style style() const;
+  // 0 where no timeline is drawn.
+  size_t overview_points() const;
   void write(const std::string& text);
 
   // One tick of a watch: redrawn in place on a terminal, and a line or two in a log.

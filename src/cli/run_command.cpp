@@ -7,8 +7,10 @@
 #include <csignal>
 #include <system_error>
 
+#include "cli/archive.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "collect/live_timeline.hpp"
 #include "model/units.hpp"
 #include "os/clock.hpp"
 #include "os/process.hpp"
@@ -33,13 +35,19 @@ double seconds_of(const timeval& time) {
 // One command and all its descendants, from its start to its end.
 class MeasuredCommand {
  public:
-  explicit MeasuredCommand(const std::vector<std::string>& program)
-      : signals_(handled_signals()), probe_({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}}) {
+  explicit MeasuredCommand(const Arguments& arguments)
+      : signals_(handled_signals()),
+        recorder_(start_recorder(arguments)),
+        listeners_(listeners_of({recorder_.get()})),
+        probe_({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}}) {
+    const auto& program = arguments.program;
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // orphans stay our descendants, and their CPU time ends up with us
     const auto inherited = std::signal(SIGCHLD, SIG_DFL);
     const double start_time = os::now();
     pid_ = os::spawn({program, os::environment()}, [inherited] { (void)std::signal(SIGCHLD, inherited); });
     job_ = local::started_job(program, pid_, start_time);
+    timeline_.emplace(job_.key(), Timeline(), listeners_);
+    announce();
   }
 
   // The command's wait status, if it ends before the time.
@@ -54,17 +62,22 @@ class MeasuredCommand {
 
   void sample() {
     Sample sample = probe_.sample(status_ ? probe::Effort::last : probe::Effort::routine);
-    if (!timeline_.first_time()) timeline_.begin(node(), probe_.describe(sample));
+    if (!(*timeline_)->first_time()) timeline_->apply(node(), probe_.describe(sample));
     if (auto& cpu = sample.values[Metric::cpu])
       cpu = std::max(*cpu, reaped_cpu_seconds_);  // finer than /proc's ticks
-    timeline_.add(node(), sample);
+    timeline_->apply(node(), std::move(sample));
     for (const auto& name : probe_.process_names()) local::note_launcher(job_, name);
+    if (status_) announce();
   }
 
-  Report report() const { return build_report(job_, timeline_, os::now()); }
+  Report report() const { return build_report(job_, **timeline_, os::now()); }
 
  private:
   const std::string& node() const { return job_.nodes.front().name; }
+
+  void announce() const {
+    for (Listener* listener : listeners_) listener->job_seen(job_);
+  }
 
   void reap() {
     int status = 0;
@@ -86,10 +99,12 @@ class MeasuredCommand {
   }
 
   os::SignalReader signals_;
+  std::unique_ptr<store::Recorder> recorder_;
+  Listeners listeners_;
   probe::NodeProbe probe_;
   int pid_ = 0;
   Job job_;
-  Timeline timeline_;
+  std::optional<LiveTimeline> timeline_;
   std::optional<int> status_;
   double reaped_cpu_seconds_ = 0;
 };
@@ -135,12 +150,13 @@ int run_command(const Arguments& arguments) {
   output.open();  // a command must not run for hours before its report turns out to have no place
   std::optional<MeasuredCommand> command;
   try {
-    command.emplace(arguments.program);
+    command.emplace(arguments);
   } catch (const std::system_error& error) {
     complain(error.what());
     return error.code() == std::errc::no_such_file_or_directory ? not_found_status : not_runnable_status;
   }
   const int status = measure(*command, arguments, output);
+  command.reset();  // it closes the recording
   if (WIFSIGNALED(status)) os::die_of(WTERMSIG(status));
   return WEXITSTATUS(status);
 }

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <utility>
 
+#include "cli/archive.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_choice.hpp"
 #include "cli/output.hpp"
@@ -116,13 +117,20 @@ int watch_command(const Arguments& arguments) {
   try {
     const auto id = choose_job(arguments, *scheduler, output);
     if (!id) return 0;
+    // In a job, the journals beside the database are mostly those of its many siblings.
+    const Archive archive = enclosing ? Archive() : Archive::look_up(arguments, *id);
+    const auto recorder = start_recorder(arguments);
     Monitor monitor(*scheduler, *id,
                     {.interval_seconds = arguments.rate_seconds,
                      .wants_running_steps = arguments.text.steps,
-                     .cancel_fd = signals.fd()});
+                     .cancel_fd = signals.fd(),
+                     .listeners = listeners_of({recorder.get()}),
+                     .past = [&](const Job& job) { return archive.past(job); }});
     monitor.refresh();
     const auto show_final = [&] {
-      output.show(build_report(monitor.jobs(), monitor.timelines(), os::now()));
+      JobSet jobs = monitor.jobs();
+      archive.complete(jobs, scheduler.get());
+      output.show(archive.report(jobs, monitor.timelines(), 0));
     };
     try {
       Watch(arguments, monitor, output).follow(signals, guard);

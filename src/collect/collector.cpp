@@ -15,9 +15,8 @@ constexpr double kill_after_seconds = 5;
 
 }  // namespace
 
-Collector::Collector(std::vector<Step> earlier_steps, double interval_seconds, const os::Wakeup& news)
-    : interval_seconds_(interval_seconds), news_(&news) {
-  timeline_.set_earlier_steps(std::move(earlier_steps));
+Collector::Collector(LiveTimeline timeline, double interval_seconds, const os::Wakeup& news)
+    : interval_seconds_(interval_seconds), news_(&news), timeline_(std::move(timeline)) {
   thread_ = std::thread([this] { run(); });
 }
 
@@ -57,7 +56,7 @@ void Collector::wait_until_stopped() {
 
 Timeline Collector::timeline() const {
   const std::scoped_lock lock(mutex_);
-  return timeline_;
+  return *timeline_;
 }
 
 bool Collector::covers(const std::string& node) const {
@@ -81,7 +80,7 @@ bool Collector::take_ending() {
 }
 
 bool Collector::links_are_ready() const {
-  return std::ranges::all_of(links_, [&](const SamplerLink& link) { return link.is_ready(timeline_); });
+  return std::ranges::all_of(links_, [&](const SamplerLink& link) { return link.is_ready(*timeline_); });
 }
 
 void Collector::run() {

@@ -17,7 +17,7 @@ namespace jobperf {
 class Collector {
  public:
   // `news` is notified when the first rates are in, and when samplers end.
-  Collector(std::vector<Step> earlier_steps, double interval_seconds, const os::Wakeup& news);
+  Collector(LiveTimeline timeline, double interval_seconds, const os::Wakeup& news);
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
   ~Collector();
@@ -47,7 +47,7 @@ class Collector {
   os::Wakeup changed_;
 
   mutable std::mutex mutex_;
-  Timeline timeline_;
+  LiveTimeline timeline_;
   std::list<SamplerLink> links_;
   std::optional<double> stop_time_;
   double next_heartbeat_time_ = 0;

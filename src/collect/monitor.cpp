@@ -31,8 +31,8 @@ bool knows_its_peak(const NodeTimeline& node) {
 
 }  // namespace
 
-Monitor::Monitor(Scheduler& scheduler, std::string id, const MonitorOptions& options)
-    : scheduler_(&scheduler), id_(std::move(id)), options_(options) {}
+Monitor::Monitor(Scheduler& scheduler, std::string id, MonitorOptions options)
+    : scheduler_(&scheduler), id_(std::move(id)), options_(std::move(options)) {}
 
 Monitor::~Monitor() {
   for (auto& [key, part] : parts_) part.collector->request_stop();
@@ -40,6 +40,7 @@ Monitor::~Monitor() {
 
 void Monitor::refresh() {
   jobs_ = scheduler_->find(id_);
+  announce_jobs();
   std::set<std::string> current;
   std::vector<const Job*> running;
   for (const auto& job : jobs_.jobs) {
@@ -65,12 +66,32 @@ void Monitor::refresh() {
   }
   await_first_rates();
   add_step_details();
+  announce_jobs();
+}
+
+void Monitor::announce_jobs() {
+  for (Listener* listener : options_.listeners) {
+    for (const auto& job : jobs_.jobs) {
+      for (const auto& attempt : job.earlier_attempts) {
+        if (parts_.contains(attempt.key())) listener->job_seen(attempt);
+      }
+      listener->job_seen(job);
+    }
+  }
+}
+
+LiveTimeline Monitor::new_timeline(const Job& job) const {
+  const std::vector<Step> steps = ended_steps(job);
+  for (Listener* listener : options_.listeners) listener->measuring_begins(job.key(), steps);
+  Timeline timeline = options_.past ? options_.past(job) : Timeline();
+  if (!timeline.first_time()) timeline.set_earlier_steps(steps);
+  return {job.key(), std::move(timeline), options_.listeners};
 }
 
 void Monitor::start_samplers(const Job& job) {
   Part& part = parts_[job.key()];
   if (!part.collector)
-    part.collector = std::make_unique<Collector>(ended_steps(job), options_.interval_seconds, news_);
+    part.collector = std::make_unique<Collector>(new_timeline(job), options_.interval_seconds, news_);
   if (os::now() < part.next_launch_time) return;
 
   // A node that never answered may take the whole launch down, so those that did get one of their own.
@@ -131,6 +152,7 @@ bool Monitor::try_update() {
   try {
     jobs_ = scheduler_->find(id_);
     add_step_details();
+    announce_jobs();
     return true;
   } catch (const Error& error) {
     os::debug(error.what());

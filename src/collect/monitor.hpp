@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,12 +16,14 @@ struct MonitorOptions {
   double interval_seconds = 2;
   bool wants_running_steps = false;
   int cancel_fd = -1;  // waits end when this becomes readable
+  Listeners listeners;
+  std::function<Timeline(const Job&)> past;  // what was measured before, to go on from
 };
 
 // Follows one job id: what the scheduler says of it, and samplers on the nodes of its running parts.
 class Monitor {
  public:
-  Monitor(Scheduler& scheduler, std::string id, const MonitorOptions& options);
+  Monitor(Scheduler& scheduler, std::string id, MonitorOptions options);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor();
@@ -53,6 +56,8 @@ class Monitor {
     int launches = 0;
   };
 
+  void announce_jobs();
+  LiveTimeline new_timeline(const Job& job) const;
   void start_samplers(const Job& job);
   void await_first_rates();
   void add_step_details();

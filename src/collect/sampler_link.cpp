@@ -37,7 +37,7 @@ SamplerLink::SamplerLink(const SamplerLaunch& launch, double interval_seconds)
   for (const auto& name : launch.nodes) nodes_[name] = {};
 }
 
-void SamplerLink::read_output(Timeline& timeline) {
+void SamplerLink::read_output(LiveTimeline& timeline) {
   if (!os::read_some(output_fd(), output_)) helper_.output().close();
   const size_t complete = output_.rfind('\n') + 1;
   for (const auto line : split(std::string_view(output_).substr(0, complete), '\n')) {
@@ -53,7 +53,7 @@ void SamplerLink::read_errors() {
   if (errors_.size() < kept_error_bytes) errors_ += text;
 }
 
-void SamplerLink::receive(wire::Message message, Timeline& timeline) {
+void SamplerLink::receive(wire::Message message, LiveTimeline& timeline) {
   const auto found = nodes_.find(message.node);
   if (found == nodes_.end()) return;
   Node& node = found->second;
@@ -62,14 +62,14 @@ void SamplerLink::receive(wire::Message message, Timeline& timeline) {
 
   if (const auto* sources = std::get_if<NodeSources>(&message.content)) {
     os::debug(message.node + ": sampling with " + sources->method);
-    timeline.begin(message.node, *sources);
+    timeline.apply(message.node, *sources);
   } else if (auto* sample = std::get_if<Sample>(&message.content)) {
     // Nodes' clocks may disagree with ours, so only their intervals count.
     if (node.samples++ == 0) node.clock_offset = node.heard_time - sample->time;
     sample->time += node.clock_offset;
     node.finished = sample->last;
     any_finished_ = any_finished_ || sample->last;
-    timeline.add(message.node, *sample);
+    timeline.apply(message.node, std::move(*sample));
   } else {
     timeline.set_status(message.node, NodeStatus::unsampled,
                         std::get<wire::CannotSample>(message.content).reason);
@@ -81,7 +81,7 @@ void SamplerLink::send_heartbeat() {
   if (helper_.input()) os::write_if_room(helper_.input().get(), wire::heartbeat);
 }
 
-void SamplerLink::check_silence(Timeline& timeline) {
+void SamplerLink::check_silence(LiveTimeline& timeline) {
   const double now = os::now();
   const double first_deadline =
       first_answer_time_ ? *first_answer_time_ + straggler_seconds : start_time_ + first_answer_seconds;
@@ -106,7 +106,7 @@ void SamplerLink::terminate() {
   helper_.signal(SIGTERM);
 }
 
-void SamplerLink::record_end(Timeline& timeline) const {
+void SamplerLink::record_end(LiveTimeline& timeline) const {
   const std::string complaint = first_complaint(errors_);
   const std::string cause = complaint.empty() ? "" : fmt::format(" ({})", complaint);
   for (const auto& [name, node] : nodes_) {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "collect/live_timeline.hpp"
 #include "collect/wire.hpp"
-#include "model/timeline.hpp"
 #include "os/process.hpp"
 #include "scheduler/scheduler.hpp"
 
@@ -21,19 +21,19 @@ class SamplerLink {
   // Negative once closed.
   int output_fd() { return helper_.output().get(); }
   int errors_fd() { return helper_.errors().get(); }
-  void read_output(Timeline& timeline);
+  void read_output(LiveTimeline& timeline);
   void read_errors();
 
   void send_heartbeat();
   // Marks the nodes that are overdue.
-  void check_silence(Timeline& timeline);
+  void check_silence(LiveTimeline& timeline);
   // Asks for a last sample, after which the samplers exit.
   void request_stop();
   void terminate();
 
   bool has_ended() { return !helper_.output() && !helper_.errors(); }
   // Marks the nodes that did not say goodbye.
-  void record_end(Timeline& timeline) const;
+  void record_end(LiveTimeline& timeline) const;
 
   bool covers(const std::string& node) const { return nodes_.contains(node); }
   bool is_sampling() const { return first_answer_time_ && !any_finished_; }
@@ -51,7 +51,7 @@ class SamplerLink {
     double clock_offset = 0;  // ours minus the node's
   };
 
-  void receive(wire::Message message, Timeline& timeline);
+  void receive(wire::Message message, LiveTimeline& timeline);
 
   os::Helper helper_;
   wire::Decoder decoder_;

@@ -23,6 +23,8 @@ class Figure {
   double operator*() const { return value_.value(); }
   double value_or(double fallback) const { return value_.value_or(fallback); }
   std::string reason() const { return reason_.empty() ? "not known" : reason_; }
+  const std::string& given_reason() const { return reason_; }
+  bool operator==(const Figure&) const = default;
 
   void add(const Figure& other) { merge(other, value_or(0) + other.value_or(0)); }
   void raise_to(const Figure& other) {

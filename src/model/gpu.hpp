@@ -67,12 +67,16 @@ template <class Item>
 struct Listing {
   std::vector<Item> items;
   std::string absent;
+
+  bool operator==(const Listing&) const = default;
 };
 
 struct GpuProcess {
   int pid = 0;
   std::string name;
   Figure memory_bytes;
+
+  bool operator==(const GpuProcess&) const = default;
 };
 
 // One reading of one card or MIG instance.
@@ -85,6 +89,8 @@ struct GpuSample {
   PerGpuMetric<Figure> values;
   Listing<std::string> throttle_reasons;
   Listing<GpuProcess> processes;  // the job's own
+
+  bool operator==(const GpuSample&) const = default;
 };
 
 inline constexpr std::string_view no_gpu_driver = "no NVIDIA or AMD driver with a GPU was found";

@@ -22,6 +22,10 @@ bool Job::has_ended() const {
   return is_final_state(state) || (state == "REQUEUED" && end_time);
 }
 
+std::string parent_id(std::string_view id) {
+  return std::string(id.substr(0, id.find_first_not_of("0123456789")));
+}
+
 bool is_final_state(std::string_view state) {
   constexpr auto final_states = std::to_array<std::string_view>(
       {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED",

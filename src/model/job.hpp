@@ -108,7 +108,12 @@ struct Job {
   bool has_started() const { return start_time.has_value(); }
   bool is_running() const { return state == "RUNNING"; }
   bool has_ended() const;
+  // The scheduler has nothing more to say of it.
+  bool is_settled() const { return has_ended() && state != "UNKNOWN" && !accounting_lags; }
 };
+
+// The number that an id starts with: that of the whole array or heterogeneous job.
+std::string parent_id(std::string_view id);
 
 bool is_final_state(std::string_view state);
 

@@ -85,6 +85,7 @@ class MetricArray {
  public:
   Value& operator[](Id metric) { return values_.at(static_cast<std::size_t>(metric)); }
   const Value& operator[](Id metric) const { return values_.at(static_cast<std::size_t>(metric)); }
+  bool operator==(const MetricArray&) const = default;
 
  private:
   std::array<Value, Size> values_{};

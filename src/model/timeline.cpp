@@ -32,20 +32,20 @@ void add_gpus(const Sample& sample, NodeTimeline& node) {
 }  // namespace
 
 void Series::add(MetricKind kind, double time, double value, bool last) {
-  if (last && kind == MetricKind::gauge && latest_) return;
-  const double previous = latest_.value_or(0);
-  const bool restarted = std::exchange(restarted_, false);
-  if (kind == MetricKind::counter && restarted) offset_ = std::max(offset_, previous - value);
-  if (kind != MetricKind::gauge) value = std::max(value + offset_, previous);
+  if (last && kind == MetricKind::gauge && state.latest) return;
+  const double previous = state.latest.value_or(0);
+  const bool restarted = std::exchange(state.restarted, false);
+  if (kind == MetricKind::counter && restarted) state.offset = std::max(state.offset, previous - value);
+  if (kind != MetricKind::gauge) value = std::max(value + state.offset, previous);
 
-  if (const double elapsed = time - time_; latest_ && elapsed > 0 && !restarted) {
-    if (!last || !rate_) rate_ = (value - previous) / elapsed;
-    area_ += (value + previous) / 2 * elapsed;
-    span_ += elapsed;
+  if (const double elapsed = time - state.time; state.latest && elapsed > 0 && !restarted) {
+    if (!last || !state.rate) state.rate = (value - previous) / elapsed;
+    state.area += (value + previous) / 2 * elapsed;
+    state.span += elapsed;
   }
-  latest_ = value;
-  time_ = time;
-  highest_ = std::max(highest_, value);
+  state.latest = value;
+  state.time = time;
+  state.highest = std::max(state.highest, value);
 }
 
 std::string_view name_of(NodeStatus status) {
@@ -53,8 +53,15 @@ std::string_view name_of(NodeStatus status) {
   return names.at(static_cast<size_t>(status));
 }
 
+void Timeline::apply(const std::string& node, const NodeEvent& event) {
+  if (const auto* sample = std::get_if<Sample>(&event)) return add(node, *sample);
+  if (const auto* sources = std::get_if<NodeSources>(&event)) return begin(node, *sources);
+  const auto& [status, reason] = std::get<StatusChange>(event);
+  set_status(node, status, reason);
+}
+
 void Timeline::begin(const std::string& node, const NodeSources& sources) {
-  NodeTimeline& timeline = nodes_[node];
+  NodeTimeline& timeline = state_.nodes[node];
   if (!timeline.sources) {
     timeline.sources = sources;
     return;
@@ -68,16 +75,17 @@ void Timeline::begin(const std::string& node, const NodeSources& sources) {
 void Timeline::add(const std::string& node, const Sample& sample) {
   // Nodes sample together, in rounds. Summing in mid-round would count memory twice as it moves between them.
   constexpr double longest_round_seconds = 0.5;
-  NodeTimeline& timeline = nodes_[node];
-  const bool node_repeats = timeline.first_time && timeline.latest_time >= round_start_;
-  if (node_repeats || sample.time > round_start_ + longest_round_seconds) {
-    memory_sum_peak_ = memory_sum_peak();
-    round_start_ = sample.time;
+  NodeTimeline& timeline = state_.nodes[node];
+  const bool node_repeats = timeline.first_time && timeline.latest_time >= state_.round_start;
+  if (node_repeats || sample.time > state_.round_start + longest_round_seconds) {
+    state_.memory_sum_peak = memory_sum_peak();
+    state_.round_start = sample.time;
   }
 
-  if (!first_time_) first_time_ = sample.time;
+  if (!state_.first_time) state_.first_time = sample.time;
   if (!timeline.first_time) timeline.first_time = sample.time;
-  timeline.latest_time = std::max(sample.time, round_start_);
+  timeline.latest_time = std::max(sample.time, state_.round_start);
+  timeline.saw_the_end = sample.last;
   timeline.status = NodeStatus::ok;
   timeline.reason.clear();
   for (const auto& info : metric_table) {
@@ -89,19 +97,46 @@ void Timeline::add(const std::string& node, const Sample& sample) {
 }
 
 void Timeline::set_status(const std::string& node, NodeStatus status, std::string reason) {
-  NodeTimeline& timeline = nodes_[node];
-  if (timeline.status == NodeStatus::ok) memory_sum_peak_ = memory_sum_peak();
+  NodeTimeline& timeline = state_.nodes[node];
+  if (timeline.status == NodeStatus::ok) state_.memory_sum_peak = memory_sum_peak();
   timeline.status = status;
   timeline.reason = std::move(reason);
 }
 
 double Timeline::memory_sum_peak() const {
-  return std::max(memory_sum_peak_, memory_sum());
+  return std::max(state_.memory_sum_peak, memory_sum());
+}
+
+double Timeline::last_time() const {
+  double time = 0;
+  for (const auto& [name, node] : state_.nodes) time = std::max(time, node.latest_time);
+  return time;
+}
+
+Sample Timeline::as_counted(const std::string& node, Sample sample) const {
+  const auto count = [&](const auto& table, const auto& series, auto& values) {
+    for (const auto& info : table) {
+      auto& value = values[info.metric];
+      if (!value) continue;
+      const Series::State& counted = series[info.metric].state;
+      if (counted.time == sample.time) {
+        value = *counted.latest;
+      } else {
+        value = {};
+      }
+    }
+  };
+  const NodeTimeline& timeline = state_.nodes.at(node);
+  count(metric_table, timeline.series, sample.values);
+  for (size_t gpu = 0; gpu < sample.gpus.size(); ++gpu) {
+    count(gpu_metric_table, timeline.gpus.at(gpu).series, sample.gpus[gpu].values);
+  }
+  return sample;
 }
 
 double Timeline::memory_sum() const {
   double sum = 0;
-  for (const auto& [name, node] : nodes_) {
+  for (const auto& [name, node] : state_.nodes) {
     if (node.status == NodeStatus::ok) sum += node.series[Metric::memory].latest().value_or(0);
   }
   return sum;

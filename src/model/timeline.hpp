@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "model/job.hpp"
@@ -13,26 +14,27 @@
 namespace jobperf {
 
 // What the readings of one metric on one node add up to. Rates are derived here and nowhere else.
-class Series {
- public:
+struct Series {
   void add(MetricKind kind, double time, double value, bool last);
   // The next reading comes from a new sampler, whose counter may have started again.
-  void expect_restart() { restarted_ = true; }
+  void expect_restart() { state.restarted = true; }
 
-  std::optional<double> latest() const { return latest_; }
-  std::optional<double> rate() const { return rate_; }
-  std::optional<double> mean() const { return span_ > 0 ? area_ / span_ : latest_; }
-  double highest() const { return highest_; }
+  std::optional<double> latest() const { return state.latest; }
+  std::optional<double> rate() const { return state.rate; }
+  std::optional<double> mean() const { return state.span > 0 ? state.area / state.span : state.latest; }
+  double highest() const { return state.highest; }
 
- private:
-  std::optional<double> latest_;
-  std::optional<double> rate_;
-  double time_ = 0;
-  double highest_ = 0;
-  double area_ = 0;
-  double span_ = 0;
-  double offset_ = 0;
-  bool restarted_ = false;
+  // For storing it, and for nothing else.
+  struct State {
+    std::optional<double> latest;
+    std::optional<double> rate;
+    double time = 0;
+    double highest = 0;
+    double area = 0;
+    double span = 0;
+    double offset = 0;
+    bool restarted = false;
+  } state;
 };
 
 enum class NodeStatus : std::uint8_t {
@@ -46,6 +48,14 @@ enum class NodeStatus : std::uint8_t {
 
 std::string_view name_of(NodeStatus status);
 
+struct StatusChange {
+  NodeStatus status = NodeStatus::ok;
+  std::string reason;
+};
+
+// NodeSources mean that a sampler has started on the node, perhaps not the first.
+using NodeEvent = std::variant<NodeSources, Sample, StatusChange>;
+
 struct GpuTimeline {
   GpuSample latest;
   PerGpuMetric<Series> series;
@@ -57,6 +67,7 @@ struct NodeTimeline {
   std::optional<NodeSources> sources;
   std::optional<double> first_time;
   double latest_time = 0;
+  bool saw_the_end = false;  // its latest sample was its sampler's last
   PerMetric<Series> series;
   std::vector<GpuTimeline> gpus;
   std::string gpu_problem;
@@ -65,28 +76,39 @@ struct NodeTimeline {
 // What was measured of one job, in constant memory for each node.
 class Timeline {
  public:
-  // A sampler has started on the node, perhaps not the first.
+  void apply(const std::string& node, const NodeEvent& event);
   void begin(const std::string& node, const NodeSources& sources);
   void add(const std::string& node, const Sample& sample);
   void set_status(const std::string& node, NodeStatus status, std::string reason);
 
   // The steps that had ended when measuring began. The nodes may have forgotten them.
-  void set_earlier_steps(std::vector<Step> steps) { earlier_steps_ = std::move(steps); }
-  const std::vector<Step>& earlier_steps() const { return earlier_steps_; }
+  void set_earlier_steps(std::vector<Step> steps) { state_.earlier_steps = std::move(steps); }
+  const std::vector<Step>& earlier_steps() const { return state_.earlier_steps; }
 
-  const std::map<std::string, NodeTimeline>& nodes() const { return nodes_; }
-  std::optional<double> first_time() const { return first_time_; }
+  const std::map<std::string, NodeTimeline>& nodes() const { return state_.nodes; }
+  std::optional<double> first_time() const { return state_.first_time; }
   // The highest sum of the nodes' memory that was seen at one time.
   double memory_sum_peak() const;
+  // Of the latest sample; 0 without any.
+  double last_time() const;
+  // A sample that has just been added, as it counted: its counters go on from those of earlier samplers, and
+  // the gauges of a teardown are left out.
+  Sample as_counted(const std::string& node, Sample sample) const;
+
+  // For storing it, and for nothing else.
+  struct State {
+    std::map<std::string, NodeTimeline> nodes;
+    std::vector<Step> earlier_steps;
+    std::optional<double> first_time;
+    double round_start = 0;
+    double memory_sum_peak = 0;
+  };
+  State& state() { return state_; }
 
  private:
   double memory_sum() const;
 
-  std::map<std::string, NodeTimeline> nodes_;
-  std::vector<Step> earlier_steps_;
-  std::optional<double> first_time_;
-  double round_start_ = 0;
-  double memory_sum_peak_ = 0;
+  State state_;
 };
 
 // By Job::key().

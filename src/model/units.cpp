@@ -34,8 +34,8 @@ std::optional<double> parse_size(std::string_view text, double bare_unit) {
 }
 
 std::optional<double> parse_interval(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, double>, 6> units{
-      {{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}}};
+  constexpr std::array<std::pair<std::string_view, double>, 7> units{
+      {{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}}};
   constexpr std::string_view digits = "0123456789.";
   if (text.find_first_not_of(digits) == std::string_view::npos) return parse_number(text);
   double seconds = 0;

@@ -14,7 +14,7 @@ constexpr double gib = mib * 1024;
 // "1.5G" or "338256K", in binary units. A bare number counts in `bare_unit`.
 std::optional<double> parse_size(std::string_view text, double bare_unit = 1);
 
-// "500ms", "10s", "1m30s", "2h". A bare number is seconds.
+// "500ms", "10s", "1m30s", "2h", "30d". A bare number is seconds.
 std::optional<double> parse_interval(std::string_view text);
 
 // Whether two figures for a memory peak differ by enough to matter.

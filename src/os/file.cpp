@@ -2,10 +2,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
 #include <climits>
+#include <filesystem>
 #include <memory>
 
 namespace jobperf::os {
@@ -13,6 +17,17 @@ namespace {
 
 Fd open_to_read(const std::string& path) {
   return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::vector<std::string> list_entries(const std::string& path, bool only_folders) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder) return names;
+  while (const dirent* entry = readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if ((!only_folders || entry->d_type == DT_DIR) && name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -38,14 +53,35 @@ bool exists(const std::string& path) {
 }
 
 std::vector<std::string> list_folders(const std::string& path) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  if (!folder) return names;
-  while (const dirent* entry = readdir(folder.get())) {
-    const std::string_view name = entry->d_name;
-    if (entry->d_type == DT_DIR && name != "." && name != "..") names.emplace_back(name);
-  }
+  return list_entries(path, true);
+}
+
+std::vector<std::string> list_names(const std::string& path) {
+  auto names = list_entries(path, false);
+  std::ranges::sort(names);
   return names;
+}
+
+std::string resolve_path(const std::string& path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  auto resolved = std::filesystem::absolute(path, error);
+  // A link to a file that is yet to be made counts too.
+  for (int links = 0; links < most_links && std::filesystem::is_symlink(resolved, error); ++links) {
+    resolved = resolved.parent_path() / read_link(resolved).value_or("");
+  }
+  const auto canonical = std::filesystem::weakly_canonical(resolved, error);
+  return error ? resolved : canonical;
+}
+
+void make_private_folders(const std::string& path) {
+  if (mkdir(path.c_str(), private_folder_mode) == 0 || errno == EEXIST) return;
+  const size_t slash = path.rfind('/');
+  if (errno == ENOENT && slash != std::string::npos && slash > 0) {
+    make_private_folders(path.substr(0, slash));
+    if (mkdir(path.c_str(), private_folder_mode) == 0 || errno == EEXIST) return;
+  }
+  throw_errno("cannot make the folder " + path);
 }
 
 Fd create_file(const std::string& path) {

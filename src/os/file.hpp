@@ -16,6 +16,18 @@ bool exists(const std::string& path);
 // The names of the folders in a folder.
 std::vector<std::string> list_folders(const std::string& path);
 
+// Of everything in a folder, sorted.
+std::vector<std::string> list_names(const std::string& path);
+
+// Absolute, and without symbolic links as far as it exists.
+std::string resolve_path(const std::string& path);
+
+inline constexpr unsigned private_file_mode = 0600;
+inline constexpr unsigned private_folder_mode = 0700;
+
+// The folder, and those above it that are missing.
+void make_private_folders(const std::string& path);
+
 // Makes or empties a file for writing.
 Fd create_file(const std::string& path);
 

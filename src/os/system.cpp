@@ -14,6 +14,17 @@
 #include "os/file.hpp"
 
 namespace jobperf::os {
+namespace {
+
+std::optional<std::string> account_field(std::int64_t uid, char* passwd::* field) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> strings{};
+  getpwuid_r(static_cast<uid_t>(uid), &entry, strings.data(), strings.size(), &found);
+  return found == nullptr ? std::nullopt : std::optional<std::string>(found->*field);
+}
+
+}  // namespace
 
 std::string environment_variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
@@ -41,11 +52,12 @@ std::int64_t user_id() {
 }
 
 std::string user_name(std::int64_t uid) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> strings{};
-  getpwuid_r(static_cast<uid_t>(uid), &entry, strings.data(), strings.size(), &found);
-  return found == nullptr ? std::to_string(uid) : found->pw_name;
+  return account_field(uid, &passwd::pw_name).value_or(std::to_string(uid));
+}
+
+std::string home_folder() {
+  const std::string home = environment_variable("HOME");
+  return home.empty() ? account_field(user_id(), &passwd::pw_dir).value_or("") : home;
 }
 
 std::string own_executable() {

@@ -18,6 +18,8 @@ std::string host_name();
 std::int64_t user_id();
 // The number itself if it has no name.
 std::string user_name(std::int64_t uid);
+// $HOME, else the account's; empty if there is neither.
+std::string home_folder();
 std::string own_executable();
 std::optional<std::string> find_program(const std::string& name);
 

@@ -119,4 +119,32 @@ std::string job_choice(const std::vector<Report>& reports, const Style& style) {
   return section("Your Recent Jobs", table.render(style), style) + "For a report, name one: jobperf JOB\n";
 }
 
+std::string recordings_list(const std::vector<RecordingSummary>& summaries, const std::string& path,
+                            const Style& style) {
+  if (summaries.empty())
+    return fmt::format("There are no recordings in {}; make one with -record.\n", printable(path));
+  Table table({{"Job ID", Align::left},
+               {.title = "Cluster", .align = Align::left, .optional = true},
+               {"State", Align::left},
+               {"Start", Align::left},
+               {"Walltime"},
+               {"Cores Used"},
+               {"Peak Memory"},
+               {"Samples"},
+               {"Name", Align::left}});
+  for (const auto& summary : summaries) {
+    table.add({{printable(summary.job_id)},
+               {printable(summary.cluster)},
+               state_cell(summary.state),
+               time_cell(summary.start_time),
+               duration_cell(summary.walltime_seconds),
+               cores_cell(ratio(summary.cpu_seconds, summary.walltime_seconds)),
+               bytes_cell(summary.memory_peak_bytes),
+               count_cell(summary.samples),
+               {printable(summary.name)}});
+  }
+  return section("Recordings in " + printable(path), table.render(style), style) +
+         "For a report: jobperf -load JOB\n";
+}
+
 }  // namespace jobperf::view

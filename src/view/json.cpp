@@ -149,6 +149,19 @@ Json efficiency_json(const Efficiency& efficiency, Reasons& reasons) {
   return object.take();
 }
 
+Json recording_json(const std::optional<RecordingFacts>& facts, Reasons& reasons) {
+  if (!facts) {
+    reasons["recording"] = "no recording was used";
+    return nullptr;
+  }
+  Object object("recording", reasons);
+  object.figure("samples", facts->samples);
+  object.figure("interval_seconds", facts->interval_seconds);
+  object.set("first_time", format_rfc3339(facts->first_time));
+  object.set("last_time", format_rfc3339(facts->last_time));
+  return object.take();
+}
+
 Json gpu_process_json(const GpuProcess& process, Object object) {
   object.set("pid", process.pid);
   object.set("name", process.name);
@@ -224,6 +237,7 @@ Json report_json(const Report& report) {
   json["steps"] = list_json("steps", report.job.steps, step_json, reasons);
   json["parts"] = reports_json(report.parts);
   json["earlier_attempts"] = reports_json(report.earlier_attempts);
+  json["recording"] = recording_json(report.recording, reasons);
   json["notes"] = report.notes;
   json["findings"] = Json::array();
   json["suggested"] = nullptr;
@@ -252,6 +266,33 @@ std::string json_report(const Report& report, JsonLayout layout) {
 
 std::string json_reports(const std::vector<Report>& reports) {
   return dump(reports_json(reports), JsonLayout::indented);
+}
+
+std::string json_recordings(const std::vector<RecordingSummary>& summaries) {
+  Json list = Json::array();
+  for (const auto& summary : summaries) {
+    Reasons unused;
+    Object object("", unused);
+    object.set("job_id", summary.job_id);
+    object.text("cluster", summary.cluster, "");
+    object.set("name", summary.name);
+    object.set("state", summary.state);
+    object.time("start_time", summary.start_time, "");
+    object.time("last_time", summary.last_time, "");
+    object.figure("walltime_seconds", summary.walltime_seconds);
+    object.figure("cpu_seconds", summary.cpu_seconds);
+    object.figure("memory_peak_bytes", summary.memory_peak_bytes);
+    object.figure("samples", summary.samples);
+    object.set("format", summary.is_clemsons ? "clemson" : "jobperf");
+    list.push_back(object.take());
+  }
+  return dump(list, JsonLayout::indented);
+}
+
+std::string json_text(std::string_view text) {
+  std::string quoted = dump(text, JsonLayout::one_line);
+  quoted.pop_back();
+  return quoted;
 }
 
 std::string json_checks(const std::vector<Check>& checks) {

@@ -5,6 +5,7 @@
 
 #include "analysis/report.hpp"
 #include "model/check.hpp"
+#include "model/recording.hpp"
 
 // Each ends with a line break, and is ASCII. docs/json.md describes them.
 namespace jobperf::view {
@@ -14,5 +15,9 @@ enum class JsonLayout : bool { indented, one_line };
 std::string json_report(const Report& report, JsonLayout layout);
 std::string json_reports(const std::vector<Report>& reports);
 std::string json_checks(const std::vector<Check>& checks);
+std::string json_recordings(const std::vector<RecordingSummary>& summaries);
+
+// One string, without a line break, for JSON that is written in pieces.
+std::string json_text(std::string_view text);
 
 }  // namespace jobperf::view

@@ -7,6 +7,7 @@
 #include "model/units.hpp"
 #include "view/job_tables.hpp"
 #include "view/node_tables.hpp"
+#include "view/overview.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
 
@@ -157,6 +158,7 @@ std::string headline(const Report& report, const Style& style) {
 std::string text_report(const Report& report, const TextOptions& options, const Style& style) {
   std::string text = summary(report, style);
   if (report.job.has_started()) text += overall(report, style);
+  text += overview_section(report, style);
   text += node_sections(report, options.all_rows, style);
   text += parts_section(report, options.all_rows, style);
   text += attempts_section(report, style);

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from support.product import JOBPERF, ROOT, execute, parse_report
+from support.recordings import Recordings
 
 USUAL = {"State": "COMPLETED", "Start": "1000", "End": "4600", "Elapsed": "01:00:00", "NNodes": "1", "AllocCPUS": "1"}
 
@@ -42,7 +43,8 @@ class StandInSlurm:
             self.write("sstat.txt", (data / "live-sstat.txt").read_text())
 
     def attempt(self, *arguments):
-        environment = {"PATH": str(self.folder / "bin"), "STAND_IN_SLURM": str(self.folder), "LANG": "C.UTF-8"}
+        folder = str(self.folder)
+        environment = {"PATH": f"{folder}/bin", "HOME": folder, "STAND_IN_SLURM": folder, "LANG": "C.UTF-8"}
         return execute([JOBPERF, *arguments], env=environment)
 
     def text(self, *arguments):
@@ -57,3 +59,9 @@ class StandInSlurm:
 @pytest.fixture
 def slurm(tmp_path):
     return StandInSlurm(tmp_path)
+
+
+@pytest.fixture
+def recordings(tmp_path):
+    (tmp_path / "recordings").mkdir()
+    return Recordings(tmp_path / "recordings")

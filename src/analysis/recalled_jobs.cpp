@@ -1,0 +1,179 @@
+#include "analysis/recalled_jobs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include "model/text.hpp"
+#include "model/units.hpp"
+
+namespace jobperf {
+namespace {
+
+// A journal on another host is synced only now and then.
+constexpr double running_delay_seconds = 30;
+constexpr double teardown_seconds = 5;
+
+JobKind kind_of(const Job& job) {
+  const size_t mark = job.id.find_first_of("_+[");
+  if (mark == std::string::npos) return JobKind::single;
+  return job.id[mark] == '+' ? JobKind::heterogeneous : JobKind::array;
+}
+
+// Ids wrap around, and clusters and commands have their own.
+bool is_of_the_same_job(const Job& job, const Job& newest) {
+  constexpr double longest_life_seconds = 60 * 86400;
+  const bool may_differ = job.id != newest.id || job.attempt < newest.attempt;
+  return may_differ && job.cluster == newest.cluster && job.engine == newest.engine &&
+         job.user == newest.user && kind_of(job) == kind_of(newest) &&
+         parent_id(job.id) == parent_id(newest.id) &&
+         newest.start_time.value_or(0) - job.start_time.value_or(0) < longest_life_seconds;
+}
+
+void add_attempt(Job earlier, Job& job) {
+  auto& attempts = job.earlier_attempts;
+  if (earlier.attempt >= job.attempt || std::ranges::count(attempts, earlier.attempt, &Job::attempt) > 0)
+    return;
+  earlier.earlier_attempts.clear();
+  attempts.push_back(std::move(earlier));
+  std::ranges::sort(attempts, {}, &Job::attempt);
+}
+
+void add_forgotten(const Job& recorded, Job& job) {
+  if (job.has_ended() && recorded.node_names() == job.node_names()) job.nodes = recorded.nodes;
+  if (job.nodes.empty()) job.nodes = recorded.nodes;
+  if (job.steps.empty() && recorded.is_settled()) job.steps = recorded.steps;
+  job.requested.gpus.raise_to(recorded.requested.gpus);
+  job.shares_gpus = job.shares_gpus || recorded.shares_gpus;
+  job.memory_is_per_core = job.memory_is_per_core || recorded.memory_is_per_core;
+  if (!job.accounting_counts_cache) job.accounting_counts_cache = recorded.accounting_counts_cache;
+}
+
+}  // namespace
+
+Job as_last_seen(const Recording& recording) {
+  Job job = recording.job;
+  for (auto& step : job.steps) {
+    if (!step.end_time) step.state = "UNKNOWN";
+  }
+  if (job.has_ended()) return job;
+  const double last_time = std::max(recording.timeline.last_time(), job.observed_time);
+  if (job.is_running()) job.elapsed_seconds.add(last_time - job.observed_time);
+  job.notes.push_back(
+      fmt::format("The job was {} when it was last recorded, at {}; nothing here can tell what became of it.",
+                  job.state, format_local_time(last_time)));
+  job.state = "UNKNOWN";
+  return job;
+}
+
+Job as_known_now(const Recording& recording, double now) {
+  const bool is_fresh = now - recording.timeline.last_time() < recording.interval_seconds + teardown_seconds;
+  return recording.recorder_is_alive && is_fresh && !recording.job.has_ended() ? recording.job
+                                                                               : as_last_seen(recording);
+}
+
+Timeline timeline_until_now(const Recording& recording, const Job& job, double now) {
+  Timeline timeline = recording.timeline;
+  if (job.has_ended() && !job.end_time) return timeline;
+  const double end_time = job.has_ended() ? *job.end_time - teardown_seconds : now - running_delay_seconds;
+  for (const auto& [name, node] : recording.timeline.nodes()) {
+    const double expected_until = node.latest_time + (node.saw_the_end ? 0 : 2 * recording.interval_seconds);
+    if (node.status == NodeStatus::ok && expected_until < end_time) {
+      timeline.set_status(name, NodeStatus::lost,
+                          "the recording stops at " + format_local_time(recording.timeline.last_time()));
+    }
+  }
+  return timeline;
+}
+
+Recordings::Recordings(std::vector<Recording> recordings) : all_(std::move(recordings)) {
+  for (size_t index = 0; index < all_.size(); ++index) by_raw_id_.emplace(all_[index].job.raw_id, index);
+}
+
+const Recording* Recordings::of(const Job& job) const {
+  // Accounting may number attempts otherwise, and Clemson's tool keeps no cluster or submit time.
+  constexpr double same_start_seconds = 2;
+  const auto [first, last] = by_raw_id_.equal_range(job.raw_id);
+  const Recording* found = nullptr;
+  for (auto entry = first; entry != last; ++entry) {
+    const Recording& recording = all_[entry->second];
+    const Job& recorded = recording.job;
+    if (recorded.key() == job.key()) return &recording;
+    const bool starts_alike =
+        job.start_time && std::abs(*job.start_time - recorded.start_time.value_or(0)) <= same_start_seconds;
+    const bool is_alike = starts_alike && recorded.engine == job.engine &&
+                          (recorded.cluster == job.cluster || recording.is_clemsons);
+    if (is_alike && found == nullptr) found = &recording;
+  }
+  return found;
+}
+
+bool Recordings::covers(const JobSet& set) const {
+  const auto is_recorded = [&](const Job& job) { return of(job) != nullptr; };
+  return std::ranges::any_of(set.jobs, [&](const Job& job) {
+    return is_recorded(job) || std::ranges::any_of(job.earlier_attempts, is_recorded);
+  });
+}
+
+JobSet Recordings::jobs(const std::string& id, double now) const {
+  std::vector<const Recording*> newest_first;
+  newest_first.reserve(all_.size());
+  for (const auto& recording : all_) newest_first.push_back(&recording);
+  std::ranges::sort(newest_first, std::greater(), [](const Recording* recording) {
+    return std::tuple(std::floor(recording->job.start_time.value_or(0)), !recording->is_clemsons,
+                      recording->job.start_time);
+  });
+
+  const Job& newest = newest_first.front()->job;
+  std::map<std::pair<size_t, std::string>, Job> jobs;  // so that task 10 follows task 9
+  std::set<std::string> strangers;
+  for (const Recording* recording : newest_first) {
+    const Job& job = recording->job;
+    if (&job != &newest && !is_of_the_same_job(job, newest)) {
+      if (!recording->is_clemsons) strangers.insert(job.cluster);
+      continue;
+    }
+    Job known = as_known_now(*recording, now);
+    const auto [entry, is_new] = jobs.try_emplace({job.id.size(), job.id}, known);
+    if (!is_new) add_attempt(std::move(known), entry->second);
+  }
+
+  const bool names_the_whole =
+      parent_id(id) == parent_id(newest.id) && id.find_first_of("_+[") == std::string::npos;
+  JobSet set{.id = names_the_whole ? parent_id(id) : newest.id,
+             .kind = names_the_whole ? kind_of(newest) : JobKind::single};
+  for (auto& [order, job] : jobs) set.jobs.push_back(std::move(job));
+  for (auto& job : set.jobs) {
+    if (set.kind != JobKind::single) job.notes.emplace_back("Only the recorded parts of the job are shown.");
+    if (strangers.empty()) continue;
+    job.notes.push_back(fmt::format(
+        "This is the newest recording with this id, from {}; --cluster chooses among the others, from {}.",
+        newest.cluster, join({strangers.begin(), strangers.end()}, ", ")));
+  }
+  return set;
+}
+
+std::vector<Job> Recordings::complete(JobSet& set) const {
+  std::vector<Job> endings;
+  const auto complete_job = [&](Job& job) {
+    const Recording* recording = of(job);
+    if (recording == nullptr) return;
+    const Job& recorded = recording->job;
+    if (job.state == "UNKNOWN" && recorded.has_ended()) job = recorded;
+    add_forgotten(recorded, job);
+    if (!job.has_ended() || !job.end_time || recorded.is_settled() || recording->is_clemsons) return;
+    Job& ending = endings.emplace_back(job);
+    ending.submit_time = recorded.submit_time;
+    ending.attempt = recorded.attempt;
+  };
+  for (auto& job : set.jobs) {
+    for (auto& attempt : job.earlier_attempts) complete_job(attempt);
+    complete_job(job);
+  }
+  return endings;
+}
+
+}  // namespace jobperf

@@ -1,0 +1,186 @@
+#pragma once
+
+#include "store/documents.hpp"
+
+// The stored name of every field. These names are the format: none may change or come to mean something else.
+namespace jobperf::store {
+
+void each_field(Resources& value, auto&& field) {
+  field("nodes", value.nodes);
+  field("cores", value.cores);
+  field("memory_bytes", value.memory_bytes);
+  field("gpus", value.gpus);
+  field("walltime_seconds", value.walltime_seconds);
+}
+
+void each_field(NodeAllocation& value, auto&& field) {
+  field("name", value.name);
+  field("cores", value.cores);
+  field("memory_bytes", value.memory_bytes);
+  field("gpus", value.gpus);
+}
+
+void each_field(GpuSummary& value, auto&& field) {
+  field("label", value.label);
+  field("utilization_mean_percent", value.utilization_mean_percent);
+  field("memory_peak_bytes", value.memory_peak_bytes);
+  field("memory_total_bytes", value.memory_total_bytes);
+}
+
+void each_field(NodeSummary& value, auto&& field) {
+  field("allocation", value.allocation);
+  field("cpu_seconds", value.cpu_seconds);
+  field("memory_peak_bytes", value.memory_peak_bytes);
+  field("gpus", value.gpus);
+}
+
+void each_field(Step& value, auto&& field) {
+  field("id", value.id);
+  field("name", value.name);
+  field("state", value.state);
+  field("tasks", value.tasks);
+  field("nodes", value.nodes);
+  field("spans_job", value.spans_job);
+  field("start_time", value.start_time);
+  field("end_time", value.end_time);
+  field("cpu_seconds", value.cpu_seconds);
+  field("memory_peak_bytes", value.memory_peak_bytes);
+  field("largest_task_bytes", value.largest_task_bytes);
+  field("read_bytes", value.read_bytes);
+  field("written_bytes", value.written_bytes);
+  field("gpu_utilization_peak_percent", value.gpu_utilization_peak_percent);
+  field("gpu_memory_peak_bytes", value.gpu_memory_peak_bytes);
+}
+
+void each_field(Job& value, auto&& field) {
+  field("id", value.id);
+  field("raw_id", value.raw_id);
+  field("cluster", value.cluster);
+  field("engine", value.engine);
+  field("name", value.name);
+  field("user", value.user);
+  field("uid", value.uid);
+  field("group", value.group);
+  field("account", value.account);
+  field("partition", value.partition);
+  field("state", value.state);
+  field("reason", value.reason);
+  field("attempt", value.attempt);
+  field("task_count", value.task_count);
+  field("exit_code", value.exit_code);
+  field("exit_signal", value.exit_signal);
+  field("submit_time", value.submit_time);
+  field("start_time", value.start_time);
+  field("expected_start_time", value.expected_start_time);
+  field("end_time", value.end_time);
+  field("elapsed_seconds", value.elapsed_seconds);
+  field("observed_time", value.observed_time);
+  field("requested", value.requested);
+  field("cores_asked", value.cores_asked);
+  field("memory_is_per_core", value.memory_is_per_core);
+  field("shares_gpus", value.shares_gpus);
+  field("nodes", value.nodes);
+  field("node_summaries", value.node_summaries);
+  field("steps", value.steps);
+  field("cpu_seconds", value.cpu_seconds);
+  field("accounting_lags", value.accounting_lags);
+  field("accounting_counts_cache", value.accounting_counts_cache);
+  field("notes", value.notes);
+  field("earlier_attempts", value.earlier_attempts);
+}
+
+void each_field(NodeSources& value, auto&& field) {
+  field("method", value.method);
+  field("cpu", value.cpu);
+  field("memory", value.memory);
+  field("ended_steps_cpu_seconds", value.ended_steps_cpu_seconds);
+  field("absent", value.absent);
+}
+
+void each_field(StatusChange& value, auto&& field) {
+  field("status", value.status);
+  field("reason", value.reason);
+}
+
+template <class Item>
+void each_field(Listing<Item>& value, auto&& field) {
+  field("items", value.items);
+  field("absent", value.absent);
+}
+
+void each_field(GpuProcess& value, auto&& field) {
+  field("pid", value.pid);
+  field("name", value.name);
+  field("memory_bytes", value.memory_bytes);
+}
+
+void each_field(GpuSample& value, auto&& field) {
+  field("uuid", value.uuid);
+  field("model", value.model);
+  field("is_mig", value.is_mig);
+  field("is_shared", value.is_shared);
+  field("problem", value.problem);
+  field("values", value.values);
+  field("throttle_reasons", value.throttle_reasons);
+  field("processes", value.processes);
+}
+
+void each_field(Series::State& value, auto&& field) {
+  field("latest", value.latest);
+  field("rate", value.rate);
+  field("time", value.time);
+  field("highest", value.highest);
+  field("area", value.area);
+  field("span", value.span);
+  field("offset", value.offset);
+  field("restarted", value.restarted);
+}
+
+void each_field(Series& value, auto&& field) {
+  each_field(value.state, field);
+}
+
+void each_field(GpuTimeline& value, auto&& field) {
+  field("latest", value.latest);
+  field("series", value.series);
+}
+
+void each_field(NodeTimeline& value, auto&& field) {
+  field("status", value.status);
+  field("reason", value.reason);
+  field("sources", value.sources);
+  field("first_time", value.first_time);
+  field("latest_time", value.latest_time);
+  field("saw_the_end", value.saw_the_end);
+  field("series", value.series);
+  field("gpus", value.gpus);
+  field("gpu_problem", value.gpu_problem);
+}
+
+void each_field(Timeline& value, auto&& field) {
+  Timeline::State& state = value.state();
+  field("nodes", state.nodes);
+  field("earlier_steps", state.earlier_steps);
+  field("first_time", state.first_time);
+  field("round_start", state.round_start);
+  field("memory_sum_peak", state.memory_sum_peak);
+}
+
+void each_field(JournalHeader& value, auto&& field) {
+  field("writer", value.writer);
+  field("interval_seconds", value.interval_seconds);
+  field("node_metrics", value.node_metrics);
+  field("gpu_metrics", value.gpu_metrics);
+}
+
+void each_field(GpuLabels& value, auto&& field) {
+  field("gpus", value.gpus);
+  field("problem", value.problem);
+}
+
+void each_field(TakeState& value, auto&& field) {
+  field("timeline", value.timeline);
+  field("labels", value.labels);
+}
+
+}  // namespace jobperf::store

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/job.hpp"
+#include "model/timeline.hpp"
+
+// What is stored seldom is compressed CBOR with named fields. A reader skips those that it does not know.
+namespace jobperf::store {
+
+struct JournalHeader {
+  std::string writer;  // a process token
+  double interval_seconds = 0;
+  std::vector<std::string> node_metrics;  // in the order of a sample's values
+  std::vector<std::string> gpu_metrics;
+};
+
+// All of a sample's GPUs but their numbers, which is what seldom changes.
+struct GpuLabels {
+  std::vector<GpuSample> gpus;
+  std::string problem;
+
+  bool operator==(const GpuLabels&) const = default;
+};
+
+// Where the folding of one recorder's view of one job stands.
+struct TakeState {
+  Timeline timeline;
+  std::map<std::string, GpuLabels> labels;  // by node
+};
+
+// For the types above, Job, std::vector<Step>, NodeSources and StatusChange.
+template <class Value>
+std::string to_document(const Value& value);
+// Throws Damaged.
+template <class Value>
+Value from_document(std::string_view stored);
+
+}  // namespace jobperf::store

@@ -1,0 +1,199 @@
+#include "store/fold.hpp"
+
+#include <unistd.h>
+
+#include <map>
+#include <utility>
+
+#include "os/clock.hpp"
+#include "os/file.hpp"
+#include "os/identity.hpp"
+#include "store/job_rows.hpp"
+#include "store/journal_reader.hpp"
+#include "store/stored_recording.hpp"
+#include "store/take_writer.hpp"
+
+namespace jobperf::store {
+namespace {
+
+// A writer on another host counts as gone after this long a silence. One that was not starts a new journal.
+constexpr double ended_job_silence_seconds = 120;
+constexpr double any_job_silence_seconds = 2 * 86400;
+
+struct Progress {
+  std::int64_t folded_bytes = 0;
+  bool is_closed = false;
+  bool is_damaged = false;
+
+  bool operator==(const Progress&) const = default;
+};
+
+// Applies one journal's records to its takes.
+class RecordFolder {
+ public:
+  RecordFolder(Connection& connection, std::string journal, const JournalHeader& header)
+      : connection_(&connection),
+        journal_(std::move(journal)),
+        interval_seconds_(header.interval_seconds),
+        decoder_(header) {}
+
+  void apply(const Record& record) {
+    const auto part = static_cast<std::int64_t>(record.part);
+    if (record.type == RecordType::job) return describe(part, from_document<Job>(record.content));
+    TakeWriter* writer = writer_of(part);
+    if (writer == nullptr) return;
+    const std::string node(record.node);
+    auto& [timeline, labels] = writer->state();
+    if (record.type == RecordType::sample) {
+      writer->add(node, decoder_.decode(record.content, labels[node]));
+    } else if (record.type == RecordType::gpu_labels) {
+      labels[node] = from_document<GpuLabels>(record.content);
+    } else if (record.type == RecordType::sources) {
+      timeline.apply(node, from_document<NodeSources>(record.content));
+    } else if (record.type == RecordType::status) {
+      timeline.apply(node, from_document<StatusChange>(record.content));
+    } else if (record.type == RecordType::earlier_steps) {
+      timeline.set_earlier_steps(from_document<std::vector<Step>>(record.content));
+    }
+  }
+
+  // Returns the rows of the jobs that have news.
+  std::set<std::int64_t> finish() {
+    close_writers();
+    return jobs_;
+  }
+
+ private:
+  std::optional<std::int64_t> take_field(const std::string& field, std::int64_t part) const {
+    return connection_->integer("SELECT " + field + " FROM jobperf_takes WHERE journal = ? AND part = ?",
+                                journal_, part);
+  }
+
+  void describe(std::int64_t part, const Job& job) {
+    const std::int64_t row = put_job(*connection_, job);
+    jobs_.insert(row);
+    if (!take_field("id", part)) add_take(*connection_, row, journal_, part, interval_seconds_);
+  }
+
+  // Null if the job has been deleted.
+  TakeWriter* writer_of(std::int64_t part) {
+    constexpr size_t most_open_takes = 128;
+    if (const auto open = writers_.find(part); open != writers_.end()) return &open->second;
+    const auto take = take_field("id", part);
+    if (!take) return nullptr;
+    if (writers_.size() >= most_open_takes) close_writers();
+    jobs_.insert(take_field("job", part).value_or(0));
+    return &writers_.try_emplace(part, *connection_, *take).first->second;
+  }
+
+  void close_writers() {
+    for (auto& [part, writer] : writers_) writer.finish();
+    writers_.clear();
+  }
+
+  Connection* connection_;
+  std::string journal_;
+  double interval_seconds_;
+  SampleDecoder decoder_;
+  std::map<std::int64_t, TakeWriter> writers_;
+  std::set<std::int64_t> jobs_;
+};
+
+class Fold {
+ public:
+  Fold(Connection& connection, std::string folder) : connection_(&connection), folder_(std::move(folder)) {}
+
+  FoldOutcome outcome;
+  std::set<std::int64_t> jobs_with_news;
+  std::vector<std::string> spent_paths;
+
+  void take_in(const std::string& name) {
+    const std::string path = folder_ + "/" + name;
+    std::optional<JournalReader> reader;
+    try {
+      reader.emplace(path);
+    } catch (const StoreError& error) {
+      if (os::exists(path)) outcome.warnings.push_back(error.cause() + ".");
+      return;
+    }
+    const bool writer_is_gone = is_writer_gone(name, *reader);
+    const bool had_header = reader->header().has_value();
+    reader->measure();  // only now: a writer that is gone adds nothing more
+
+    const Progress before = progress_of(name);
+    Progress progress = before;
+    if (had_header) read_news(name, *reader, writer_is_gone, progress);
+    if (progress != before) {
+      connection_->run("INSERT OR REPLACE INTO jobperf_journals VALUES (?, ?, ?, ?, ?)", name,
+                       progress.folded_bytes, os::now(), int{progress.is_closed}, int{progress.is_damaged});
+    }
+    if (progress.is_damaged) {
+      outcome.warnings.push_back(
+          path + " is damaged in places; the rest of it was stored, and it is left for you to remove.");
+    } else if (writer_is_gone || progress.is_closed) {
+      spent_paths.push_back(path);
+    }
+  }
+
+ private:
+  Progress progress_of(const std::string& name) const {
+    Statement row = connection_->query(
+        "SELECT folded_bytes, is_closed, is_damaged FROM jobperf_journals WHERE name = ?", name);
+    return row.step() ? Progress{row.integer(0), row.integer(1) != 0, row.integer(2) != 0} : Progress{};
+  }
+
+  bool is_writer_gone(const std::string& name, const JournalReader& reader) {
+    const auto liveness = reader.header() ? os::liveness_of(reader.header()->writer) : os::Liveness::unknown;
+    if (liveness == os::Liveness::alive) outcome.live_journals.insert(name);
+    if (liveness != os::Liveness::unknown) return liveness == os::Liveness::dead;
+    const auto all_ended = connection_->integer(
+        "SELECT min(j.end_time IS NOT NULL) FROM jobperf_takes t JOIN jobperf_jobs j ON j.id = t.job WHERE "
+        "t.journal = ?",
+        name);
+    return os::system_time() - reader.modified_time() >
+           (all_ended == 1 ? ended_job_silence_seconds : any_job_silence_seconds);
+  }
+
+  void read_news(const std::string& name, JournalReader& reader, bool writer_is_gone, Progress& progress) {
+    reader.seek(static_cast<std::uint64_t>(progress.folded_bytes));
+    if (reader.position() >= reader.size()) return;
+    if (!std::exchange(is_checked_, true)) check_for_damage(*connection_);
+    RecordFolder records(*connection_, name, *reader.header());
+    for (;;) {
+      while (const auto record = reader.next()) {
+        progress.is_closed = record->type == RecordType::closing;
+        if (!progress.is_closed) records.apply(*record);
+      }
+      // Over NFS, a living writer's pages may arrive out of order.
+      if (!writer_is_gone || !reader.skip_damage()) break;
+      progress.is_damaged = true;
+    }
+    progress.folded_bytes = static_cast<std::int64_t>(reader.position());
+    jobs_with_news.merge(records.finish());
+  }
+
+  Connection* connection_;
+  std::string folder_;
+  bool is_checked_ = false;
+};
+
+}  // namespace
+
+FoldOutcome fold_journals(const std::shared_ptr<Database>& database, const std::string& folder,
+                          const std::vector<std::string>& names) {
+  FoldOutcome outcome;
+  database->write([&](Connection& connection) {
+    Fold fold(connection, folder);
+    connection.transaction([&] {
+      for (const auto& name : names) fold.take_in(name);
+      for (const std::int64_t row : fold.jobs_with_news)
+        put_summary(connection, row, load_recording(database, row));
+    });
+    outcome = std::move(fold.outcome);
+    if (database->is_temporary()) return;
+    for (const auto& path : fold.spent_paths) unlink(path.c_str());
+  });
+  return outcome;
+}
+
+}  // namespace jobperf::store

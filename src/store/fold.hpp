@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "store/database.hpp"
+
+namespace jobperf::store {
+
+struct FoldOutcome {
+  std::set<std::string> live_journals;  // whose writers provably live
+  std::vector<std::string> warnings;    // about journals that are left as they are
+};
+
+// Takes what is new in those journals into the database, exactly once. Then it removes those whose writers
+// are gone, unless the database is only a temporary one.
+FoldOutcome fold_journals(const std::shared_ptr<Database>& database, const std::string& folder,
+                          const std::vector<std::string>& names);
+
+}  // namespace jobperf::store

@@ -1,0 +1,84 @@
+#include "store/job_rows.hpp"
+
+#include <cmath>
+#include <tuple>
+
+#include "analysis/recalled_jobs.hpp"
+#include "analysis/report.hpp"
+#include "store/documents.hpp"
+
+namespace jobperf::store {
+namespace {
+
+auto knowledge_of(const Job& job) {
+  return std::tuple(job.is_settled(), job.has_ended() && job.state != "UNKNOWN", job.observed_time);
+}
+
+Figure whole(const Figure& figure) {
+  return figure ? Figure(std::round(*figure)) : figure;
+}
+
+}  // namespace
+
+std::int64_t put_job(Connection& connection, const Job& job) {
+  std::optional<std::int64_t> row;
+  if (Statement stored =
+          connection.query("SELECT id, description FROM jobperf_jobs WHERE key = ?", job.key());
+      stored.step()) {
+    row = stored.integer(0);
+    if (knowledge_of(from_document<Job>(stored.bytes(1))) > knowledge_of(job)) return *row;
+  }
+  connection.run(
+      "INSERT INTO jobperf_jobs (key, description) VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET "
+      "description = ?2",
+      job.key(), Blob{to_document(job)});
+  return row.value_or(connection.inserted_id());
+}
+
+void put_summary(Connection& connection, std::int64_t row, const Recording& recording) {
+  // A column cannot notice that a job has died, so it never says that one runs.
+  const Job job = as_last_seen(recording);
+  const double last_time = recording.samples > 0 ? recording.timeline.last_time() : job.observed_time;
+  const Usage used = build_report(job, timeline_until_now(recording, job, last_time), last_time).used;
+  const Resources& requested = job.requested;
+  connection.run(
+      "UPDATE jobperf_jobs SET (job_id, raw_id, parent_id, attempt, cluster, engine, name, user, account, "
+      "partition_name, "
+      "state, exit_code, submit_time, start_time, end_time, nodes, cores, memory_bytes, gpus, "
+      "walltime_limit_seconds, "
+      "walltime_seconds, cpu_seconds, memory_peak_bytes, gpu_utilization_mean_percent, "
+      "gpu_memory_peak_bytes, "
+      "gpu_energy_joules, samples, last_time) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+      "?, ?, ?, ?, ?, "
+      "?, ?, ?) WHERE id = ?",
+      job.id, job.raw_id, parent_id(job.id), job.attempt, job.cluster, job.engine, job.name, job.user,
+      job.account, job.partition, job.state, job.exit_code, job.submit_time, job.start_time, job.end_time,
+      requested.nodes, requested.cores, whole(requested.memory_bytes), requested.gpus,
+      requested.walltime_seconds, used.walltime_seconds, used.cpu_seconds, whole(used.memory_peak_bytes),
+      used.gpus.utilization_mean_percent, whole(used.gpus.memory_peak_bytes), used.gpus.energy_joules,
+      recording.samples, last_time, row);
+}
+
+std::vector<RecordingSummary> list_summaries(const Connection& connection) {
+  const std::string unmeasured = "it was not measured";
+  std::vector<RecordingSummary> summaries;
+  Statement row = connection.query(
+      "SELECT key, job_id, cluster, name, state, start_time, last_time, walltime_seconds, cpu_seconds, "
+      "memory_peak_bytes, samples FROM jobperf_jobs");
+  while (row.step()) {
+    summaries.push_back({row.text(0),
+                         row.text(1),
+                         row.text(2),
+                         row.text(3),
+                         row.text(4),
+                         row.real(5),
+                         row.real(6).value_or(0),
+                         {row.real(7), unmeasured},
+                         {row.real(8), unmeasured},
+                         {row.real(9), unmeasured},
+                         row.real(10).value_or(0)});
+  }
+  return summaries;
+}
+
+}  // namespace jobperf::store

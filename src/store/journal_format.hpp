@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/sample.hpp"
+#include "store/bytes.hpp"
+#include "store/documents.hpp"
+
+// docs/storage.md describes it.
+namespace jobperf::store {
+
+inline constexpr int journal_version = 1;
+inline constexpr std::string_view journal_title = "jobperf journal ";
+inline constexpr std::string_view journal_suffix = ".journal";
+
+// The numbers are stored.
+enum class RecordType : std::uint8_t {
+  header = 1,
+  job = 2,
+  earlier_steps = 3,
+  sources = 4,
+  status = 5,
+  gpu_labels = 6,
+  sample = 7,
+  closing = 8,
+};
+
+struct Record {
+  RecordType type = RecordType::closing;
+  std::uint64_t part = 0;  // which of the recorder's jobs it is about
+  std::string_view node;
+  std::string_view content;
+};
+
+std::string journal_folder(const std::string& database_path);
+// It starts with the job's ids, so that a reader of one job can pass over the others.
+std::string journal_name_start(const Job& job);
+bool journal_may_hold(std::string_view name, std::string_view job_id);
+
+// The title line and the header record, for this process and this version's metrics.
+std::string journal_start(double interval_seconds);
+std::string frame_record(const Record& record);
+
+struct Frame {
+  std::optional<Record> record;  // empty if the bytes are damaged or too few
+  size_t size = 0;               // how many bytes it takes, or would
+};
+Frame parse_frame(std::string_view bytes);
+
+GpuLabels labels_of(const Sample& sample);
+std::string encode_sample(const Sample& sample);
+
+// Maps a journal's metrics to this version's.
+class SampleDecoder {
+ public:
+  explicit SampleDecoder(const JournalHeader& header);
+  Sample decode(std::string_view content, const GpuLabels& labels) const;
+
+ private:
+  std::vector<std::optional<Metric>> node_metrics_;
+  std::vector<std::optional<GpuMetric>> gpu_metrics_;
+};
+
+}  // namespace jobperf::store

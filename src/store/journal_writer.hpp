@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "store/journal_file.hpp"
+
+namespace jobperf::store {
+
+// Called at most once, from any thread.
+using Warn = std::function<void(const std::string&)>;
+
+// Does a recorder's I/O on a thread of its own, so that a home folder that hangs holds nobody up for long.
+// At the first failure it warns and stops.
+class JournalWriter {
+ public:
+  JournalWriter(const std::string& database_path, double interval_seconds, Warn warn);
+  JournalWriter(const JournalWriter&) = delete;
+  JournalWriter& operator=(const JournalWriter&) = delete;
+  // Closes the journal and folds it, if that can be done in a few seconds.
+  ~JournalWriter();
+
+  // Returns once it is written, unless the file system is slow. The first call names the file.
+  void append(const std::string& name_start, JournalEntry entry);
+
+ private:
+  class Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace jobperf::store

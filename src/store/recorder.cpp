@@ -1,0 +1,74 @@
+#include "store/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include "os/clock.hpp"
+
+namespace jobperf::store {
+namespace {
+
+// Of all but what the mere passing of time changes.
+size_t hash_of(Job job) {
+  job.observed_time = 0;
+  if (!job.has_ended()) job.elapsed_seconds = 0;
+  for (auto& attempt : job.earlier_attempts) attempt.observed_time = 0;
+  return std::hash<std::string>()(to_document(job));
+}
+
+}  // namespace
+
+void Recorder::job_seen(const Job& job) {
+  // A job of thousands of steps is long to describe, and has news every minute.
+  constexpr double description_bytes_per_second = 20;
+  if (!job.has_started()) return;
+  const std::scoped_lock lock(mutex_);
+  if (name_start_.empty()) name_start_ = journal_name_start(job);
+  Part& part = parts_.try_emplace(job.key(), Part{.number = parts_.size()}).first->second;
+  if (part.is_settled) return;
+  if (job.state == part.state && !job.has_ended() && os::now() < part.next_job_time) return;
+  if (const size_t hash = hash_of(job); std::exchange(part.job_hash, hash) == hash) return;
+
+  const std::string document = to_document(job);
+  part.state = job.state;
+  part.is_settled = job.is_settled() && !job.steps.empty();
+  part.next_job_time = os::now() + (static_cast<double>(document.size()) / description_bytes_per_second);
+  write({.type = RecordType::job, .part = part.number, .content = document});
+}
+
+void Recorder::measuring_begins(const std::string& job_key, const std::vector<Step>& earlier_steps) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto part = parts_.find(job_key); part != parts_.end()) {
+    write({.type = RecordType::earlier_steps,
+           .part = part->second.number,
+           .content = to_document(earlier_steps)});
+  }
+}
+
+void Recorder::node_event(const std::string& job_key, const std::string& node, const NodeEvent& event) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = parts_.find(job_key);
+  if (found == parts_.end()) return;
+  Part& part = found->second;
+  if (const auto* sources = std::get_if<NodeSources>(&event)) {
+    write({RecordType::sources, part.number, node, to_document(*sources)});
+  } else if (const auto* change = std::get_if<StatusChange>(&event)) {
+    write({RecordType::status, part.number, node, to_document(*change)});
+  } else {
+    const auto& sample = std::get<Sample>(event);
+    if (GpuLabels labels = labels_of(sample); labels != part.labels[node]) {
+      write({RecordType::gpu_labels, part.number, node, to_document(labels)});
+      part.labels[node] = std::move(labels);
+    }
+    write({RecordType::sample, part.number, node, encode_sample(sample)});
+  }
+}
+
+void Recorder::write(const Record& record) {
+  const bool stands = record.type != RecordType::sample && record.type != RecordType::status;
+  writer_.append(
+      name_start_,
+      {frame_record(record),
+       stands ? fmt::format("{} {} {}", static_cast<int>(record.type), record.part, record.node) : ""});
+}
+
+}  // namespace jobperf::store

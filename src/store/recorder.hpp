@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "model/listener.hpp"
+#include "store/journal_format.hpp"
+#include "store/journal_writer.hpp"
+
+namespace jobperf::store {
+
+// Turns what it hears into a journal beside the database. It never throws for the sake of the recording.
+class Recorder final : public Listener {
+ public:
+  // It starts a thread, so signals must have been blocked before.
+  Recorder(const std::string& database_path, double interval_seconds, Warn warn)
+      : writer_(database_path, interval_seconds, std::move(warn)) {}
+
+  void job_seen(const Job& job) override;
+  void measuring_begins(const std::string& job_key, const std::vector<Step>& earlier_steps) override;
+  void node_event(const std::string& job_key, const std::string& node, const NodeEvent& event) override;
+
+ private:
+  struct Part {
+    std::uint64_t number = 0;
+    std::string state;
+    bool is_settled = false;
+    size_t job_hash = 0;
+    double next_job_time = 0;
+    std::map<std::string, GpuLabels> labels;  // by node
+  };
+
+  void write(const Record& record);
+
+  std::mutex mutex_;
+  JournalWriter writer_;
+  std::string name_start_;
+  std::map<std::string, Part> parts_;  // by Job::key()
+};
+
+}  // namespace jobperf::store

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <thread>
+
+#include "os/fd.hpp"
+
+namespace jobperf::store {
+
+// Excludes other processes on any host without fcntl locks, which a shared file system may only pretend to
+// take. The lock is a folder with one file in it, named after its holder, who keeps touching it.
+class SharedLock {
+ public:
+  struct Timing {
+    double patience_seconds = 0;
+    double stale_seconds = 20;  // without a touch, after which others take the lock
+  };
+
+  // Throws StoreError: busy, or unwritable.
+  SharedLock(const std::string& database_path, const Timing& timing);
+  SharedLock(const SharedLock&) = delete;
+  SharedLock& operator=(const SharedLock&) = delete;
+  ~SharedLock();
+
+  // False for good once this process has been stopped or cut off for so long that others may soon take it.
+  bool is_held() const;
+
+  // Removes what processes left that were killed as they reached for the lock.
+  static void sweep(const std::string& database_path);
+
+ private:
+  bool try_to_take();
+  bool clear_if_abandoned() const;
+  void keep_touching();
+
+  std::string database_path_;
+  std::string folder_;
+  std::string token_;
+  double stale_seconds_;
+  double clock_offset_ = 0;  // the file server's clock minus ours
+  std::atomic<double> touch_time_ = 0;
+  os::Wakeup released_;
+  std::thread heartbeat_;
+};
+
+}  // namespace jobperf::store

@@ -1,0 +1,129 @@
+#include "store/sqlite.hpp"
+
+#include <sqlite3.h>
+
+#include "os/fd.hpp"
+#include "store/error.hpp"
+
+namespace jobperf::store {
+namespace {
+
+Trouble trouble_of(int status) {
+  if (status == SQLITE_IOERR_LOCK) return Trouble::busy;
+  if (status == SQLITE_IOERR_READ || status == SQLITE_IOERR_FSTAT) return Trouble::unreadable;
+  switch (status & 0xff) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+      return Trouble::busy;
+    case SQLITE_FULL:
+    case SQLITE_IOERR:
+    case SQLITE_READONLY:
+    case SQLITE_PERM:
+    case SQLITE_CANTOPEN:
+      return Trouble::unwritable;
+    case SQLITE_NOMEM:
+      return Trouble::unreadable;
+    default:  // our statements are sound, so a table or column that they miss is damage too
+      return Trouble::damaged;
+  }
+}
+
+}  // namespace
+
+Statement::Statement(const Connection& connection, std::string_view sql)
+    : connection_(&connection), handle_(nullptr, sqlite3_finalize) {
+  sqlite3_stmt* handle = nullptr;
+  connection.check(sqlite3_prepare_v2(connection.handle_.get(), sql.data(), static_cast<int>(sql.size()),
+                                      &handle, nullptr));
+  handle_.reset(handle);
+}
+
+bool Statement::step() {
+  const int status = sqlite3_step(handle_.get());
+  connection_->check(status);
+  return status == SQLITE_ROW;
+}
+
+std::int64_t Statement::integer(int column) const {
+  return sqlite3_column_int64(handle_.get(), column);
+}
+
+std::optional<double> Statement::real(int column) const {
+  if (sqlite3_column_type(handle_.get(), column) == SQLITE_NULL) return std::nullopt;
+  return sqlite3_column_double(handle_.get(), column);
+}
+
+std::string_view Statement::bytes(int column) const {
+  const auto* start = static_cast<const char*>(sqlite3_column_blob(handle_.get(), column));
+  return {start, static_cast<size_t>(sqlite3_column_bytes(handle_.get(), column))};
+}
+
+void Statement::bind(int index, std::int64_t value) {
+  connection_->check(sqlite3_bind_int64(handle_.get(), index, value));
+}
+
+void Statement::bind(int index, double value) {
+  connection_->check(sqlite3_bind_double(handle_.get(), index, value));
+}
+
+void Statement::bind(int index, const std::string& value) {
+  connection_->check(
+      sqlite3_bind_text64(handle_.get(), index, value.c_str(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
+void Statement::bind(int index, Blob value) {
+  connection_->check(
+      sqlite3_bind_blob64(handle_.get(), index, value.bytes.data(), value.bytes.size(), SQLITE_TRANSIENT));
+}
+
+Connection::Connection() : Connection("", true, nullptr) {}
+
+Connection::Connection(const std::string& path, bool writable, const char* vfs_name)
+    : path_(path.empty() ? "A temporary database" : path), handle_(nullptr, sqlite3_close_v2) {
+  constexpr int other_programs_patience_milliseconds = 5000;
+  sqlite3* handle = nullptr;
+  const int status = sqlite3_open_v2(path.c_str(), &handle,
+                                     writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, vfs_name);
+  handle_.reset(handle);
+  check(status);
+  sqlite3_extended_result_codes(handle, 1);
+  sqlite3_busy_timeout(handle, other_programs_patience_milliseconds);
+  // The file may be anyone's. A journal is removed after a commit, which must therefore be durable.
+  run_script("PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA");
+}
+
+void Connection::check(int status) const {
+  if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
+  const Trouble trouble = trouble_of(status);
+  const int error = sqlite3_system_errno(handle_.get());
+  std::string detail = sqlite3_errmsg(handle_.get());
+  if (error != 0 && (status & 0xff) == SQLITE_IOERR) detail = os::error_text(error);
+  if (status == SQLITE_IOERR_LOCK) detail = "this process was held up for so long that it lost its lock";
+  throw StoreError(trouble, path_, detail);
+}
+
+void Connection::run_script(const std::string& sql) {
+  check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Connection::roll_back() {
+  sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+std::int64_t Connection::inserted_id() const {
+  return sqlite3_last_insert_rowid(handle_.get());
+}
+
+bool Connection::has_table(const std::string& name) const {
+  return integer("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", name).has_value();
+}
+
+void Connection::copy_from(const Connection& source) {
+  sqlite3_backup* backup = sqlite3_backup_init(handle_.get(), "main", source.handle_.get(), "main");
+  if (backup == nullptr) check(sqlite3_extended_errcode(handle_.get()));
+  const int status = sqlite3_backup_step(backup, -1);
+  sqlite3_backup_finish(backup);
+  check(status);
+}
+
+}  // namespace jobperf::store

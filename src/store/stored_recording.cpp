@@ -1,0 +1,104 @@
+#include "store/stored_recording.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "store/documents.hpp"
+#include "store/error.hpp"
+#include "store/take_reader.hpp"
+
+namespace jobperf::store {
+namespace {
+
+// Replays a take into a timeline that may hold earlier ones.
+void continue_with(Database& database, const Take& take, Timeline& timeline, const History::Visitor& visit) {
+  for (const auto& [name, node] : take.nodes) timeline.begin(name, node.sources);
+  replay_take(database, take, [&](const std::string& node, const Sample& sample) {
+    timeline.add(node, sample);
+    visit(node, timeline.as_counted(node, sample));
+  });
+}
+
+class StoredHistory final : public History {
+ public:
+  StoredHistory(std::shared_ptr<Database> database, std::vector<Take> takes)
+      : database_(std::move(database)), takes_(std::move(takes)) {}
+
+  std::vector<Trace> chart(const ChartRequest& request) const override {
+    std::vector<Trace> traces;
+    database_->read([&](const Connection& connection) { traces = chart_takes(connection, takes_, request); });
+    return traces;
+  }
+
+  void replay(const Visitor& visit) const override {
+    Timeline timeline;
+    for (const auto& take : takes_) continue_with(*database_, take, timeline, visit);
+  }
+
+ private:
+  std::shared_ptr<Database> database_;
+  std::vector<Take> takes_;
+};
+
+Take part_that_counts(Take take, const Timeline& own, const Timeline& earlier) {
+  // Two recorders sample at the same ticks, and stamp them a little differently.
+  const double same_tick_seconds = std::min(take.interval_seconds / 2, 0.5);
+  for (const auto& [name, node] : own.nodes()) {
+    TakenNode taken{.sources = node.sources.value_or(NodeSources{}), .last_time = node.latest_time + 1e-6};
+    const auto before = earlier.nodes().find(name);
+    if (before != earlier.nodes().end() && before->second.first_time)
+      taken.after_time = before->second.latest_time + same_tick_seconds;
+    for (const auto& gpu : node.gpus) taken.gpus.push_back(gpu.latest.uuid);
+    if (node.first_time && taken.last_time > taken.after_time) take.nodes.emplace(name, std::move(taken));
+  }
+  return take;
+}
+
+// Chunks hold only numbers.
+void adopt_last_words(const Take& take, const Timeline& own, Timeline& merged) {
+  for (const auto& [name, taken] : take.nodes) {
+    const NodeTimeline& from = own.nodes().at(name);
+    merged.set_status(name, from.status, from.reason);
+    NodeTimeline& to = merged.state().nodes.at(name);
+    to.saw_the_end = from.saw_the_end;
+    to.gpu_problem = from.gpu_problem;
+    for (size_t gpu = 0; gpu < std::min(to.gpus.size(), from.gpus.size()); ++gpu)
+      to.gpus[gpu].latest = from.gpus[gpu].latest;
+  }
+}
+
+}  // namespace
+
+Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t job_row) {
+  Recording recording;
+  std::vector<Take> takes;
+  database->read([&](const Connection& connection) {
+    Statement job = connection.query("SELECT description FROM jobperf_jobs WHERE id = ?", job_row);
+    if (!job.step()) throw Damaged("a job is missing");
+    recording.job = from_document<Job>(job.bytes(0));
+
+    Statement row = connection.query(
+        "SELECT id, interval_seconds, samples, state FROM jobperf_takes WHERE job = ? AND state IS NOT NULL "
+        "ORDER BY first_time IS NULL, first_time",
+        job_row);
+    while (row.step()) {
+      Timeline own = from_document<TakeState>(row.bytes(3)).timeline;
+      const Take take = part_that_counts({row.integer(0), row.real(1).value_or(0)}, own, recording.timeline);
+      if (takes.empty()) {
+        recording.timeline = std::move(own);
+        recording.samples = static_cast<double>(row.integer(2));
+      } else {
+        continue_with(*database, take, recording.timeline,
+                      [&](const auto& /*node*/, const auto& /*sample*/) { ++recording.samples; });
+        adopt_last_words(take, own, recording.timeline);
+      }
+      if (take.nodes.empty()) continue;
+      recording.interval_seconds = take.interval_seconds;
+      takes.push_back(take);
+    }
+  });
+  recording.history = std::make_shared<StoredHistory>(database, std::move(takes));
+  return recording;
+}
+
+}  // namespace jobperf::store

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "model/recording.hpp"
+#include "store/database.hpp"
+
+namespace jobperf::store {
+
+// Where recorders overlap, the one that began first counts for as long as it goes on.
+Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t job_row);
+
+}  // namespace jobperf::store
