@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import BUILD, SAMPLES_A_DAY, Cost, Verdicts, cost_of
 
 NODES = 64
+ROUNDS = 5
 
 
 @dataclass
@@ -17,6 +18,17 @@ class Run:
     load: Cost
     journal_bytes_a_sample: float
     bytes_a_sample: float
+
+
+def load(database: Path, samples: int) -> Cost:
+    cost = cost_of(BUILD / "jobperf", "-load", "-record-db", database, 1)
+    if f"{samples} samples recorded" not in cost.output:
+        sys.exit(f"not all {samples} samples were loaded:\n{cost.output}")
+    return cost
+
+
+def median(costs: list[Cost]) -> Cost:
+    return sorted(costs, key=lambda cost: cost.cpu_seconds)[len(costs) // 2]
 
 
 def run(days: int) -> Run:
@@ -29,10 +41,17 @@ def run(days: int) -> Run:
         database = Path(folder) / "jobstats.db"
         recorder = cost_of(BUILD / "make-recording", database, 1, NODES, SAMPLES_A_DAY * days)
         journal_size = bytes_a_sample()
-        first, *later = (cost_of(BUILD / "jobperf", "-load", "-record-db", database, 1) for _ in range(6))
-        if f"{samples} samples recorded" not in later[0].output:
-            sys.exit(f"not all {samples} samples were loaded:\n{later[0].output}")
-        return Run(recorder, first, sorted(later, key=lambda cost: cost.cpu_seconds)[2], journal_size, bytes_a_sample())
+        [journal] = Path(folder).rglob("*.journal")
+        spare = Path(folder) / "spare"
+        journal.rename(spare)
+        firsts, laters = [], []
+        for _ in range(ROUNDS):
+            database.unlink(missing_ok=True)
+            journal.hardlink_to(spare)
+            firsts.append(load(database, samples))
+            laters.append(load(database, samples))
+        spare.unlink()
+        return Run(recorder, median(firsts), median(laters), journal_size, bytes_a_sample())
 
 
 def main() -> int:

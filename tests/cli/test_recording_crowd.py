@@ -7,6 +7,7 @@ import random
 import signal
 import subprocess
 import time
+from datetime import datetime
 
 import pytest
 
@@ -15,10 +16,14 @@ from support.product import ROOT, eventually
 RECORDERS = 200
 
 
+def milliseconds(text):
+    return round(datetime.fromisoformat(text).timestamp() * 1000)
+
+
 def reported_samples(log):
     """A recorder reports a sample only after it has recorded it."""
     reports = [json.loads(line) for line in log.read_text().split("\n")[:-1]]
-    return reports[0]["job"]["id"], {report["nodes"][0]["sample_time"] for report in reports}
+    return reports[0]["job"]["id"], {milliseconds(report["nodes"][0]["sample_time"]) for report in reports}
 
 
 @pytest.mark.parametrize("locks", ["work", "fail", "do nothing"])
@@ -65,8 +70,8 @@ def test_nothing_is_lost_or_doubled(recordings, tmp_path, locks):
     counts = {job["job_id"]: job["samples"] for job in recordings.listed()}
     assert (len(counts), recordings.journals(), recordings.sql("PRAGMA integrity_check")) == (RECORDERS, [], [("ok",)])
     for job, reported in map(reported_samples, logs):
-        times = [row["time"] for row in recordings.rows(job)]
+        times = [milliseconds(row["time"]) for row in recordings.rows(job)]
         assert len(times) == counts[job]
-        assert times == sorted(times, key=lambda text: text.rstrip("Z"))
+        assert times == sorted(times)
         assert len(times) - len(set(times)) <= 1  # the last sample may fall in the millisecond of the one before
-        assert reported <= set(times)
+        assert reported <= {stored + rounding for stored in times for rounding in (-1, 0, 1)}

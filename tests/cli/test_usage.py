@@ -43,8 +43,10 @@ def test_help_and_version(slurm):
 
 
 def test_without_a_scheduler():
-    assert_fails_clearly(execute([JOBPERF, "1"], env={"PATH": "/nonexistent"}), 1, "jobperf run")
-    doctor = execute([JOBPERF, "doctor"], env={"PATH": "/nonexistent"})
+    assert_fails_clearly(
+        execute([JOBPERF, "1"], env={"PATH": "/nonexistent", "HOME": "/nonexistent"}), 1, "jobperf run"
+    )
+    doctor = execute([JOBPERF, "doctor"], env={"PATH": "/nonexistent", "HOME": "/nonexistent"})
     verdicts = [line.split()[0] for line in doctor.stdout.splitlines()]
     assert (doctor.returncode, verdicts[:2]) == (0, ["limited", "ok"])
 

@@ -20,7 +20,7 @@ TEST(Units, Intervals) {
   EXPECT_EQ(parse_interval("1m30s"), 90);
   EXPECT_EQ(parse_interval("1.5h"), 5400);
   EXPECT_EQ(parse_interval("10"), 10);
-  for (const auto* text : {"", "s", "1m30", "-1s", "1d", "1..2s"}) EXPECT_FALSE(parse_interval(text)) << text;
+  for (const auto* text : {"", "s", "1m30", "-1s", "1w", "1..2s"}) EXPECT_FALSE(parse_interval(text)) << text;
 }
 
 TEST(Units, Formats) {
