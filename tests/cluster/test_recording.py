@@ -12,7 +12,7 @@ from support.product import MIB, about_cpu, about_memory, eventually, parse_repo
 BOTH = ("cgroup", "linuxproc")
 RATE = 0.5
 RECORD = f"jobperf -record -w -rate {RATE}s >$SLURM_JOB_ID.log &\nuntil [ -s $SLURM_JOB_ID.log ]; do sleep 0.1; done"
-WORK = "srun load memory=200 cpu=2 sleep=1.5 ready"
+WORK = "srun load memory=200 cpu=5 sleep=1.5 ready"
 
 
 def offline(cluster, job):
@@ -23,7 +23,7 @@ def rows(cluster, job):
     return list(csv.DictReader(cluster.run(f"jobperf export {job} --format csv").splitlines()))
 
 
-def assert_figures(report, cpu_each=2, mib_each=200):
+def assert_figures(report, cpu_each=5, mib_each=200):
     assert (report["used"]["cpu_seconds"], report["used"]["memory_peak_bytes"]) == (
         about_cpu(2 * cpu_each),
         about_memory(2 * mib_each),
@@ -74,7 +74,7 @@ def test_a_job_that_is_killed_for_memory(cluster):
     )
     report = cluster.report(job, "-load")
     assert report["job"]["state"] == "OUT_OF_MEMORY"
-    assert [node["cpu_seconds"] for node in report["nodes"]] == [pytest.approx(2.4, abs=0.5), about_cpu(2)]
+    assert [node["cpu_seconds"] for node in report["nodes"]] == [pytest.approx(5.4, abs=0.5), about_cpu(5)]
     assert report["nodes"][1]["memory_peak_bytes"] == about_memory(200)
     assert 440 * MIB < report["nodes"][0]["memory_peak_bytes"] <= 500 * MIB
     assert report["used"]["memory_peak_lower_bytes"] <= 710 * MIB
