@@ -39,6 +39,5 @@ class Verdicts:
 
     def add(self, label: str, measured: float, target: float) -> None:
         self.all_hold = self.all_hold and measured <= target
-        print(
-            f"{label:<52}{measured:>10.3g}{target:>10.3g}{measured / target:>8.2f}{'' if measured <= target else '  MISSED'}"
-        )
+        remark = "" if measured <= target else "  MISSED"
+        print(f"{label:<52}{measured:>10.3g}{target:>10.3g}{measured / target:>8.2f}{remark}")
