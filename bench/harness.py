@@ -26,7 +26,9 @@ def children_cpu_seconds() -> float:
 def cost_of(*command: object) -> Cost:
     """Without a scheduler in PATH. GNU time starts it, since a child of Python inherits Python's memory peak."""
     before = children_cpu_seconds()
-    result = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, command)], env={}, capture_output=True, text=True)
+    result = subprocess.run(
+        ["/usr/bin/time", "-f", "%M", *map(str, command)], env={"PATH": "/nonexistent"}, capture_output=True, text=True
+    )
     if result.returncode != 0:
         sys.exit(result.stderr)
     return Cost(children_cpu_seconds() - before, int(result.stderr.split()[-1]) / 1024, result.stdout)
