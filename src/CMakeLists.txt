@@ -1,5 +1,7 @@
 add_layer(model LIBRARIES static_fmt)
 add_layer(os LIBRARIES Threads::Threads)
+add_layer(config USES os LIBRARIES tomlplusplus_headers)
+add_layer(http USES os LIBRARIES Boost::headers Threads::Threads ZLIB::ZLIB)
 add_layer(probe USES model os LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 add_layer(scheduler USES model os LIBRARIES static_fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_layer(collect USES probe scheduler LIBRARIES static_fmt Threads::Threads ZLIB::ZLIB)
@@ -7,7 +9,11 @@ add_layer(analysis USES model LIBRARIES static_fmt)
 add_layer(store USES analysis os LIBRARIES static_fmt nlohmann_json::nlohmann_json SQLite::SQLite3
                                           zstd::libzstd_static Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 add_layer(view USES analysis LIBRARIES static_fmt nlohmann_json::nlohmann_json)
-add_layer(cli USES collect store view LIBRARIES static_fmt CLI11::CLI11)
+add_layer(web USES http view LIBRARIES static_fmt Threads::Threads)
+include(${PROJECT_SOURCE_DIR}/cmake/Page.cmake)
+set_source_files_properties(web/page.cpp PROPERTIES OBJECT_DEPENDS "${page_files}"
+                                                    COMPILE_DEFINITIONS PAGE_FOLDER="${page_folder}")
+add_layer(cli USES collect config store view web LIBRARIES static_fmt CLI11::CLI11)
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS JOBPERF_VERSION="${PROJECT_VERSION}")
 
 add_executable(jobperf cli/main.cpp)

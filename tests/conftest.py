@@ -2,6 +2,14 @@ import os
 
 import pytest
 
+from support.recordings import Recordings
+
+
+@pytest.fixture
+def recordings(tmp_path):
+    (tmp_path / "recordings").mkdir()
+    return Recordings(tmp_path / "recordings")
+
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():

@@ -1,6 +1,7 @@
 #include "analysis/measured_usage.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "analysis/accounted_usage.hpp"
@@ -27,6 +28,8 @@ NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& nod
     report.values[info.metric] = {holds ? series.latest() : std::nullopt, reason};
     report.rates[info.metric] = {is_current ? series.rate() : std::nullopt, reason};
   }
+  report.processes = node.processes;
+  report.processes_time = node.processes_time;
   report.gpus = gpu_reports(node, node.reason);
   report.memory_mean_bytes = {node.series[Metric::memory].mean(), report.values[Metric::memory].reason()};
   return report;
@@ -72,6 +75,18 @@ Source weakest(const std::vector<NodeReport>& nodes, Source NodeSources::* sourc
   return std::ranges::any_of(nodes, from_processes) ? Source::processes : Source::measured;
 }
 
+// Slurm may join the whole seconds of one reading with the fraction of another, and come out a second too
+// high.
+bool is_rounding_error(double excess_seconds, const Timeline& timeline, const Report& report) {
+  const auto missed_nothing = [](const auto& entry) {
+    const NodeTimeline& node = entry.second;
+    return node.sources && node.sources->cpu == Source::measured &&
+           (node.saw_the_end || node.series[Metric::cpu].rate() < 0.1);
+  };
+  return std::abs(excess_seconds - 1) < 0.15 && !report.used.incomplete &&
+         std::ranges::all_of(timeline.nodes(), missed_nothing);
+}
+
 }  // namespace
 
 void add_measurements(const Timeline& timeline, Report& report) {
@@ -94,7 +109,9 @@ void add_measurements(const Timeline& timeline, Report& report) {
   // Processes can end between two scans; accounting has counted them once their step is over.
   const Figure measured_cpu = total(Metric::cpu);
   used.cpu_seconds = measured_cpu;
-  used.cpu_seconds.raise_to(accounted_cpu_seconds(report.job));
+  const Figure accounted_cpu = accounted_cpu_seconds(report.job);
+  if (!is_rounding_error(accounted_cpu.value_or(0) - measured_cpu.value_or(0), timeline, report))
+    used.cpu_seconds.raise_to(accounted_cpu);
   const bool accounting_wins = used.cpu_seconds.value_or(0) > (measured_cpu.value_or(0) * 1.05) + 0.1;
   used.cpu_source = accounting_wins ? Source::accounting : weakest(nodes, &NodeSources::cpu);
 

@@ -24,17 +24,13 @@ bool missed_the_end(const Timeline& timeline, const Job& job) {
          !std::ranges::all_of(timeline.nodes(), [](const auto& node) { return node.second.saw_the_end; });
 }
 
-bool ran_out_of_memory(const Job& job) {
-  return job.state == "OUT_OF_MEMORY" || std::ranges::count(job.steps, "OUT_OF_MEMORY", &Step::state) > 0;
-}
-
 // The scheduler's figure, as far as it is evidence of a peak that the nodes missed; 0 otherwise.
 double accounted_peak(const Timeline& timeline, const NodePeaks& peaks, const Report& report) {
   const Job& job = report.job;
   const Usage& used = report.used;
   const double all_steps = sweep_memory(job.steps, step_peak).value_or(0);
   if (used.incomplete) return all_steps;
-  if (missed_the_end(timeline, job) && ran_out_of_memory(job) && are_far_apart(peaks.best_bytes, all_steps))
+  if (missed_the_end(timeline, job) && job.ran_out_of_memory() && are_far_apart(peaks.best_bytes, all_steps))
     return all_steps;
 
   const bool forgot = std::ranges::any_of(report.nodes, &NodeReport::took_memory_from_accounting);
@@ -87,7 +83,7 @@ void estimate_memory_peak(const Timeline& timeline, const NodePeaks& peaks, Repo
   double unseen = sweep_memory(report.job.steps, step_peak).value_or(0);
   const bool saw_a_kill = std::ranges::any_of(
       report.nodes, [](const NodeReport& node) { return node.values[Metric::oom_kills].value_or(0) > 0; });
-  if (ran_out_of_memory(report.job) && !saw_a_kill)
+  if (report.job.ran_out_of_memory() && !saw_a_kill)
     unseen = std::max(unseen, report.job.requested.memory_bytes.value_or(0));
   used.upper_bound_is_accounted = are_far_apart(*used.memory_peak_upper_bytes, unseen);
   if (used.upper_bound_is_accounted) used.memory_peak_upper_bytes = unseen;

@@ -100,8 +100,7 @@ void note_steps_without_memory(Report& report) {
 }
 
 void note_memory_kills(Report& report) {
-  const bool step_killed = std::ranges::count(report.job.steps, "OUT_OF_MEMORY", &Step::state) > 0;
-  if (step_killed || report.job.state == "OUT_OF_MEMORY" || report.used.oom_kills.value_or(0) > 0) {
+  if (report.job.ran_out_of_memory() || report.used.oom_kills.value_or(0) > 0) {
     report.notes.emplace_back(
         "A process was killed for lack of memory: the job needed more than the peak shown.");
   }

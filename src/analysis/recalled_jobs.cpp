@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <tuple>
 
-#include "model/text.hpp"
 #include "model/units.hpp"
 
 namespace jobperf {
@@ -129,11 +127,11 @@ JobSet Recordings::jobs(const std::string& id, double now) const {
 
   const Job& newest = newest_first.front()->job;
   std::map<std::pair<size_t, std::string>, Job> jobs;  // so that task 10 follows task 9
-  std::set<std::string> strangers;
+  bool has_namesakes = false;
   for (const Recording* recording : newest_first) {
     const Job& job = recording->job;
     if (&job != &newest && !is_of_the_same_job(job, newest)) {
-      if (!recording->is_clemsons) strangers.insert(job.cluster);
+      has_namesakes = has_namesakes || !recording->is_clemsons;
       continue;
     }
     Job known = as_known_now(*recording, now);
@@ -148,10 +146,10 @@ JobSet Recordings::jobs(const std::string& id, double now) const {
   for (auto& [order, job] : jobs) set.jobs.push_back(std::move(job));
   for (auto& job : set.jobs) {
     if (set.kind != JobKind::single) job.notes.emplace_back("Only the recorded parts of the job are shown.");
-    if (strangers.empty()) continue;
-    job.notes.push_back(fmt::format(
-        "This is the newest recording with this id, from {}; --cluster chooses among the others, from {}.",
-        newest.cluster, join({strangers.begin(), strangers.end()}, ", ")));
+    if (!has_namesakes) continue;
+    job.notes.emplace_back(
+        "This is the newest recording with this id; --cluster or --started chooses among those that 'jobperf "
+        "recordings' lists.");
   }
   return set;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/accounted_usage.hpp"
+#include "analysis/findings.hpp"
 #include "analysis/gpu_usage.hpp"
 #include "analysis/measured_usage.hpp"
 #include "analysis/notes.hpp"
@@ -60,6 +61,7 @@ Report build_report(Job job, const Timeline& timeline, double now, const Timelin
   for (const auto& attempt : report.earlier_attempts)
     report.core_seconds_all_attempts.add(core_seconds(attempt));
   add_notes(report);
+  report.findings = findings_of(report);
   return report;
 }
 

@@ -33,6 +33,8 @@ struct NodeReport {
   Figure memory_mean_bytes;
   bool took_memory_from_accounting = false;
   Listing<GpuReport> gpus;  // its reason may be for only some of them
+  std::vector<Process> processes;
+  std::optional<double> processes_time;
 };
 
 // Over the time measured.
@@ -78,6 +80,14 @@ struct Efficiency {
   Figure memory;
 };
 
+enum class Severity : std::uint8_t { note, warning };
+
+struct Finding {
+  std::string id;
+  Severity severity = Severity::note;
+  std::string message;  // what was seen, then what to do
+};
+
 struct RecordingFacts {
   double samples = 0;
   double interval_seconds = 0;
@@ -105,6 +115,7 @@ struct Report {
   std::vector<Report> earlier_attempts;
   Figure core_seconds_all_attempts;
   std::vector<std::string> notes;
+  std::vector<Finding> findings;
   std::optional<RecordingFacts> recording;
   std::vector<OverviewRow> overview;
 };

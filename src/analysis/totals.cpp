@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "analysis/accounted_usage.hpp"
+#include "analysis/findings.hpp"
 #include "analysis/gpu_usage.hpp"
 #include "analysis/weighted.hpp"
+#include "model/text.hpp"
 
 namespace jobperf {
 namespace {
@@ -130,7 +132,7 @@ std::vector<std::string> whole_notes(const std::vector<Report>& parts) {
   std::vector<std::string> notes;
   for (const auto& [note, ids] : ids_by_note) {
     const std::string others = ids.size() > 1 ? " and " + std::to_string(ids.size() - 1) + " more" : "";
-    notes.push_back(ids.size() == parts.size() ? note : ids.front() + others + ": " + note);
+    notes.push_back(ids.size() == parts.size() ? note : join({ids.front() + others, note}, ": "));
   }
   return notes;
 }
@@ -155,6 +157,7 @@ Report total_of(const std::string& id, JobKind kind, std::vector<Report> parts) 
   whole.used.gpus = total_gpu_usage(kind, started);
   rate_whole(started, whole);
   whole.parts = std::move(parts);
+  whole.findings = findings_of(whole);
   return whole;
 }
 

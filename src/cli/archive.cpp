@@ -49,20 +49,26 @@ std::shared_ptr<store::Store> open_store(const Arguments& arguments) {
   return store;
 }
 
+bool is_chosen(const Arguments& arguments, const std::string& cluster, std::optional<double> start_time) {
+  const std::string& wanted = arguments.scheduler.cluster;
+  return (wanted.empty() || cluster.empty() || cluster == wanted) &&
+         format_local_time(start_time.value_or(0)).starts_with(arguments.started);
+}
+
 std::unique_ptr<store::Recorder> start_recorder(const Arguments& arguments) {
   if (!arguments.record) return nullptr;
   return std::make_unique<store::Recorder>(database_path(arguments), arguments.rate_seconds, complain);
 }
 
-Archive::Archive(std::shared_ptr<store::Store> store, std::string id, std::string cluster)
-    : store_(std::move(store)), id_(std::move(id)), cluster_(std::move(cluster)) {
+Archive::Archive(std::shared_ptr<store::Store> store, std::string id, Arguments arguments)
+    : store_(std::move(store)), id_(std::move(id)), arguments_(std::move(arguments)) {
   find();
 }
 
 void Archive::find() {
   auto found = store_->find(id_);
   std::erase_if(found, [&](const Recording& recording) {
-    return !cluster_.empty() && !recording.is_clemsons && recording.job.cluster != cluster_;
+    return !is_chosen(arguments_, recording.job.cluster, recording.job.start_time);
   });
   recordings_ = Recordings(std::move(found));
 }
@@ -70,10 +76,12 @@ void Archive::find() {
 Archive Archive::load(const Arguments& arguments, Scheduler* scheduler) {
   const auto store = open_store(arguments);
   std::string id = arguments.job;
-  if (const auto enclosing = id.empty() && scheduler != nullptr ? scheduler->enclosing_job("") : std::nullopt)
-    id = enclosing->id;
+  if (const auto enclosing =
+          id.empty() && scheduler != nullptr ? scheduler->enclosing_job("") : std::nullopt) {
+    if (!store->find(enclosing->id).empty()) id = enclosing->id;
+  }
   if (id.empty()) id = latest_job_id(*store);
-  Archive archive(store, id, arguments.scheduler.cluster);
+  Archive archive(store, id, arguments);
   if (archive.recordings_.empty()) {
     throw Error(
         fmt::format("There is no recording of job {} in {}; 'jobperf recordings' lists those there are, and "
@@ -88,7 +96,7 @@ Archive Archive::look_up(const Arguments& arguments, const std::string& id) {
     try {
       auto store = std::make_shared<store::Store>(database_path(arguments), report_patience_seconds);
       std::ranges::for_each(store->fold(id), complain);
-      return Archive(std::move(store), id, arguments.scheduler.cluster);
+      return Archive(std::move(store), id, arguments);
     } catch (const std::exception& error) {
       complain(fmt::format("Recordings are left out: {}", error.what()));
       return Archive();

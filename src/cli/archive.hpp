@@ -16,6 +16,9 @@ namespace jobperf::cli {
 // With all journals folded. Throws Error.
 std::shared_ptr<store::Store> open_store(const Arguments& arguments);
 
+// Whether --cluster and --started let it pass.
+bool is_chosen(const Arguments& arguments, const std::string& cluster, std::optional<double> start_time);
+
 // Null without -record. Signals must have been blocked before.
 std::unique_ptr<store::Recorder> start_recorder(const Arguments& arguments);
 
@@ -44,12 +47,12 @@ class Archive {
   Report report(const JobSet& set, Timelines live, size_t overview_points) const;
 
  private:
-  Archive(std::shared_ptr<store::Store> store, std::string id, std::string cluster);
+  Archive(std::shared_ptr<store::Store> store, std::string id, Arguments arguments);
   void find();
 
   std::shared_ptr<store::Store> store_;
   std::string id_;
-  std::string cluster_;
+  Arguments arguments_;
   Recordings recordings_;
 };
 

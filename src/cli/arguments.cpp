@@ -41,10 +41,7 @@ Words sort_words(const std::vector<std::string>& words, const CLI::App& app) {
     std::string flag = word->starts_with("--") ? *word : "-" + *word;
     const std::string typed_name = word->substr(0, word->find('='));
     const CLI::Option* option = app.get_option_no_throw(flag.substr(0, flag.find('=')));
-    if (option == nullptr) {
-      const bool is_clemsons = flag.starts_with("--http");
-      throw_usage((is_clemsons ? "This version has no flag " : "There is no flag ") + typed_name);
-    }
+    if (option == nullptr) throw_usage("There is no flag " + typed_name);
     if (option->get_items_expected_min() > 0 && !contains(flag, "=") && word + 1 != words.end())
       flag += "=" + *++word;
     if (flag.ends_with('=') || (option->get_items_expected_min() > 0 && !contains(flag, "="))) {
@@ -73,6 +70,12 @@ double age(const std::string& text) {
   return *seconds;
 }
 
+int port(const std::string& text) {
+  const auto number = parse_integer(text);
+  if (!number || *number > 65535) throw_usage("-http-port takes a number up to 65535, not '" + text + "'");
+  return static_cast<int>(*number);
+}
+
 void define_flags(CLI::App& app, Arguments& arguments) {
   const auto add_switch = [&](const std::string& names, bool& value) {
     app.add_flag(names)->each([&value, name = names.substr(1, names.find(',') - 1)](const std::string& text) {
@@ -98,6 +101,10 @@ void define_flags(CLI::App& app, Arguments& arguments) {
   add_switch("--record", arguments.record);
   add_switch("--load", arguments.load);
   app.add_option("--record-db", arguments.database_path);
+  app.add_option("--started", arguments.started);
+  add_switch("--http", arguments.http);
+  add_switch("--http-disable-auth", arguments.http_disables_auth);
+  app.add_option("--http-port")->each([&](const std::string& text) { arguments.http_port = port(text); });
   app.add_option("--format", arguments.format);
   app.add_option("--older-than")->each([&](const std::string& text) {
     arguments.older_than_seconds = age(text);
@@ -126,6 +133,7 @@ void read_positional(std::vector<std::string> positional, Arguments& arguments) 
   take_command({{"run", Command::run},
                 {"seff", Command::seff},
                 {"doctor", Command::doctor},
+                {"url", Command::url},
                 {"export", Command::export_recording},
                 {"recordings", Command::recordings},
                 {"help", Command::help},
@@ -158,10 +166,12 @@ void check_recording_flags(Arguments& arguments) {
   if ((command == Command::prune_recordings) != arguments.older_than_seconds.has_value())
     throw_usage("To delete by age, use 'jobperf recordings prune --older-than 90d'");
   if (!exports && !arguments.format.empty()) throw_usage("--format goes with export");
-  if (exports && arguments.format.empty())
-    arguments.format = arguments.json || arguments.output_path.ends_with(".json") ? "json" : "csv";
-  if (exports && arguments.format != "csv" && arguments.format != "json")
-    throw_usage("--format is csv or json, not '" + arguments.format + "'");
+  if (!exports) return;
+  std::string& format = arguments.format;
+  if (format.empty() && (arguments.json || arguments.output_path.ends_with(".json"))) format = "json";
+  if (format.empty()) format = arguments.output_path.ends_with(".html") ? "html" : "csv";
+  if (format != "csv" && format != "json" && format != "html")
+    throw_usage("--format is csv, json or html, not '" + format + "'");
 }
 
 void check_combination(const Arguments& arguments) {
@@ -176,8 +186,8 @@ void check_combination(const Arguments& arguments) {
   if (command == Command::seff && arguments.job.empty()) throw_usage("Name a job, as in 'jobperf seff 123'");
   if (command == Command::seff && arguments.json)
     throw_usage("seff prints text only; for JSON, use 'jobperf --json JOB'");
-  if (arguments.watch && command != Command::report && command != Command::run)
-    throw_usage("-w goes with the report or with run");
+  if ((arguments.watch || arguments.http) && command != Command::report && command != Command::run)
+    throw_usage(std::string(arguments.watch ? "-w" : "-http") + " goes with the report or with run");
 }
 
 }  // namespace
@@ -212,7 +222,8 @@ Usage:
                                 scheduler; the report goes to stderr
   jobperf seff JOB              seff's lines, with jobperf's figures
   jobperf doctor [JOB]          What can be measured here, and why not the rest
-  jobperf export JOB            Every recorded sample: --format csv or json
+  jobperf export JOB            A recording: --format csv, json or html
+  jobperf url JOB               The link to that job's page, with its secret
   jobperf recordings            List recordings; or 'recordings delete JOB...',
                                 or 'recordings prune --older-than 90d'
 
@@ -224,6 +235,10 @@ Flags take one dash or two, before or after JOB:
   -record           Keep the samples, for -load and export
   -load             Report from the recording, without sampling
   -record-db FILE   Where recordings are (default ~/.local/share/jobstats.db)
+  --started DATE    Choose among recordings with one id: 2026-03-01
+  -http             Serve a web page with plots, for you only
+  -http-port PORT   Its port (default: any free one)
+  -http-disable-auth  Let anyone read the page
   --json            JSON instead of text; with -w, one report a line
   --steps           List the job's steps
   --all             List every node and task of a large job

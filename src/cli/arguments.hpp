@@ -15,6 +15,7 @@ enum class Command : std::uint8_t {
   run,
   seff,
   doctor,
+  url,
   export_recording,
   recordings,
   delete_recordings,
@@ -33,6 +34,10 @@ struct Arguments {
   bool record = false;
   bool load = false;
   std::string database_path;
+  std::string started;  // the start of a recording's start time, as it is listed
+  bool http = false;
+  int http_port = 0;
+  bool http_disables_auth = false;
   std::string format;
   std::optional<double> older_than_seconds;
   bool json = false;

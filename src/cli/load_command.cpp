@@ -6,9 +6,11 @@
 #include "cli/archive.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/page_host.hpp"
 #include "os/clock.hpp"
 #include "os/signals.hpp"
 #include "view/export.hpp"
+#include "web/page.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -33,7 +35,14 @@ class LoadedJob {
   }
 
   JobSet jobs() const { return answer_ ? *answer_ : archive_.jobs(); }
-  bool has_ended() const { return std::ranges::all_of(jobs().jobs, &Job::has_ended); }
+  const Recordings& all_recordings() const { return archive_.recordings(); }
+
+  bool goes_on() const {
+    const auto may_grow = [](const Recording& recording) { return recording.may_be_growing(os::now()); };
+    return answer_ ? !std::ranges::all_of(answer_->jobs, &Job::has_ended)
+                   : std::ranges::any_of(all_recordings().all(), may_grow);
+  }
+
   Report report(size_t overview_points) const { return archive_.report(jobs(), {}, overview_points); }
 
   // Of all its parts and attempts.
@@ -68,15 +77,23 @@ class LoadedJob {
 int load_command(const Arguments& arguments) {
   Output output(arguments, STDOUT_FILENO);
   LoadedJob job(arguments);
-  if (arguments.watch) {
-    const os::SignalReader signals({SIGINT, SIGTERM});
-    while (!job.has_ended()) {
-      output.show_progress(job.report(output.overview_points()));
-      if (os::wait_readable({signals.fd()}, arguments.rate_seconds).front()) break;
-      job.refresh();
-    }
+  if (!arguments.watch && !arguments.http) {
+    output.show(job.report(output.overview_points()));
+    return 0;
   }
+
+  const os::SignalReader signals({SIGINT, SIGTERM});
+  PageHost page(arguments, std::nullopt);
+  const auto ends_within = [&](double seconds) { return os::wait_readable({signals.fd()}, seconds).front(); };
+  for (; job.goes_on() && !ends_within(0); job.refresh()) {
+    const Report report = job.report(arguments.watch ? output.overview_points() : 0);
+    page.publish(report, job.all_recordings());
+    if (arguments.watch) output.show_progress(report);
+    ends_within(arguments.rate_seconds);
+  }
+  page.publish(job.report(0), job.all_recordings(), true);
   output.show(job.report(output.overview_points()));
+  page.serve_until(signals);
   return 0;
 }
 
@@ -86,6 +103,8 @@ int export_command(const Arguments& arguments) {
   const auto write = [&](const std::string& text) { output.write(text); };
   if (arguments.format == "json") {
     view::export_json(job.report(0), job.recordings(), write);
+  } else if (arguments.format == "html") {
+    write(web::exported_page(view_of(job.report(0), job.all_recordings())));
   } else {
     view::export_csv(job.recordings(), write);
   }

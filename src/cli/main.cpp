@@ -34,6 +34,8 @@ int dispatch(const std::vector<std::string>& words) {
       return run_command(arguments);
     case Command::doctor:
       return doctor_command(arguments);
+    case Command::url:
+      return url_command(arguments);
     case Command::export_recording:
       return export_command(arguments);
     case Command::recordings:
@@ -42,7 +44,7 @@ int dispatch(const std::vector<std::string>& words) {
       return recordings_command(arguments);
     default:
       if (arguments.load) return load_command(arguments);
-      return arguments.watch ? watch_command(arguments) : report_command(arguments);
+      return arguments.watch || arguments.http ? watch_command(arguments) : report_command(arguments);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
@@ -32,6 +33,10 @@ Output::Output(const Arguments& arguments, int default_fd)
 
 void Output::open() {
   if (fd_ >= 0) return;
+  if (os::file_starts_with(arguments_->output_path, "SQLite format 3")) {
+    throw Error(arguments_->output_path +
+                " is a database, and was left untouched; name another file after --output.");
+  }
   file_ = os::create_file(arguments_->output_path);
   fd_ = file_.get();
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "cli/archive.hpp"
 #include "cli/commands.hpp"
@@ -44,8 +45,11 @@ std::vector<RecordingSummary> current_summaries(store::Store& store, const Argum
   constexpr double remembered_seconds = 7 * 86400;
   const Recordings unended(store.find_unended(os::now() - remembered_seconds));
   std::map<std::string, std::string> states;
-  for (const auto& recording : unended.all())
+  std::set<std::string> growing;
+  for (const auto& recording : unended.all()) {
     states[recording.job.key()] = as_known_now(recording, os::now()).state;
+    if (recording.may_be_growing(os::now())) growing.insert(recording.job.key());
+  }
 
   const bool any_scheduled = std::ranges::any_of(
       unended.all(), [](const Recording& recording) { return recording.job.engine != "local"; });
@@ -55,6 +59,7 @@ std::vector<RecordingSummary> current_summaries(store::Store& store, const Argum
     const Recording* recording = unended.of(job);
     if (recording == nullptr) continue;
     states[recording->job.key()] = job.state;
+    growing.erase(recording->job.key());
     if (job.has_ended() && job.end_time) endings.push_back(with_ending(recording->job, job));
   }
   try {
@@ -65,16 +70,17 @@ std::vector<RecordingSummary> current_summaries(store::Store& store, const Argum
 
   auto summaries = store.list();
   std::erase_if(summaries, [&](const RecordingSummary& summary) {
-    return !arguments.scheduler.cluster.empty() && summary.cluster != arguments.scheduler.cluster;
+    return !is_chosen(arguments, summary.cluster, summary.start_time);
   });
   for (auto& summary : summaries) {
     if (const auto state = states.find(summary.key); state != states.end()) summary.state = state->second;
+    summary.may_be_growing = growing.contains(summary.key);
   }
   return summaries;
 }
 
 bool is_active(const RecordingSummary& summary) {
-  return !is_final_state(summary.state) && summary.state != "REQUEUED";
+  return summary.may_be_growing || (!is_final_state(summary.state) && summary.state != "REQUEUED");
 }
 
 // All of them can go, or none does.
@@ -94,14 +100,17 @@ std::vector<RecordingSummary> named_recordings(const std::vector<RecordingSummar
     if (named.empty())
       throw Error(fmt::format(
           "Job {} is in the tables of Clemson's jobperf, which are never changed; nothing was deleted.", id));
+    std::set<std::pair<std::string, std::int64_t>> attempts;
     for (const auto& summary : named) {
       if (is_active(summary))
-        throw Error(fmt::format("Job {} has not ended, so nothing was deleted; try again when it has.",
-                                summary.job_id));
-      if (summary.cluster != named.front().cluster) {
         throw Error(
-            fmt::format("Both {} and {} have a job {}, so nothing was deleted; choose with --cluster.",
-                        named.front().cluster, summary.cluster, id));
+            fmt::format("Job {} may still be running, so nothing was deleted; try again once it has ended.",
+                        summary.job_id));
+      // Attempts follow each other, and tasks have ids of their own.
+      if (summary.cluster != named.front().cluster ||
+          !attempts.emplace(summary.job_id, summary.attempt).second) {
+        throw Error(fmt::format(
+            "Several jobs have the id {}, so nothing was deleted; choose with --cluster or --started.", id));
       }
       chosen.emplace(summary.key, summary);
     }

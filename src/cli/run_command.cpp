@@ -10,6 +10,7 @@
 #include "cli/archive.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/page_host.hpp"
 #include "collect/live_timeline.hpp"
 #include "model/units.hpp"
 #include "os/clock.hpp"
@@ -38,9 +39,11 @@ class MeasuredCommand {
   explicit MeasuredCommand(const Arguments& arguments)
       : signals_(handled_signals()),
         recorder_(start_recorder(arguments)),
-        listeners_(listeners_of({recorder_.get()})),
+        page_(arguments, std::nullopt),
+        listeners_(listeners_of({recorder_.get(), page_.listener()})),
         probe_({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}}) {
     const auto& program = arguments.program;
+    if (!listeners_.empty()) probe_.list_processes_too();
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // orphans stay our descendants, and their CPU time ends up with us
     const auto inherited = std::signal(SIGCHLD, SIG_DFL);
     const double start_time = os::now();
@@ -68,9 +71,11 @@ class MeasuredCommand {
     timeline_->apply(node(), std::move(sample));
     for (const auto& name : probe_.process_names()) local::note_launcher(job_, name);
     if (status_) announce();
+    if (page_.is_serving()) page_.publish(report(), Recordings(), status_.has_value());
   }
 
   Report report() const { return build_report(job_, **timeline_, os::now()); }
+  const PageHost& page() const { return page_; }
 
  private:
   const std::string& node() const { return job_.nodes.front().name; }
@@ -100,6 +105,7 @@ class MeasuredCommand {
 
   os::SignalReader signals_;
   std::unique_ptr<store::Recorder> recorder_;
+  PageHost page_;
   Listeners listeners_;
   probe::NodeProbe probe_;
   int pid_ = 0;
@@ -138,6 +144,7 @@ int measure(MeasuredCommand& command, const Arguments& arguments, Output& output
   }
   command.sample();
   if (writable) try_to([&] { output.show(command.report()); });
+  command.page().linger();
   return *status;
 }
 

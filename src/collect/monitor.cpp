@@ -106,7 +106,9 @@ void Monitor::start_samplers(const Job& job) {
   }
   if (nodes_by_health.empty()) return;
   for (const auto& [healthy, nodes] : nodes_by_health) {
-    part.collector->launch(scheduler_->plan_samplers(job, nodes, options_.interval_seconds), nodes);
+    part.collector->launch(
+        scheduler_->plan_samplers(job, nodes, {options_.interval_seconds, !options_.listeners.empty()}),
+        nodes);
   }
   // Every launch uses up one of the job's steps, so the second is at once and later ones ever rarer.
   constexpr double longest_pause_seconds = 3600;
@@ -142,9 +144,10 @@ void Monitor::finish() {
 void Monitor::await_ending(double longest_seconds) {
   const auto is_settling = [](const Job& job) { return job.accounting_lags || job.state == "COMPLETING"; };
   const double deadline = os::now() + longest_seconds;
-  for (double pause = 0.25; std::ranges::any_of(jobs_.jobs, is_settling) && os::now() + pause <= deadline;
-       pause *= 2) {
+  double pause = 0.25;
+  while (std::ranges::any_of(jobs_.jobs, is_settling) && os::now() + pause <= deadline) {
     if (os::wait_readable({options_.cancel_fd}, pause).front() || !try_update()) return;
+    pause *= 2;
   }
 }
 

@@ -22,7 +22,9 @@ constexpr double first_interval_seconds = 0.25;
 class Sampler {
  public:
   explicit Sampler(const SamplerOptions& options)
-      : interval_seconds_(options.interval_seconds), probe_(options.scope), encoder_(options.node) {}
+      : interval_seconds_(options.sampling.interval_seconds), probe_(options.scope), encoder_(options.node) {
+    if (options.sampling.lists_processes) probe_.list_processes_too();
+  }
 
   void run(const os::SignalReader& stop_signals) {
     const Sample first = probe_.sample(probe::Effort::thorough);

@@ -55,6 +55,28 @@ void read_gpu_field(std::string_view key, std::string_view value, GpuSample& gpu
   }
 }
 
+std::string process_fields(const std::vector<Process>& processes) {
+  std::string fields = " listed=1";
+  for (const auto& process : processes) {
+    fields += fmt::format(" busy={},{},{},{},{},{},{}", process.pid, escape(process.name),
+                          escape(process.state), figure_text(process.cores), number_text(process.cpu_seconds),
+                          process.memory_bytes, process.threads);
+  }
+  return fields;
+}
+
+Process parse_process(std::string_view value) {
+  const auto next = [&] { return take_until(value, ','); };
+  const auto number = [&] { return parse_number(next()).value_or(0); };
+  return {static_cast<int>(parse_integer(next()).value_or(0)),
+          unescape(next()),
+          unescape(next()),
+          parse_figure(next()),
+          number(),
+          number(),
+          number()};
+}
+
 }  // namespace
 
 std::string escape(std::string_view text) {
@@ -96,6 +118,7 @@ std::string encode_fields(const Sample& sample) {
     if (const auto value = sample.values[info.metric])
       fields += fmt::format(" {}={}", info.name, number_text(*value));
   }
+  if (sample.processes) fields += process_fields(*sample.processes);
   if (!sample.gpu_problem.empty()) fields += " gpu-problem=" + escape(sample.gpu_problem);
   for (const auto& gpu : sample.gpus) fields += gpu_fields(gpu);
   return fields;
@@ -128,6 +151,10 @@ Sample decode_sample(std::string_view fields) {
       read_gpu_field(key, value, sample.gpus.back());
     } else if (key == "time") {
       sample.time = parse_number(value).value_or(0);
+    } else if (key == "listed") {
+      sample.processes.emplace();
+    } else if (key == "busy" && sample.processes) {
+      sample.processes->push_back(parse_process(value));
     } else if (key == "gpu-problem") {
       sample.gpu_problem = unescape(value);
     } else if (const auto metric = find_metric(metric_table, key)) {

@@ -25,6 +25,7 @@ struct ChartRequest {
   size_t points = 1;
   std::vector<std::string_view> node_metrics;
   std::vector<std::string_view> gpu_metrics;
+  std::string node;  // empty for all
 };
 
 // One metric of a node, or of one of its GPUs.

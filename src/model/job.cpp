@@ -22,6 +22,10 @@ bool Job::has_ended() const {
   return is_final_state(state) || (state == "REQUEUED" && end_time);
 }
 
+bool Job::ran_out_of_memory() const {
+  return state == "OUT_OF_MEMORY" || std::ranges::count(steps, "OUT_OF_MEMORY", &Step::state) > 0;
+}
+
 std::string parent_id(std::string_view id) {
   return std::string(id.substr(0, id.find_first_not_of("0123456789")));
 }

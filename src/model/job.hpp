@@ -108,6 +108,7 @@ struct Job {
   bool has_started() const { return start_time.has_value(); }
   bool is_running() const { return state == "RUNNING"; }
   bool has_ended() const;
+  bool ran_out_of_memory() const;
   // The scheduler has nothing more to say of it.
   bool is_settled() const { return has_ended() && state != "UNKNOWN" && !accounting_lags; }
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,7 +21,15 @@ struct Recording {
   double samples = 0;
   double interval_seconds = 0;
   bool recorder_is_alive = false;  // provably, so on this machine
+  bool has_open_journal = false;   // its recorder is not known to be gone
   bool is_clemsons = false;
+
+  bool may_be_growing(double now) const {
+    constexpr double longest_delay_seconds = 60;  // of a journal from another host
+    const bool is_recent = now - std::max(timeline.last_time(), job.observed_time) <
+                           (2 * interval_seconds) + longest_delay_seconds;
+    return !job.has_ended() && (recorder_is_alive || (has_open_journal && is_recent));
+  }
 };
 
 // A row in the list of recordings.
@@ -36,6 +45,8 @@ struct RecordingSummary {
   Figure cpu_seconds;
   Figure memory_peak_bytes;
   double samples = 0;
+  std::int64_t attempt = 1;
+  bool may_be_growing = false;
   bool is_clemsons = false;
 };
 

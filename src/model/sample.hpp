@@ -11,6 +11,17 @@
 
 namespace jobperf {
 
+// Without its arguments, which may hold secrets.
+struct Process {
+  int pid = 0;
+  std::string name;
+  std::string state;  // the kernel's letter
+  Figure cores;
+  double cpu_seconds = 0;
+  double memory_bytes = 0;
+  double threads = 0;
+};
+
 // One reading of one node. A metric of the slower tier is empty where it was not read this time.
 struct Sample {
   double time = 0;
@@ -18,6 +29,8 @@ struct Sample {
   PerMetric<std::optional<double>> values;
   std::vector<GpuSample> gpus;
   std::string gpu_problem;  // why some or all of the job's GPUs are not among them
+  std::optional<std::vector<Process>>
+      processes;  // the busiest and largest, where they were asked for and read
 };
 
 // The kernel's records of cached files are charged to the job as well.

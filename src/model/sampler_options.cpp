@@ -10,7 +10,8 @@ std::vector<std::string> to_arguments(const SamplerOptions& options) {
   const JobScope& scope = options.scope;
   return {std::string(sampler_command),
           "node=" + options.node,
-          "interval=" + std::to_string(options.interval_seconds),
+          "interval=" + std::to_string(options.sampling.interval_seconds),
+          std::string("processes=") + (options.sampling.lists_processes ? "yes" : "no"),
           "step-cgroup=" + scope.step_cgroup_prefix,
           std::string("own-step=") + (scope.sampler_has_own_step ? "yes" : "no"),
           "supervisor=" + scope.supervisor_name,
@@ -30,7 +31,8 @@ SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments
     const auto key = take_until(value, '=');
     if (key == "node") options.node = value;
     if (key == "interval")
-      options.interval_seconds = std::max(parse_number(value).value_or(0), shortest_interval);
+      options.sampling.interval_seconds = std::max(parse_number(value).value_or(0), shortest_interval);
+    if (key == "processes") options.sampling.lists_processes = value == "yes";
     if (key == "step-cgroup") scope.step_cgroup_prefix = value;
     if (key == "own-step") scope.sampler_has_own_step = value == "yes";
     if (key == "supervisor") scope.supervisor_name = value;

@@ -31,9 +31,15 @@ struct JobScope {
   GpuScope gpus;
 };
 
+// What a collector wants of its samplers.
+struct Sampling {
+  double interval_seconds = 2;
+  bool lists_processes = false;
+};
+
 struct SamplerOptions {
   std::string node;
-  double interval_seconds = 2;
+  Sampling sampling;
   JobScope scope;
 };
 

@@ -94,6 +94,10 @@ void Timeline::add(const std::string& node, const Sample& sample) {
     }
   }
   add_gpus(sample, timeline);
+  if (sample.processes && !sample.last) {
+    timeline.processes = *sample.processes;
+    timeline.processes_time = sample.time;
+  }
 }
 
 void Timeline::set_status(const std::string& node, NodeStatus status, std::string reason) {
@@ -120,7 +124,7 @@ Sample Timeline::as_counted(const std::string& node, Sample sample) const {
       if (!value) continue;
       const Series::State& counted = series[info.metric].state;
       if (counted.time == sample.time) {
-        value = *counted.latest;
+        value = counted.latest.value_or(0);
       } else {
         value = {};
       }

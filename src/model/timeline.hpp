@@ -71,6 +71,8 @@ struct NodeTimeline {
   PerMetric<Series> series;
   std::vector<GpuTimeline> gpus;
   std::string gpu_problem;
+  std::vector<Process> processes;
+  std::optional<double> processes_time;
 };
 
 // What was measured of one job, in constant memory for each node.

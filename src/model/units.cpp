@@ -72,7 +72,7 @@ std::string format_rfc3339(double time) {
   const auto milliseconds = std::llround(time * 1000);
   const std::time_t seconds = milliseconds / 1000;
   std::tm calendar{};
-  gmtime_r(&seconds, &calendar);
+  (void)gmtime_r(&seconds, &calendar);
   const auto fraction = milliseconds % 1000 == 0 ? "" : fmt::format(".{:03}", milliseconds % 1000);
   return format_calendar(calendar, 'T') + fraction + "Z";
 }
@@ -80,7 +80,7 @@ std::string format_rfc3339(double time) {
 std::string format_local_time(double time) {
   const auto seconds = static_cast<std::time_t>(time);
   std::tm calendar{};
-  localtime_r(&seconds, &calendar);
+  (void)localtime_r(&seconds, &calendar);
   return format_calendar(calendar, ' ');
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 double read_clock(clockid_t clock) {
   timespec time{};
-  clock_gettime(clock, &time);
+  (void)clock_gettime(clock, &time);
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 

@@ -52,6 +52,14 @@ bool exists(const std::string& path) {
   return access(path.c_str(), F_OK) == 0;
 }
 
+bool file_starts_with(const std::string& path, std::string_view start) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string text;
+  read_some(open_to_read(path).get(), text);
+  return text.starts_with(start);
+}
+
 std::vector<std::string> list_folders(const std::string& path) {
   return list_entries(path, true);
 }

@@ -12,6 +12,8 @@ namespace jobperf::os {
 std::optional<std::string> read_file(const std::string& path);
 std::optional<std::string> read_link(const std::string& path);
 bool exists(const std::string& path);
+// False for anything but an ordinary file.
+bool file_starts_with(const std::string& path, std::string_view start);
 
 // The names of the folders in a folder.
 std::vector<std::string> list_folders(const std::string& path);

@@ -88,6 +88,15 @@ std::optional<TerminalSize> terminal_size(int fd) {
   return TerminalSize{size.ws_col, size.ws_row};
 }
 
+Audience audience_of(int fd) {
+  // srun --unbuffered writes to a job's log through a terminal, but not the controlling one.
+  if (tcgetpgrp(fd) >= 0) return Audience::owner;
+  struct stat status{};
+  if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) return Audience::unknown;
+  return status.st_uid == geteuid() && (status.st_mode & (S_IRGRP | S_IROTH)) == 0 ? Audience::owner
+                                                                                   : Audience::others;
+}
+
 bool locale_is_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
     const std::string locale = environment_variable(name);

@@ -32,4 +32,8 @@ struct TerminalSize {
 std::optional<TerminalSize> terminal_size(int fd);
 bool locale_is_utf8();
 
+// Who may come to read what is written to a descriptor. A pipe may lead anywhere.
+enum class Audience : std::uint8_t { owner, unknown, others };
+Audience audience_of(int fd);
+
 }  // namespace jobperf::os

@@ -106,7 +106,7 @@ std::vector<int> cgroup_processes(const std::string& folder, const std::string& 
     }
   }
   std::ranges::sort(pids);
-  pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
+  pids.erase(std::ranges::unique(pids).begin(), pids.end());
   return pids;
 }
 

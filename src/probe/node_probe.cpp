@@ -69,6 +69,8 @@ Sample NodeProbe::sample(Effort effort) {
   const bool scans = effort != Effort::routine || sample.time >= next_scan_time_ ||
                      (memory && peak_.suspects_spike(*memory));
   if (scans) scan_processes(sample);
+  if (scans && table_ && !sample.last)
+    sample.processes = table_->list(procfs_, scan_.worker_stats, sample.time);
   if (job_) job_->add_events(sample, scans);
   if (cgroup_cpu)
     sample.values[Metric::cpu] =

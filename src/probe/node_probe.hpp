@@ -14,6 +14,7 @@
 #include "probe/process_finder.hpp"
 #include "probe/process_memory.hpp"
 #include "probe/process_scanner.hpp"
+#include "probe/process_table.hpp"
 #include "probe/supervisor_cgroups.hpp"
 
 namespace jobperf::probe {
@@ -31,6 +32,8 @@ class NodeProbe {
   // `root` goes before /proc and /sys.
   explicit NodeProbe(const JobScope& scope, const std::string& root = "");
 
+  // From here on, a sample that scans the processes names the busiest.
+  void list_processes_too() { table_.emplace(); }
   Sample sample(Effort effort);
   // Processes leave no trace once they end, so where they are the only source they need a look between
   // samples.
@@ -61,6 +64,7 @@ class NodeProbe {
   ProcessFinder finder_;
   ProcessScanner scanner_;
   ProcessMemoryMeter process_memory_;
+  std::optional<ProcessTable> table_;
   ProcessScan scan_;
   double next_scan_time_ = 0;
   double next_glance_time_ = std::numeric_limits<double>::infinity();

@@ -63,6 +63,7 @@ ProcessScan ProcessScanner::scan(std::vector<int> pids) {
     written.push_back(reading(0, io.written_bytes));
     if (!supervises && process.state != 'Z') {
       result.workers.push_back(process.pid);
+      result.worker_stats.push_back(process);
       result.names.insert(process.name);
       result.threads += process.threads;
     }

@@ -15,6 +15,7 @@ namespace jobperf::probe {
 
 struct ProcessScan {
   std::vector<int> workers;  // the job's own living processes: no supervisor, no monitor
+  std::vector<ProcessStat> worker_stats;
   double threads = 0;
   double cpu_seconds = 0;
   std::optional<ProcessIo> io;

@@ -7,6 +7,7 @@
 
 #include "model/text.hpp"
 #include "os/file.hpp"
+#include "os/system.hpp"
 #include "probe/kernel_text.hpp"
 
 namespace jobperf::probe {
@@ -43,10 +44,10 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   if (name_start == std::string_view::npos || name_end == std::string_view::npos || name_end < name_start) {
     return std::nullopt;
   }
-  std::array<std::string_view, 23> fields;  // numbered as in proc(5)
+  std::array<std::string_view, 25> fields;  // numbered as in proc(5)
   auto rest = text.substr(name_end + 2);
   for (size_t i = 3; i < fields.size(); ++i) fields.at(i) = take_until(rest, ' ');
-  if (fields[3].empty() || fields.back().empty()) return std::nullopt;
+  if (fields[3].empty() || fields[22].empty()) return std::nullopt;
 
   constexpr std::int64_t forked_without_exec = 0x40;
   static const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
@@ -61,6 +62,7 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
                      .own_cpu_seconds = seconds(14) + seconds(15),
                      .children_cpu_seconds = seconds(16) + seconds(17),
                      .threads = static_cast<double>(integer(20)),
+                     .resident_bytes = static_cast<double>(integer(24)) * os::page_bytes(),
                      .start_ticks = integer(22)};
 }
 

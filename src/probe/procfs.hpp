@@ -19,6 +19,7 @@ struct ProcessStat {
   double own_cpu_seconds = 0;
   double children_cpu_seconds = 0;  // of those it has reaped
   double threads = 0;
+  double resident_bytes = 0;
   std::int64_t start_ticks = 0;  // tells apart two processes with one pid
 };
 

@@ -7,6 +7,7 @@
 
 #include "model/check.hpp"
 #include "model/job.hpp"
+#include "model/sampler_options.hpp"
 #include "os/process.hpp"
 
 namespace jobperf {
@@ -22,6 +23,7 @@ struct SchedulerOptions {
 struct EnclosingJob {
   std::string id;
   int script_pid = 0;  // the process whose end is the job's end, if it is on this machine
+  std::string submit_host;
 };
 
 // A command that runs samplers on some nodes, with their streams as its own.
@@ -56,7 +58,7 @@ class Scheduler {
   virtual void add_step_details(Job& job) = 0;
 
   virtual SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
-                                    double interval_seconds) = 0;
+                                    const Sampling& sampling) = 0;
 
   virtual std::vector<Check> diagnose() = 0;
 };

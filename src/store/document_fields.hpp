@@ -125,6 +125,21 @@ void each_field(GpuSample& value, auto&& field) {
   field("processes", value.processes);
 }
 
+void each_field(Process& value, auto&& field) {
+  field("pid", value.pid);
+  field("name", value.name);
+  field("state", value.state);
+  field("cores", value.cores);
+  field("cpu_seconds", value.cpu_seconds);
+  field("memory_bytes", value.memory_bytes);
+  field("threads", value.threads);
+}
+
+void each_field(ProcessList& value, auto&& field) {
+  field("time", value.time);
+  field("processes", value.processes);
+}
+
 void each_field(Series::State& value, auto&& field) {
   field("latest", value.latest);
   field("rate", value.rate);
@@ -155,6 +170,8 @@ void each_field(NodeTimeline& value, auto&& field) {
   field("series", value.series);
   field("gpus", value.gpus);
   field("gpu_problem", value.gpu_problem);
+  field("processes", value.processes);
+  field("processes_time", value.processes_time);
 }
 
 void each_field(Timeline& value, auto&& field) {

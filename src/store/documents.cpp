@@ -170,6 +170,7 @@ Value from_document(std::string_view stored) {
 
 JOBPERF_DOCUMENT(JournalHeader);
 JOBPERF_DOCUMENT(GpuLabels);
+JOBPERF_DOCUMENT(ProcessList);
 JOBPERF_DOCUMENT(TakeState);
 JOBPERF_DOCUMENT(Job);
 JOBPERF_DOCUMENT(std::vector<Step>);

@@ -26,6 +26,11 @@ struct GpuLabels {
   bool operator==(const GpuLabels&) const = default;
 };
 
+struct ProcessList {
+  double time = 0;
+  std::vector<Process> processes;
+};
+
 // Where the folding of one recorder's view of one job stands.
 struct TakeState {
   Timeline timeline;

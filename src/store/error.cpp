@@ -18,7 +18,7 @@ constexpr auto wordings = std::to_array<Wording>({
     {"{} was written by a newer jobperf ({}), and was left untouched",
      "use that version, or another -record-db"},
     {"{} is damaged ({}), and was left untouched",
-     "restore it from a backup, or move it aside to start anew"},
+     "restore it from a backup, or move it aside to start anew; its other jobs may still load"},
     {"{} is busy ({})", "try again in a moment"},
     {"{} cannot be written ({})", "make room or allow it, or name another with -record-db"},
     {"{} cannot be read ({})", "check the path after -record-db and its permissions"},

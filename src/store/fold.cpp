@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "os/clock.hpp"
@@ -52,6 +53,11 @@ class RecordFolder {
       timeline.apply(node, from_document<NodeSources>(record.content));
     } else if (record.type == RecordType::status) {
       timeline.apply(node, from_document<StatusChange>(record.content));
+    } else if (record.type == RecordType::processes) {
+      auto [time, processes] = from_document<ProcessList>(record.content);
+      NodeTimeline& listed = timeline.state().nodes[node];
+      listed.processes = std::move(processes);
+      listed.processes_time = time;
     } else if (record.type == RecordType::earlier_steps) {
       timeline.set_earlier_steps(from_document<std::vector<Step>>(record.content));
     }
@@ -113,7 +119,7 @@ class Fold {
     try {
       reader.emplace(path);
     } catch (const StoreError& error) {
-      if (os::exists(path)) outcome.warnings.push_back(error.cause() + ".");
+      if (os::exists(path)) outcome.warnings.push_back(error.cause() + "; remove it if you do not need it.");
       return;
     }
     const bool writer_is_gone = is_writer_gone(name, *reader);
@@ -133,6 +139,7 @@ class Fold {
     } else if (writer_is_gone || progress.is_closed) {
       spent_paths.push_back(path);
     }
+    if (!writer_is_gone && !progress.is_closed) outcome.open_journals.try_emplace(name, false);
   }
 
  private:
@@ -144,7 +151,7 @@ class Fold {
 
   bool is_writer_gone(const std::string& name, const JournalReader& reader) {
     const auto liveness = reader.header() ? os::liveness_of(reader.header()->writer) : os::Liveness::unknown;
-    if (liveness == os::Liveness::alive) outcome.live_journals.insert(name);
+    if (liveness == os::Liveness::alive) outcome.open_journals[name] = true;
     if (liveness != os::Liveness::unknown) return liveness == os::Liveness::dead;
     const auto all_ended = connection_->integer(
         "SELECT min(j.end_time IS NOT NULL) FROM jobperf_takes t JOIN jobperf_jobs j ON j.id = t.job WHERE "
@@ -186,8 +193,7 @@ FoldOutcome fold_journals(const std::shared_ptr<Database>& database, const std::
     Fold fold(connection, folder);
     connection.transaction([&] {
       for (const auto& name : names) fold.take_in(name);
-      for (const std::int64_t row : fold.jobs_with_news)
-        put_summary(connection, row, load_recording(database, row));
+      for (const std::int64_t row : fold.jobs_with_news) summarise(database, connection, row);
     });
     outcome = std::move(fold.outcome);
     if (database->is_temporary()) return;

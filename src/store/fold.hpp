@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -10,8 +10,9 @@
 namespace jobperf::store {
 
 struct FoldOutcome {
-  std::set<std::string> live_journals;  // whose writers provably live
-  std::vector<std::string> warnings;    // about journals that are left as they are
+  std::map<std::string, bool>
+      open_journals;                  // whose writers are not known to be gone, and if they provably live
+  std::vector<std::string> warnings;  // about journals that are left as they are
 };
 
 // Takes what is new in those journals into the database, exactly once. Then it removes those whose writers

@@ -6,6 +6,7 @@
 #include "analysis/recalled_jobs.hpp"
 #include "analysis/report.hpp"
 #include "store/documents.hpp"
+#include "store/stored_recording.hpp"
 
 namespace jobperf::store {
 namespace {
@@ -35,7 +36,14 @@ std::int64_t put_job(Connection& connection, const Job& job) {
   return row.value_or(connection.inserted_id());
 }
 
-void put_summary(Connection& connection, std::int64_t row, const Recording& recording) {
+void summarise(const std::shared_ptr<Database>& database, Connection& connection, std::int64_t row) {
+  connection.run("DELETE FROM jobperf_merged WHERE job = ?", row);
+  const Recording recording = load_recording(database, row);
+  if (connection.integer("SELECT count(*) FROM jobperf_takes WHERE job = ?", row) > 1) {
+    connection.run("INSERT INTO jobperf_merged VALUES (?, ?, ?)", row, recording.samples,
+                   Blob{to_document(TakeState{recording.timeline})});
+  }
+
   // A column cannot notice that a job has died, so it never says that one runs.
   const Job job = as_last_seen(recording);
   const double last_time = recording.samples > 0 ? recording.timeline.last_time() : job.observed_time;
@@ -64,7 +72,7 @@ std::vector<RecordingSummary> list_summaries(const Connection& connection) {
   std::vector<RecordingSummary> summaries;
   Statement row = connection.query(
       "SELECT key, job_id, cluster, name, state, start_time, last_time, walltime_seconds, cpu_seconds, "
-      "memory_peak_bytes, samples FROM jobperf_jobs");
+      "memory_peak_bytes, samples, attempt FROM jobperf_jobs");
   while (row.step()) {
     summaries.push_back({row.text(0),
                          row.text(1),
@@ -76,7 +84,8 @@ std::vector<RecordingSummary> list_summaries(const Connection& connection) {
                          {row.real(7), unmeasured},
                          {row.real(8), unmeasured},
                          {row.real(9), unmeasured},
-                         row.real(10).value_or(0)});
+                         row.real(10).value_or(0),
+                         row.integer(11)});
   }
   return summaries;
 }

@@ -5,14 +5,16 @@
 #include <vector>
 
 #include "model/recording.hpp"
-#include "store/sqlite.hpp"
+#include "store/database.hpp"
 
 // The table jobperf_jobs, which users may query.
 namespace jobperf::store {
 
 // Returns the job's row. A description that knows less than the stored one is passed over.
 std::int64_t put_job(Connection& connection, const Job& job);
-void put_summary(Connection& connection, std::int64_t row, const Recording& recording);
+// Brings all that follows from its description and its takes up to date. `connection` is the database's open
+// one.
+void summarise(const std::shared_ptr<Database>& database, Connection& connection, std::int64_t row);
 
 std::vector<RecordingSummary> list_summaries(const Connection& connection);
 

@@ -15,7 +15,8 @@ constexpr size_t checksum_bytes = 4;
 constexpr size_t longest_size_bytes = 4;  // so a record is below 256 MiB
 
 std::string checksum_of(std::string_view bytes) {
-  auto sum = crc32_z(0, static_cast<const Bytef*>(static_cast<const void*>(bytes.data())), bytes.size());
+  // NOLINTNEXTLINE(*-reinterpret-cast): zlib takes unsigned bytes
+  auto sum = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
   std::string lowest_first(checksum_bytes, '\0');
   for (char& byte : lowest_first) byte = static_cast<char>(std::exchange(sum, sum >> 8U));
   return lowest_first;

@@ -26,6 +26,7 @@ enum class RecordType : std::uint8_t {
   gpu_labels = 6,
   sample = 7,
   closing = 8,
+  processes = 9,
 };
 
 struct Record {

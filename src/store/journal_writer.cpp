@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -129,10 +130,14 @@ class JournalWriter::Shared {
     }
   }
 
-  void warn(const std::string& message) { std::call_once(warned_, warn_, message); }
+  void warn(const std::string& message) {
+    const std::scoped_lock lock(warned_mutex_);
+    if (warned_.insert(message).second) warn_(message);
+  }
 
   Warn warn_;
-  std::once_flag warned_;
+  std::mutex warned_mutex_;
+  std::set<std::string> warned_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::string name_start_;

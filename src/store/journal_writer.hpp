@@ -8,7 +8,7 @@
 
 namespace jobperf::store {
 
-// Called at most once, from any thread.
+// Called once for each trouble, from any thread.
 using Warn = std::function<void(const std::string&)>;
 
 // Does a recorder's I/O on a thread of its own, so that a home folder that hangs holds nobody up for long.

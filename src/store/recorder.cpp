@@ -60,11 +60,23 @@ void Recorder::node_event(const std::string& job_key, const std::string& node, c
       part.labels[node] = std::move(labels);
     }
     write({RecordType::sample, part.number, node, encode_sample(sample)});
+    write_processes(part, node, sample);
   }
 }
 
+// Only the latest list is kept, so they are written ever more rarely.
+void Recorder::write_processes(Part& part, const std::string& node, const Sample& sample) {
+  constexpr double longest_pause_seconds = 600;
+  if (!part.first_time) part.first_time = sample.time;
+  if (!sample.processes || sample.processes->empty() || sample.time < part.next_processes_times[node]) return;
+  part.next_processes_times[node] =
+      sample.time + std::min((sample.time - *part.first_time) / 4, longest_pause_seconds);
+  write({RecordType::processes, part.number, node, to_document(ProcessList{sample.time, *sample.processes})});
+}
+
 void Recorder::write(const Record& record) {
-  const bool stands = record.type != RecordType::sample && record.type != RecordType::status;
+  const bool stands = record.type != RecordType::sample && record.type != RecordType::status &&
+                      record.type != RecordType::processes;
   writer_.append(
       name_start_,
       {frame_record(record),

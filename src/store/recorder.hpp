@@ -29,9 +29,12 @@ class Recorder final : public Listener {
     bool is_settled = false;
     size_t job_hash = 0;
     double next_job_time = 0;
-    std::map<std::string, GpuLabels> labels;  // by node
+    std::map<std::string, GpuLabels> labels;             // by node
+    std::map<std::string, double> next_processes_times;  // by node
+    std::optional<double> first_time;
   };
 
+  void write_processes(Part& part, const std::string& node, const Sample& sample);
   void write(const Record& record);
 
   std::mutex mutex_;

@@ -41,6 +41,11 @@ CREATE TABLE jobperf_takes (
   UNIQUE (journal, part)
 );
 CREATE INDEX jobperf_takes_by_job ON jobperf_takes (job);
+CREATE TABLE jobperf_merged (
+  job INTEGER PRIMARY KEY REFERENCES jobperf_jobs ON DELETE CASCADE,
+  samples INTEGER NOT NULL,
+  state BLOB NOT NULL
+);
 CREATE TABLE jobperf_tracks (
   id INTEGER PRIMARY KEY,
   take INTEGER NOT NULL REFERENCES jobperf_takes ON DELETE CASCADE,

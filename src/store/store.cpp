@@ -47,7 +47,7 @@ std::vector<std::string> Store::fold(const std::string& job_id) {
     outcome = fold_journals(database_, folder, names);
     outcome.warnings.push_back(error.cause() + ", so its journals were only read.");
   }
-  live_journals_ = std::move(outcome.live_journals);
+  open_journals_ = std::move(outcome.open_journals);
   return outcome.warnings;
 }
 
@@ -60,8 +60,12 @@ std::vector<Recording> Store::load(const Connection& connection, Statement rows)
   while (rows.step()) {
     Recording& recording = recordings.emplace_back(load_recording(database_, rows.integer(0)));
     Statement journals = connection.query("SELECT journal FROM jobperf_takes WHERE job = ?", rows.integer(0));
-    while (journals.step())
-      recording.recorder_is_alive = recording.recorder_is_alive || live_journals_.contains(journals.text(0));
+    while (journals.step()) {
+      const auto open = open_journals_.find(journals.text(0));
+      if (open == open_journals_.end()) continue;
+      recording.has_open_journal = true;
+      recording.recorder_is_alive = recording.recorder_is_alive || open->second;
+    }
   }
   return recordings;
 }
@@ -114,8 +118,7 @@ void Store::update(const std::vector<Job>& jobs) {
     connection.transaction([&] {
       for (const auto& job : jobs) {
         if (!connection.integer("SELECT id FROM jobperf_jobs WHERE key = ?", job.key())) continue;
-        const std::int64_t row = put_job(connection, job);
-        put_summary(connection, row, load_recording(database_, row));
+        summarise(database_, connection, put_job(connection, job));
       }
     });
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -44,7 +45,7 @@ class Store {
 
   std::string path_;
   std::shared_ptr<Database> database_;
-  std::set<std::string> live_journals_;
+  std::map<std::string, bool> open_journals_;
 };
 
 }  // namespace jobperf::store

@@ -1,7 +1,7 @@
 #include "store/stored_recording.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "store/documents.hpp"
 #include "store/error.hpp"
@@ -40,16 +40,18 @@ class StoredHistory final : public History {
   std::vector<Take> takes_;
 };
 
-Take part_that_counts(Take take, const Timeline& own, const Timeline& earlier) {
+// `reached` has the time up to which earlier takes cover each node, and moves on.
+Take part_that_counts(Take take, const Timeline& own, std::map<std::string, double>& reached) {
   // Two recorders sample at the same ticks, and stamp them a little differently.
   const double same_tick_seconds = std::min(take.interval_seconds / 2, 0.5);
   for (const auto& [name, node] : own.nodes()) {
     TakenNode taken{.sources = node.sources.value_or(NodeSources{}), .last_time = node.latest_time + 1e-6};
-    const auto before = earlier.nodes().find(name);
-    if (before != earlier.nodes().end() && before->second.first_time)
-      taken.after_time = before->second.latest_time + same_tick_seconds;
+    if (const auto before = reached.find(name); before != reached.end())
+      taken.after_time = before->second + same_tick_seconds;
+    if (!node.first_time || taken.last_time <= taken.after_time) continue;
     for (const auto& gpu : node.gpus) taken.gpus.push_back(gpu.latest.uuid);
-    if (node.first_time && taken.last_time > taken.after_time) take.nodes.emplace(name, std::move(taken));
+    reached[name] = node.latest_time;
+    take.nodes.emplace(name, std::move(taken));
   }
   return take;
 }
@@ -61,6 +63,8 @@ void adopt_last_words(const Take& take, const Timeline& own, Timeline& merged) {
     merged.set_status(name, from.status, from.reason);
     NodeTimeline& to = merged.state().nodes.at(name);
     to.saw_the_end = from.saw_the_end;
+    to.processes = from.processes;
+    to.processes_time = from.processes_time;
     to.gpu_problem = from.gpu_problem;
     for (size_t gpu = 0; gpu < std::min(to.gpus.size(), from.gpus.size()); ++gpu)
       to.gpus[gpu].latest = from.gpus[gpu].latest;
@@ -77,17 +81,26 @@ Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t
     if (!job.step()) throw Damaged("a job is missing");
     recording.job = from_document<Job>(job.bytes(0));
 
+    Statement merged = connection.query("SELECT samples, state FROM jobperf_merged WHERE job = ?", job_row);
+    const bool is_merged = merged.step();
+    if (is_merged) {
+      recording.samples = static_cast<double>(merged.integer(0));
+      recording.timeline = from_document<TakeState>(merged.bytes(1)).timeline;
+    }
+
     Statement row = connection.query(
-        "SELECT id, interval_seconds, samples, state FROM jobperf_takes WHERE job = ? AND state IS NOT NULL "
+        "SELECT id, interval_seconds, samples, state, journal FROM jobperf_takes WHERE job = ? AND state IS "
+        "NOT NULL "
         "ORDER BY first_time IS NULL, first_time",
         job_row);
-    while (row.step()) {
+    for (std::map<std::string, double> reached; row.step();) {
       Timeline own = from_document<TakeState>(row.bytes(3)).timeline;
-      const Take take = part_that_counts({row.integer(0), row.real(1).value_or(0)}, own, recording.timeline);
-      if (takes.empty()) {
+      const Take take =
+          part_that_counts({row.integer(0), row.text(4), row.real(1).value_or(0)}, own, reached);
+      if (!is_merged && takes.empty()) {
         recording.timeline = std::move(own);
         recording.samples = static_cast<double>(row.integer(2));
-      } else {
+      } else if (!is_merged) {
         continue_with(*database, take, recording.timeline,
                       [&](const auto& /*node*/, const auto& /*sample*/) { ++recording.samples; });
         adopt_last_words(take, own, recording.timeline);

@@ -88,6 +88,7 @@ std::vector<Trace> chart_takes(const Connection& connection, const std::vector<T
   std::map<std::string, std::vector<std::string>> tracks;
   for (const auto& take : takes) {
     for (const auto& [name, node] : take.nodes) {
+      if (!request.node.empty() && name != request.node) continue;
       auto& gpus = tracks.try_emplace(name, 1, "").first->second;
       for (const auto& gpu : node.gpus) {
         if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);

@@ -20,6 +20,7 @@ struct TakenNode {
 // The part of a take that counts.
 struct Take {
   std::int64_t id = 0;
+  std::string journal;
   double interval_seconds = 0;
   std::map<std::string, TakenNode> nodes;
 };

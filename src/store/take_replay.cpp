@@ -35,6 +35,10 @@ class TrackCursor {
     row_ = 0;
     chunk_ = new_chunk(!gpu_.empty(), take_->interval_seconds);
     database_->read([&](const Connection& connection) {
+      if (!connection.integer("SELECT 1 FROM jobperf_takes WHERE id = ? AND journal = ?", take_->id,
+                              take_->journal)) {
+        throw Error("The recording was deleted while it was being read, so this is incomplete.");
+      }
       Statement next = connection.query(
           "SELECT c.id, c.samples FROM jobperf_tracks t JOIN jobperf_chunks c ON c.track = t.id "
           "WHERE t.take = ? AND t.node = ? AND t.gpu = ? AND c.id > ? AND c.end_time > ? ORDER BY c.id LIMIT "

@@ -1,5 +1,6 @@
 #include "view/json.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -200,6 +201,27 @@ Json node_json(const NodeReport& node, Object object) {
   return object.take();
 }
 
+Json process_json(const Job& job, const NodeReport& node, const Process& process, Object object) {
+  Figure gpu_memory;
+  for (const auto& gpu : node.gpus.items) {
+    for (const auto& user : gpu.latest.processes.items) {
+      if (user.pid == process.pid) gpu_memory.add(user.memory_bytes);
+    }
+  }
+  object.set("job_id", job.id);
+  object.set("node", node.allocation.name);
+  object.time("time", node.processes_time, "");
+  object.set("pid", process.pid);
+  object.set("name", process.name);
+  object.set("state", process.state);
+  object.figure("cores", process.cores);
+  object.figure("cpu_seconds", process.cpu_seconds);
+  object.figure("memory_bytes", process.memory_bytes);
+  object.figure("gpu_memory_bytes", gpu_memory);
+  object.figure("threads", process.threads);
+  return object.take();
+}
+
 Json step_json(const Step& step, Object object) {
   object.set("id", step.id);
   object.set("name", step.name);
@@ -240,8 +262,12 @@ Json report_json(const Report& report) {
   json["recording"] = recording_json(report.recording, reasons);
   json["notes"] = report.notes;
   json["findings"] = Json::array();
+  for (const auto& [id, severity, message] : report.findings) {
+    json["findings"].push_back(
+        {{"id", id}, {"severity", severity == Severity::warning ? "warning" : "note"}, {"message", message}});
+  }
   json["suggested"] = nullptr;
-  reasons["suggested"] = "this version gives no advice";
+  reasons["suggested"] = "this version suggests no request";
   json["absent"] = reasons;
   return json;
 }
@@ -287,6 +313,20 @@ std::string json_recordings(const std::vector<RecordingSummary>& summaries) {
     list.push_back(object.take());
   }
   return dump(list, JsonLayout::indented);
+}
+
+std::string json_processes(const Report& report) {
+  Reasons unused;
+  Json list = Json::array();
+  const auto add_part = [&](const Report& part) {
+    for (const auto& node : part.nodes) {
+      for (const auto& process : node.processes)
+        list.push_back(process_json(part.job, node, process, Object("", unused)));
+    }
+  };
+  add_part(report);
+  std::ranges::for_each(report.parts, add_part);
+  return dump(list, JsonLayout::one_line);
 }
 
 std::string json_text(std::string_view text) {

@@ -15,6 +15,7 @@ enum class JsonLayout : bool { indented, one_line };
 std::string json_report(const Report& report, JsonLayout layout);
 std::string json_reports(const std::vector<Report>& reports);
 std::string json_checks(const std::vector<Check>& checks);
+std::string json_processes(const Report& report);
 std::string json_recordings(const std::vector<RecordingSummary>& summaries);
 
 // One string, without a line break, for JSON that is written in pieces.

@@ -105,6 +105,7 @@ std::set<size_t> summarise(const std::vector<NodeRow>& rows, const std::vector<N
 std::string node_table(const std::vector<NodeRow>& rows, const std::vector<NodeColumn>& columns,
                        bool all_rows, const Style& style) {
   std::vector<Column> titles{{"Node", Align::left}};
+  titles.reserve(columns.size() + 2);
   for (const auto& column : columns) titles.push_back(column.column);
   titles.push_back({.title = "Status", .align = Align::left, .optional = true});
   Table table(titles);
@@ -115,6 +116,7 @@ std::string node_table(const std::vector<NodeRow>& rows, const std::vector<NodeC
     if (summarised && !outliers.contains(index)) continue;
     const NodeReport& node = *rows[index].node;
     std::vector<Cell> cells{{rows[index].label}};
+    cells.reserve(titles.size());
     for (const auto& column : columns) cells.push_back(column.cell(column.figure(node)));
     if (node.status != NodeStatus::ok) cells.push_back({std::string(name_of(node.status)), Tone::bad});
     table.add(std::move(cells));

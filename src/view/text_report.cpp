@@ -55,6 +55,7 @@ std::string summary(const Report& report, const Style& style) {
   add("Status", status_cell(job));
   if (report.kind == JobKind::array) {
     std::vector<std::string> counts;
+    counts.reserve(report.part_states.size());
     for (const auto& [state, count] : report.part_states)
       counts.push_back(fmt::format("{} {}", count, printable(state)));
     add("Tasks", {fmt::format("{} ({})", job.task_count, join(counts, ", "))});
@@ -141,6 +142,15 @@ std::string overall(const Report& report, const Style& style) {
   return section("Overall Job Resource Usage", body, style);
 }
 
+std::string findings(const Report& report, const Style& style) {
+  std::string body;
+  for (const auto& finding : report.findings) {
+    const std::string mark = finding.severity == Severity::warning ? style.paint("!", Tone::bad) : "-";
+    body += "  " + mark + " " + wrap(printable(finding.message), 4, style.width) + "\n";
+  }
+  return body.empty() ? "" : section("Findings", body, style);
+}
+
 std::string notes(const Report& report, const Style& style) {
   std::string body;
   for (const auto& note : report.notes) body += "  - " + wrap(printable(note), 4, style.width) + "\n";
@@ -163,6 +173,7 @@ std::string text_report(const Report& report, const TextOptions& options, const 
   text += parts_section(report, options.all_rows, style);
   text += attempts_section(report, style);
   if (options.steps) text += steps_section(report, style);
+  text += findings(report, style);
   text += notes(report, style);
   text.pop_back();
   return text;

@@ -5,7 +5,6 @@ import textwrap
 import pytest
 
 from support.product import JOBPERF, ROOT, execute, parse_report
-from support.recordings import Recordings
 
 USUAL = {"State": "COMPLETED", "Start": "1000", "End": "4600", "Elapsed": "01:00:00", "NNodes": "1", "AllocCPUS": "1"}
 
@@ -59,9 +58,3 @@ class StandInSlurm:
 @pytest.fixture
 def slurm(tmp_path):
     return StandInSlurm(tmp_path)
-
-
-@pytest.fixture
-def recordings(tmp_path):
-    (tmp_path / "recordings").mkdir()
-    return Recordings(tmp_path / "recordings")

@@ -18,6 +18,7 @@ from support.product import (
     about_cpu,
     about_memory,
     assert_fails_clearly,
+    eventually,
     execute,
     parse_report,
     row,
@@ -75,7 +76,7 @@ def test_while_it_records_and_once_it_is_killed(recordings):
         assert (early["job"]["state"], early["nodes"][0]["memory_bytes"]) == ("RUNNING", about_memory(150))
         assert recordings.listed()[0]["state"] == "RUNNING"
         assert recordings.sql("SELECT state FROM jobperf_jobs") == [("UNKNOWN",)]
-        assert_fails_clearly(recordings.attempt("recordings", "delete", job), 1, "has not ended")
+        assert_fails_clearly(recordings.attempt("recordings", "delete", job), 1, "may still be running")
         next(report for report in reports if report["nodes"][0]["sample_time"] > early["time"])
         assert len(recordings.journals()) == 1
         os.killpg(recorder.pid, signal.SIGKILL)
@@ -240,3 +241,38 @@ def test_a_recording_that_stops_long_before_its_job(recordings, slurm):
     assert (report["job"]["state"], report["nodes"][0]["status"], used["incomplete"]) == ("COMPLETED", "lost", True)
     assert (used["cpu_seconds"], used["memory_peak_bytes"], used["memory_source"]) == (172800, 220 * GIB, "accounting")
     assert recordings.load(7)["used"] == used
+
+
+def test_a_suspended_command_is_not_pruned(recordings):
+    with recordings.start("sleep=600") as recorder:
+        job = json.loads(recorder.stderr.readline())["job"]["id"]
+        recorder.send_signal(signal.SIGSTOP)
+        eventually(lambda: recordings.load(job)["job"]["state"] == "UNKNOWN")
+        assert recordings.text("recordings", "prune", "--older-than=0s") == "Deleted 0 recordings.\n"
+        os.killpg(recorder.pid, signal.SIGKILL)
+
+
+def test_an_export_that_is_cut_short_says_so(recordings):
+    recordings.invent(7, 1, 5000)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(recordings.command("export", 7), env=recordings.environment, **pipes) as export:
+        export.stdout.readline()
+        recordings.text("recordings", "delete", 7)
+        assert ("incomplete" in export.communicate()[1], export.returncode) == (True, 1)
+
+
+def test_an_export_does_not_overwrite_the_database(recordings):
+    recordings.invent(7, 1, 10)
+    assert_fails_clearly(recordings.attempt("export", 7, "--output", recordings.path), 1, "is a database")
+    assert len(recordings.rows(7)) == 10
+
+
+def test_jobs_that_share_an_id(recordings):
+    job = recordings.run("sleep=0.1")["job"]["id"]
+    recordings.invent(job, 1, 10)
+    assert "--started" in recordings.load(job)["notes"][0]
+    assert_fails_clearly(recordings.attempt("recordings", "delete", job), 1, "Several jobs")
+    assert row(recordings.text("-load", job, "--cluster=invented"), "Job Name") == "solver"
+    recordings.environment["TZ"] = "UTC"
+    assert recordings.text("recordings", "delete", job, "--started", "2026-03-01") == "Deleted 1 recording.\n"
+    assert [entry["name"] for entry in recordings.listed()] == ["load"]

@@ -56,7 +56,7 @@ std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
 }
 
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
-                       double interval_seconds) {
+                       const Sampling& sampling) {
   Arguments arguments{"srun"};
   if (const auto id = parse_job_id(job.id); id && id->kind == JobKind::heterogeneous) {
     arguments.insert(arguments.end(), {"--jobid=" + id->base, "--het-group=" + id->part});
@@ -75,7 +75,7 @@ Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, co
        "--label", "--quiet", "--immediate=15", "--export=ALL", "--chdir=/",
        "--job-name=" + std::string(sampler_step_name), "/bin/sh", "-c", launcher_script(), executable});
 
-  SamplerOptions options{.interval_seconds = interval_seconds, .scope = scope_of(job, nodes.front())};
+  SamplerOptions options{.sampling = sampling, .scope = scope_of(job, nodes.front())};
   options.scope.gpus.index_variable = "SLURM_STEP_GPUS";
   options.scope.sampler_has_own_step = true;
   const auto sampler_arguments = to_arguments(options);

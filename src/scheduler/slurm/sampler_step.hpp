@@ -20,6 +20,6 @@ std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
 
 // The srun command that starts one sampler on each node of a group without taking anything from the job.
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
-                       double interval_seconds);
+                       const Sampling& sampling);
 
 }  // namespace jobperf::slurm

@@ -84,7 +84,8 @@ std::optional<EnclosingJob> Slurm::enclosing_job(const std::string& id) {
 
   client_.use_default_cluster();
   // One task has the array's own id, which alone would name them all.
-  EnclosingJob job{.id = raw_id == array_id ? task_id : raw_id};
+  EnclosingJob job{.id = raw_id == array_id ? task_id : raw_id,
+                   .submit_host = os::environment_variable("SLURM_SUBMIT_HOST")};
   if (!id.empty() && id != raw_id) job.id = id;
   job.script_pid = static_cast<int>(parse_integer(os::environment_variable("SLURM_TASK_PID")).value_or(0));
   return job;
@@ -213,13 +214,13 @@ std::string Slurm::own_node(const Job& job) const {
 }
 
 SamplerPlan Slurm::plan_samplers(const Job& job, const std::vector<std::string>& nodes,
-                                 double interval_seconds) {
+                                 const Sampling& sampling) {
   if (!is_ours(job)) return {.obstacle = "the job belongs to " + job.user};
   SamplerPlan plan;
   const std::string executable = os::own_executable();
   std::vector<std::string> elsewhere = nodes;
   if (const std::string here = own_node(job); std::erase(elsewhere, here) > 0) {
-    Arguments arguments = to_arguments({here, interval_seconds, scope_of(job, here)});
+    Arguments arguments = to_arguments({here, sampling, scope_of(job, here)});
     arguments.insert(arguments.begin(), executable);
     plan.launches.push_back({{arguments, os::environment()}, {here}});
   }
@@ -227,7 +228,7 @@ SamplerPlan Slurm::plan_samplers(const Job& job, const std::vector<std::string>&
   plan.obstacle = sampler_step_obstacle(client_);
   if (!plan.obstacle.empty()) return plan;
   for (const auto& group : sampler_step_groups(job, elsewhere)) {
-    plan.launches.push_back({client_.command(sampler_step(job, group, executable, interval_seconds)), group});
+    plan.launches.push_back({client_.command(sampler_step(job, group, executable, sampling)), group});
   }
   return plan;
 }

@@ -16,7 +16,7 @@ class Slurm final : public Scheduler {
   std::vector<Job> recently_ended_jobs() override;
   void add_step_details(Job& job) override;
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
-                            double interval_seconds) override;
+                            const Sampling& sampling) override;
   std::vector<Check> diagnose() override;
 
  private:

@@ -1,0 +1,137 @@
+#include "config/config.hpp"
+
+#include <toml++/toml.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <stdexcept>
+
+#include "os/file.hpp"
+#include "os/system.hpp"
+
+namespace jobperf::config {
+namespace {
+
+constexpr std::string_view host_characters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
+
+std::string place_of(const std::string& path, const toml::source_region& source) {
+  return path + ", line " + std::to_string(source.begin.line) + ": ";
+}
+
+// One value in a file.
+struct Setting {
+  const std::string& path;
+  std::string name;
+  const toml::node& node;
+
+  [[noreturn]] void refuse(const std::string& wanted) const {
+    throw std::runtime_error(place_of(path, node.source()) + name + " must be " + wanted + ".");
+  }
+
+  template <class IsValid>
+  std::string text(const std::string& wanted, const IsValid& is_valid) const {
+    const auto value = node.value_exact<std::string>();
+    if (!value || (!value->empty() && !is_valid(*value))) refuse(wanted);
+    return *value;
+  }
+
+  std::string host(const std::string& example) const {
+    return text("a name such as \"" + example + "\"", [](const std::string& value) {
+      return value.find_first_not_of(host_characters) == std::string::npos && value.front() != '-';
+    });
+  }
+
+  std::string url() const {
+    std::string url =
+        text(R"(an address such as "https://ondemand.example.edu")", [](const std::string& value) {
+          const bool has_scheme = value.starts_with("https://") || value.starts_with("http://");
+          return has_scheme &&
+                 value.find_first_not_of(std::string(host_characters) + ":/[]~%") == std::string::npos;
+        });
+    url.erase(url.find_last_not_of('/') + 1);
+    return url;
+  }
+
+  std::vector<os::Network> networks() const {
+    std::vector<os::Network> networks;
+    const auto add = [&](const toml::node& item) {
+      const auto network = os::parse_network(item.value_or(std::string()));
+      if (!network) refuse(R"(a list of numeric addresses or networks, such as ["10.0.0.7", "10.1.0.0/24"])");
+      networks.push_back(*network);
+    };
+    if (const auto* list = node.as_array()) {
+      for (const auto& item : *list) add(item);
+    } else {
+      add(node);
+    }
+    return networks;
+  }
+};
+
+void apply_setting(const Setting& setting, Config& config) {
+  if (setting.name == "http.listen") {
+    config.http.listen =
+        setting.text(R"(a numeric address such as "127.0.0.1")",
+                     [](const std::string& value) { return os::parse_address(value).has_value(); });
+  } else if (setting.name == "http.domain") {
+    config.http.domain = setting.host("cluster.example.edu");
+    config.http.domain.erase(0, config.http.domain.find_first_not_of('.'));
+  } else if (setting.name == "http.login_host") {
+    config.http.login_host = setting.host("login.example.edu");
+  } else if (setting.name == "ondemand.url") {
+    config.ondemand.url = setting.url();
+  } else if (setting.name == "ondemand.proxies") {
+    config.ondemand.proxies = setting.networks();
+  } else {  // a later version may know it
+    config.warnings.push_back(place_of(setting.path, setting.node.source()) + "there is no setting " +
+                              setting.name + ", so it is ignored.");
+  }
+}
+
+}  // namespace
+
+void apply(const std::string& text, const std::string& path, Config& config) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    throw std::runtime_error(path + " is UTF-16; save it as UTF-8.");
+  toml::table root;
+  try {
+    root = toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw std::runtime_error(place_of(path, error.source()) + std::string(error.description()) + ".");
+  }
+  for (const auto& [section, node] : root) {
+    if (!node.is_table()) {
+      apply_setting({path, std::string(section.str()), node}, config);
+      continue;
+    }
+    for (const auto& [key, value] : *node.as_table()) {
+      apply_setting({path, std::string(section.str()) + "." + std::string(key.str()), value}, config);
+    }
+  }
+}
+
+Config load() {
+  const std::string prefix = std::filesystem::path(os::own_executable()).parent_path().parent_path();
+  std::string own_folder = os::environment_variable("XDG_CONFIG_HOME");
+  if (own_folder.empty()) own_folder = os::home_folder() + "/.config";
+  const std::string named = os::environment_variable("JOBPERF_CONFIG");
+
+  Config config;
+  for (const std::string& path :
+       {std::string("/etc/jobperf/config.toml"), prefix + "/etc/jobperf/config.toml",
+        own_folder + "/jobperf/config.toml", named}) {
+    if (path.empty() || (path != named && !os::exists(path))) continue;
+    const auto text = os::read_file(path);
+    if (!text) os::throw_errno("cannot read the configuration " + path);
+    if (std::filesystem::is_directory(path))
+      throw std::runtime_error("The configuration " + path + " is a folder; name the file in it.");
+    apply(*text, path, config);
+  }
+  return config;
+}
+
+}  // namespace jobperf::config

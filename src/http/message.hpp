@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "os/network.hpp"
+
+namespace jobperf::http {
+
+// A GET or HEAD.
+struct Request {
+  std::string path;
+  std::map<std::string, std::string> query;
+  std::multimap<std::string, std::string> headers;  // names in lower case
+  os::Address peer{};
+
+  // Empty unless it was sent exactly once.
+  std::string header(const std::string& name) const;
+};
+
+struct Response {
+  unsigned status = 200;
+  std::string content_type = "text/plain; charset=utf-8";
+  std::string body;
+  std::map<std::string, std::string> headers;
+  bool is_for_the_owner = false;  // so it is worth compressing, and is the last to be dropped in a crowd
+};
+
+// Fills in the path and the query. False if the target is malformed.
+bool parse_target(std::string_view target, Request& request);
+
+std::string gzip(std::string_view bytes);
+
+}  // namespace jobperf::http

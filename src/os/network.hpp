@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "os/fd.hpp"
+
+namespace jobperf::os {
+
+// IPv6, into which IPv4 is mapped.
+using Address = std::array<unsigned char, 16>;
+
+std::optional<Address> parse_address(const std::string& text);
+bool is_loopback(const Address& address);
+
+struct Network {
+  Address address{};
+  size_t bits = 0;
+
+  bool contains(const Address& other) const;
+};
+
+// "10.0.0.7", "10.0.0.0/24" or "fd00::/64".
+std::optional<Network> parse_network(const std::string& text);
+
+// On that numeric address, or on all if it is empty. Port 0 is any free one. Throws std::system_error.
+Fd listen_on(const std::string& address, int port);
+
+}  // namespace jobperf::os

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "model/sample.hpp"
+#include "probe/procfs.hpp"
+
+namespace jobperf::probe {
+
+// Picks the busiest and the largest of a job's processes, so that the list stays short however many there
+// are.
+class ProcessTable {
+ public:
+  std::vector<Process> list(const Procfs& procfs, const std::vector<ProcessStat>& processes, double time);
+
+ private:
+  struct Reading {
+    double time = 0;
+    double cpu_seconds = 0;
+    std::optional<double> cores;
+  };
+
+  std::map<std::pair<int, std::int64_t>, Reading> readings_;  // by pid and start
+};
+
+}  // namespace jobperf::probe

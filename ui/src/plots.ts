@@ -1,0 +1,250 @@
+import { nodesOf, partsOf, type Chart, type Figure, type Range, type Report } from "./api";
+import { button, element, fill } from "./dom";
+import { duration, moment, secondsOf } from "./format";
+import { HeatMap } from "./heat_map";
+import { LinePlot } from "./line_plot";
+import { linesOf, MOST_LINES, rowsOf } from "./lines";
+import { Unavailable, type ChartWish, type Source } from "./source";
+import { known } from "./statistics";
+import type { Stage, StepMark, TimePlot } from "./time_plot";
+import { TOPICS, type Topic } from "./topics";
+
+/** It keeps the chart of a large job near a megabyte. */
+const MOST_NUMBERS = 180_000;
+
+interface Panel {
+  topic: Topic;
+  root: HTMLElement;
+  lines: LinePlot;
+  heat: HeatMap;
+}
+
+function stepMarks(report: Report): StepMark[] {
+  const steps = report.job.kind === "array" ? [] : partsOf(report).flatMap((part) => part.steps);
+  return steps.flatMap(({ id, name, start_time, end_time }) => {
+    const start = secondsOf(start_time);
+    const spansTheJob = /^(batch|extern|interactive)$/.test(id);
+    return start === null || spansTheJob
+      ? []
+      : [{ label: `${id} ${name}`, start, end: secondsOf(end_time) ?? Infinity }];
+  });
+}
+
+function whyNoPlots({ job }: Report): string {
+  if (job.start_time === null) return job.end_time ? "There is nothing to plot." : "Plots begin when the job starts.";
+  if (job.state === "RUNNING") return "No sample has arrived yet. If none comes, the notes say why.";
+  return "This job was not recorded, so there are no plots. Next time, add to its script: jobperf -record -w -rate 10s &";
+}
+
+/** The section of plots over time, with its zoom and its choice of node. */
+export class Plots implements Stage {
+  steps: StepMark[] = [];
+  private readonly span = element("span", { id: "span", class: "quiet" });
+  private readonly cursor = element("p", { id: "cursor", class: "quiet" });
+  private readonly empty = element("p", { class: "card quiet", hidden: "" });
+  private readonly nodeChoice = element("select", { "aria-label": "Node" });
+  private readonly tools = element(
+    "div",
+    { class: "tools" },
+    this.nodeChoice,
+    button("←", "Earlier", () => this.move(-0.5, 1)),
+    button("→", "Later", () => this.move(0.5, 1)),
+    button("+", "Zoom in", () => this.move(0, 0.5)),
+    button("−", "Zoom out", () => this.move(0, 2)),
+    button("All", "Show the whole job", () => this.zoom(null)),
+  );
+  private readonly panels = TOPICS.map((topic) => this.panelOf(topic));
+  readonly root = element(
+    "section",
+    { id: "plots", "aria-label": "Over time", hidden: "" },
+    element("div", { class: "toolbar" }, element("h2", {}, "Over time"), this.span, this.tools),
+    this.cursor,
+    this.empty,
+    element("div", { class: "panels" }, ...this.panels.map((panel) => panel.root)),
+  );
+
+  private report: Report | null = null;
+  private chart: Chart | null = null;
+  private whole: Range = { start: 0, end: 0 };
+  private range: Range | null = null;
+  private cursorTime: Figure = null;
+  private requests = 0;
+  private nextUpdateTime = 0;
+
+  constructor(private readonly source: Source) {
+    this.nodeChoice.addEventListener("change", () => this.reload());
+    this.root.addEventListener("keydown", (event) => this.pressed(event));
+  }
+
+  /** Returns whether the plots are up to date. The job pays for each chart, so dear ones are asked for seldom. */
+  async update(report: Report, isFinal: boolean): Promise<boolean> {
+    this.report = report;
+    this.steps = stepMarks(report);
+    this.offerNodes([...new Set(nodesOf(report).map((node) => node.name))]);
+    const isSettled = this.range !== null && this.range.end < this.whole.end;
+    this.whole.end = Math.max(this.whole.end, isFinal ? 0 : (secondsOf(report.time) ?? 0));
+    if (isSettled && !isFinal) return true;
+    if (!isFinal && performance.now() < this.nextUpdateTime) return false;
+    const startTime = performance.now();
+    await this.load();
+    const step = this.chart ? ((this.chart.end - this.chart.start) / this.chart.points) * 1000 : 0;
+    this.nextUpdateTime = startTime + Math.min(60_000, Math.max(step / 4, 10 * (performance.now() - startTime)));
+    return true;
+  }
+
+  zoom(range: Range | null): void {
+    const whole = this.whole;
+    const length = range ? Math.max(range.end - range.start, 1) : Infinity;
+    const start = Math.max(whole.start, Math.min(range?.start ?? 0, whole.end - length));
+    this.range = length < whole.end - whole.start ? { start, end: start + length } : null;
+    this.reload();
+  }
+
+  point(time: Figure, from: TimePlot | null): void {
+    this.cursorTime = time;
+    for (const plot of this.panels.flatMap(({ lines, heat }) => [lines.plot, heat.plot])) {
+      if (plot !== from) plot.pointAt(time);
+    }
+    if (time === null)
+      return fill(
+        this.cursor,
+        "Drag across a plot to zoom. In a plot, ← → move the cursor, + − zoom, and 0 shows all.",
+      );
+    const steps = this.steps.filter(({ start, end }) => start <= time && time <= end).slice(0, 3);
+    const elapsed = time - (secondsOf(this.report?.job.start_time ?? null) ?? time);
+    fill(
+      this.cursor,
+      [
+        moment(time),
+        `${duration(Math.max(0, elapsed))} into the job`,
+        ...steps.map(({ label }) => `step ${label}`),
+      ].join(" · "),
+    );
+  }
+
+  draw(): void {
+    const { chart, report } = this;
+    if (!chart || !report) return;
+    const isEmpty = chart.traces.length === 0;
+    this.root.hidden = false;
+    this.empty.hidden = !isEmpty;
+    this.tools.hidden = this.cursor.hidden = report.used.measured_since === null;
+    fill(
+      this.empty,
+      report.used.measured_since && (this.range || this.nodeChoice.value)
+        ? "There are no samples here."
+        : whyNoPlots(report),
+    );
+    fill(
+      this.span,
+      report.used.measured_since &&
+        `${moment(chart.start)} to ${moment(chart.end)} (${duration(chart.end - chart.start)})`,
+    );
+    const drawn = this.panels.map((panel) => ({ panel, lines: linesOf(chart.traces, panel.topic) }));
+    for (const { panel, lines } of drawn) panel.root.hidden = lines.length === 0;
+    for (const { panel, lines } of drawn.filter(({ lines }) => lines.length > 0)) {
+      const rows = rowsOf(chart.traces, panel.topic.metric);
+      panel.lines.show(chart, lines, this.limitsOf(panel.topic, report));
+      panel.heat.root.hidden = !panel.topic.hasHeatMap || rows.length <= MOST_LINES;
+      if (!panel.heat.root.hidden) panel.heat.show(chart, rows);
+    }
+    if (!this.root.querySelector(".canvas:hover"))
+      this.point(this.root.querySelector(".canvas:focus") && this.cursorTime, null);
+  }
+
+  private panelOf(topic: Topic): Panel {
+    const lines = new LinePlot(this, topic);
+    const heat = new HeatMap(this, topic, (node) => {
+      this.nodeChoice.value = node;
+      this.nodeChoice.focus({ preventScroll: true });
+      this.reload();
+    });
+    const root = element(
+      "figure",
+      { id: topic.id, class: "card", hidden: "" },
+      element("h3", {}, topic.title),
+      lines.plot.root,
+      lines.legend,
+      heat.root,
+    );
+    return { topic, root, lines, heat };
+  }
+
+  private offerNodes(names: string[]): void {
+    const chosen = this.nodeChoice.value;
+    this.nodeChoice.hidden = names.length < 2;
+    fill(this.nodeChoice, new Option(`All ${names.length} nodes`, ""), ...names.map((name) => new Option(name, name)));
+    this.nodeChoice.value = names.includes(chosen) ? chosen : "";
+  }
+
+  private shownNodes(report: Report): Report["nodes"] {
+    return nodesOf(report).filter((node) => !this.nodeChoice.value || node.name === this.nodeChoice.value);
+  }
+
+  private limitsOf({ limit }: Topic, report: Report): number[] {
+    const limits = known(this.shownNodes(report).flatMap((node) => limit?.of(node) ?? []));
+    return [...new Set(limits)].sort((a, b) => b - a).slice(0, 3);
+  }
+
+  private wish(report: Report): ChartWish {
+    const traces = this.shownNodes(report).reduce((sum, node) => sum + 5 + 3 * node.gpus.length, 0);
+    const points = Math.round(Math.max(60, Math.min(500, MOST_NUMBERS / (2 * traces))));
+    return { range: this.range, points, node: this.nodeChoice.value, withLows: traces * 3 * points <= MOST_NUMBERS };
+  }
+
+  private async load(): Promise<void> {
+    if (!this.report) return;
+    const request = ++this.requests;
+    const wish = this.wish(this.report);
+    try {
+      const chart = await this.source.chart(wish);
+      if (request !== this.requests) return;
+      this.chart = chart;
+      if (!wish.range) this.whole = { start: chart.start, end: chart.end };
+      this.draw();
+    } catch (error) {
+      this.root.hidden = this.empty.hidden = false;
+      fill(
+        this.empty,
+        error instanceof Unavailable ? error.message : "The server does not answer, so the plots stay as they were.",
+      );
+      if (!(error instanceof Unavailable)) throw error;
+    }
+  }
+
+  private reload(): void {
+    this.load().catch(() => undefined); // it has said so on the page
+  }
+
+  /** By that share of what is shown, and to that many times its length; around the cursor if there is one. */
+  private move(shift: number, stretch: number): void {
+    const { start, end } = this.range ?? this.whole;
+    const pivot = this.cursorTime ?? (start + end) / 2;
+    const from = pivot - (pivot - start) * stretch + (end - start) * shift;
+    this.zoom({ start: from, end: from + (end - start) * stretch });
+  }
+
+  private moveCursor(direction: number): void {
+    if (!this.chart) return;
+    const { start, end } = this.chart;
+    const time = (this.cursorTime ?? (direction > 0 ? start : end)) + ((end - start) / 50) * direction;
+    if (this.range && (time < start || time > end)) this.move(direction / 2, 1);
+    this.point(Math.max(start, Math.min(end, time)), null);
+  }
+
+  private pressed(event: KeyboardEvent): void {
+    const actions: Record<string, () => void> = {
+      ArrowLeft: () => this.moveCursor(-1),
+      ArrowRight: () => this.moveCursor(1),
+      "+": () => this.move(0, 0.5),
+      "=": () => this.move(0, 0.5),
+      "-": () => this.move(0, 2),
+      "0": () => this.zoom(null),
+      Escape: () => this.point(null, null),
+    };
+    const action = actions[event.key];
+    if (!action || event.target === this.nodeChoice || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  }
+}

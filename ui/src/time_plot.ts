@@ -1,0 +1,151 @@
+import uPlot from "uplot";
+
+import type { Chart, Figure, Range } from "./api";
+import { element, themeColour } from "./dom";
+import { clock, day } from "./format";
+
+export interface StepMark extends Range {
+  label: string;
+}
+
+/** What all plots share. */
+export interface Stage {
+  steps: StepMark[];
+  zoom(range: Range | null): void;
+  point(time: Figure, from: TimePlot | null): void;
+}
+
+export const FONT = "12px system-ui, sans-serif";
+const STEP_STRIP = 16;
+
+function timeLabels(ticks: number[], increment: number): string[] {
+  return ticks.map((tick) => {
+    if (increment >= 86400 || clock(tick) === "00:00:00") return day(tick);
+    return clock(tick, increment < 60) + (increment < 1 ? (tick % 1).toFixed(1).slice(1) : "");
+  });
+}
+
+export function axis(more: uPlot.Axis): uPlot.Axis {
+  return {
+    font: FONT,
+    stroke: () => themeColour("quiet"),
+    grid: { stroke: () => themeColour("grid"), width: 1 },
+    ticks: { show: false },
+    ...more,
+  };
+}
+
+/** A canvas with a time axis, the job's steps, and the shared cursor and zoom. */
+export class TimePlot {
+  readonly root: HTMLElement;
+  private plot: uPlot | null = null;
+  private shape = "";
+  private range: Range = { start: 0, end: 1 };
+  private isFollowing = false;
+
+  constructor(
+    private readonly stage: Stage,
+    label: string,
+    private readonly onPoint: (point: Figure, height: Figure) => void,
+  ) {
+    this.root = element("div", { class: "canvas", tabindex: "0", role: "img", "aria-label": label });
+    this.root.addEventListener("dblclick", () => stage.zoom(null));
+    new ResizeObserver(() => this.plot?.setSize({ width: this.root.clientWidth, height: this.plot.height })).observe(
+      this.root,
+    );
+  }
+
+  /** It is made anew only when `shape` changes, so that a drag outlasts an update. */
+  show(
+    chart: Chart,
+    columns: Figure[][],
+    shape: string,
+    options: () => Partial<uPlot.Options> & { height: number },
+  ): void {
+    this.range = chart;
+    const step = (chart.end - chart.start) / chart.points;
+    const times = Array.from({ length: chart.points }, (_, point) => chart.start + (point + 0.5) * step);
+    if (this.plot && shape === this.shape) {
+      this.follow(() => this.plot?.batch(() => this.plot?.setData([times, ...columns])));
+      return;
+    }
+    this.plot?.destroy();
+    this.shape = shape;
+    this.plot = new uPlot(this.completed(options()), [times, ...columns], this.root);
+  }
+
+  pointAt(time: Figure): void {
+    const plot = this.plot;
+    if (plot) this.follow(() => plot.setCursor({ left: time === null ? -10 : plot.valToPos(time, "x"), top: -10 }));
+  }
+
+  private follow(move: () => void): void {
+    this.isFollowing = true;
+    move();
+    this.isFollowing = false;
+  }
+
+  private completed(own: Partial<uPlot.Options> & { height: number }): uPlot.Options {
+    return {
+      ...own,
+      width: this.root.clientWidth,
+      padding: [STEP_STRIP + 2, 8, 0, 0],
+      legend: { show: false },
+      series: own.series ?? [{}],
+      scales: { ...own.scales, x: { range: () => [this.range.start, this.range.end] } },
+      axes: [
+        axis({ size: 26, space: 80, values: (_, ticks, _axis, _space, increment) => timeLabels(ticks, increment) }),
+        ...(own.axes ?? []),
+      ],
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { x: true, y: false, setScale: false, dist: 4 },
+        bind: { dblclick: () => null },
+      },
+      hooks: {
+        draw: [...(own.hooks?.draw ?? []), (plot) => this.drawSteps(plot)],
+        setCursor: [(plot) => this.cursorMoved(plot)],
+        setSelect: [(plot) => this.selected(plot)],
+      },
+    };
+  }
+
+  private cursorMoved(plot: uPlot): void {
+    const { left = -1, top = -1, idx = null } = plot.cursor;
+    this.onPoint(left < 0 ? null : idx, top < 0 ? null : plot.posToVal(top, "y"));
+    if (!this.isFollowing && this.root.matches(":hover") === left >= 0)
+      this.stage.point(left < 0 ? null : plot.posToVal(left, "x"), this);
+  }
+
+  private selected(plot: uPlot): void {
+    const { left, width } = plot.select;
+    if (width < 4) return;
+    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    this.stage.zoom({ start: plot.posToVal(left, "x"), end: plot.posToVal(left + width, "x") });
+  }
+
+  private drawSteps({ ctx, bbox }: uPlot): void {
+    const { start, end } = this.range;
+    const scale = uPlot.pxRatio;
+    const x = (time: number): number =>
+      bbox.left + bbox.width * Math.max(0, Math.min(1, (time - start) / (end - start)));
+    const visible = this.stage.steps.filter((step) => step.end >= start && step.start <= end);
+    const [top, height] = [bbox.top - STEP_STRIP * scale, (STEP_STRIP - 2) * scale];
+    const [strip, text] = [themeColour("strip"), themeColour("quiet")];
+    ctx.save();
+    ctx.font = `${11 * scale}px system-ui, sans-serif`;
+    ctx.textAlign = "left";
+    ctx.textBaseline = "middle";
+    for (const step of visible) {
+      const [left, width] = [x(step.start), Math.max(scale, x(step.end) - x(step.start) - scale)];
+      ctx.fillStyle = strip;
+      ctx.fillRect(left, top, width, height);
+      if (visible.length <= 40 && step.start > start) ctx.fillRect(left, top, scale, bbox.height + STEP_STRIP * scale);
+      ctx.fillStyle = text;
+      if (ctx.measureText(step.label).width + 8 * scale < width)
+        ctx.fillText(step.label, left + 4 * scale, top + height / 2);
+    }
+    ctx.restore();
+  }
+}

@@ -1,0 +1,67 @@
+import { nodesOf, type Report } from "./api";
+import { element, type Child } from "./dom";
+import { sentence } from "./format";
+
+type Tone = "good" | "caution" | "bad" | "neutral";
+
+const SHORTEST_JUDGED_SECONDS = 300;
+
+const BAD_ENDINGS: Record<string, string> = {
+  FAILED: "The job failed",
+  TIMEOUT: "The job ran out of time",
+  OUT_OF_MEMORY: "The job ran out of memory",
+  NODE_FAIL: "A node failed under the job",
+  BOOT_FAIL: "A node failed to start",
+  DEADLINE: "The job missed its deadline",
+};
+
+export function stateTone(state: string): Tone {
+  if (state in BAD_ENDINGS) return "bad";
+  return state === "RUNNING" || state === "COMPLETED" ? "good" : "neutral";
+}
+
+/** A tone, a headline, and what to say if no finding does. */
+function judge(report: Report): [Tone, string, string] {
+  const { job, used, findings, absent } = report;
+  const isRunning = job.state === "RUNNING";
+  const ending = BAD_ENDINGS[job.state];
+  if (job.start_time === null) {
+    const reason = job.reason ? `The scheduler's reason: ${job.reason}.` : "";
+    return ["neutral", job.end_time ? "The job never ran" : "Waiting to start", reason];
+  }
+  if (ending) return ["bad", ending, job.exit_code ? `Its exit code was ${job.exit_code}.` : ""];
+  if (findings.some((finding) => finding.severity === "warning")) return ["bad", "Needs attention", ""];
+  if (used.cores_mean === null && used.memory_peak_bytes === null) {
+    return ["neutral", "Nothing is measured", sentence(absent["used.cores_mean"] ?? "see the notes")];
+  }
+  if (used.incomplete) {
+    const silent = nodesOf(report).filter((node) => node.status !== "ok").length;
+    return [
+      "caution",
+      silent ? `No figures from ${silent} of its nodes` : "Figures are missing",
+      "See the notes below.",
+    ];
+  }
+  if (findings.length > 0) return ["caution", "Healthy, with room to ask for less", ""];
+  if (job.engine === "local")
+    return ["good", "No trouble seen", "A command outside a scheduler has no request to improve."];
+  if ((used.walltime_seconds ?? 0) / (job.kind === "array" ? job.count : 1) < SHORTEST_JUDGED_SECONDS) {
+    return [
+      "neutral",
+      isRunning ? "No trouble so far" : "Too short to judge",
+      "The request is judged after five minutes of work.",
+    ];
+  }
+  return ["good", "Healthy", "jobperf sees nothing to change."];
+}
+
+export function verdict(report: Report): Child {
+  const [tone, headline, otherwise] = judge(report);
+  const items = report.findings.map(({ severity, message }) => element("li", { class: severity }, message));
+  return element(
+    "div",
+    { class: `card verdict ${tone}` },
+    element("h2", {}, headline),
+    items.length > 0 ? element("ul", {}, ...items) : otherwise !== "" && element("p", {}, otherwise),
+  );
+}
