@@ -1,5 +1,7 @@
 #include "web/site.hpp"
 
+#include <cmath>
+
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
