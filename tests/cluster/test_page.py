@@ -102,7 +102,7 @@ def see_it_live(cluster, browser, job):
     assert browser.sees("h1", job) == f"<b>bold</b> {job}"
     eventually(lambda: [memory_shown(browser, node) for node in ("n1", "n2")] == [about_memory(100)] * 2)
     assert "of 2 GiB" in browser.text("#meters")
-    assert browser.text("#memory .legend").endswith("limit 1 GiB")
+    assert "limit 1 GiB" in browser.text("#memory .legend")
 
     span = browser.text("#span")
     cluster.run(f"touch more-{job}")

@@ -12,6 +12,10 @@ import { TOPICS, type Topic } from "./topics";
 /** It keeps the chart of a large job near a megabyte. */
 const MOST_NUMBERS = 180_000;
 
+const HINT = matchMedia("(hover: none)").matches
+  ? "Tap a plot to read it, and + to zoom in there."
+  : "Drag across a plot to zoom. In a plot, ← → move the cursor, + − zoom, and 0 shows all.";
+
 interface Panel {
   topic: Topic;
   root: HTMLElement;
@@ -105,11 +109,7 @@ export class Plots implements Stage {
     for (const plot of this.panels.flatMap(({ lines, heat }) => [lines.plot, heat.plot])) {
       if (plot !== from) plot.pointAt(time);
     }
-    if (time === null)
-      return fill(
-        this.cursor,
-        "Drag across a plot to zoom. In a plot, ← → move the cursor, + − zoom, and 0 shows all.",
-      );
+    if (time === null) return fill(this.cursor, HINT);
     const steps = this.steps.filter(({ start, end }) => start <= time && time <= end).slice(0, 3);
     const elapsed = time - (secondsOf(this.report?.job.start_time ?? null) ?? time);
     fill(
@@ -188,7 +188,7 @@ export class Plots implements Stage {
 
   private wish(report: Report): ChartWish {
     const traces = this.shownNodes(report).reduce((sum, node) => sum + 5 + 3 * node.gpus.length, 0);
-    const points = Math.round(Math.max(60, Math.min(500, MOST_NUMBERS / (2 * traces))));
+    const points = Math.round(Math.max(60, Math.min(500, innerWidth / 2, MOST_NUMBERS / (2 * traces))));
     return { range: this.range, points, node: this.nodeChoice.value, withLows: traces * 3 * points <= MOST_NUMBERS };
   }
 

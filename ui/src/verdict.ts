@@ -52,7 +52,8 @@ function judge(report: Report): [Tone, string, string] {
       "The request is judged after five minutes of work.",
     ];
   }
-  return ["good", "Healthy", "jobperf sees nothing to change."];
+  const hasGoneWell = isRunning || job.state === "COMPLETED";
+  return ["good", hasGoneWell ? "Healthy" : "Healthy for as long as it was seen", "jobperf sees nothing to change."];
 }
 
 export function verdict(report: Report): Child {

@@ -24,7 +24,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   try {
     let value = page;
     for (const [name, given] of JSON.parse(line)) value = await (given ? value[name](...given) : value[name]);
-    answer = JSON.stringify({ value: value?.constructor.name.endsWith("Response") ? value.status() : value });
+    answer = JSON.stringify({ value: value?.status?.() ?? value });
   } catch (error) {
     answer = JSON.stringify({ error: error.message });
   }
