@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -46,7 +45,7 @@ def main() -> int:
         database, config, log = (Path(folder) / name for name in ("jobstats.db", "config.toml", "log"))
         cost_of(BUILD / "make-recording", database, 1, 64, 7 * SAMPLES_A_DAY)
         config.write_text('http.listen = "127.0.0.1"')
-        command = [BUILD / "jobperf", "-load", "-http", "-record-db", database, "1"]
+        command = [str(BUILD / "jobperf"), "-load", "-http", "-record-db", str(database), "1"]
         output = os.open(log, os.O_WRONLY | os.O_CREAT, 0o600)
         with subprocess.Popen(
             command, env={"HOME": folder, "JOBPERF_CONFIG": str(config)}, stdout=output, stderr=output
@@ -55,11 +54,10 @@ def main() -> int:
                 while "#token=" not in log.read_text() and server.poll() is None:
                     time.sleep(0.1)
                 link = log.read_text().splitlines()[0].split()[-1]
-                seconds, sent, unpacked = map(
-                    statistics.median, zip(*(first_plots(link) for _ in range(ROUNDS)), strict=True)
-                )
+                rounds = [first_plots(link) for _ in range(ROUNDS)]
             finally:
                 server.terminate()
+    seconds, sent, unpacked = sorted(rounds)[ROUNDS // 2]
     verdicts = Verdicts()
     verdicts.add("Seconds from the request to the first plots", seconds, 1)
     verdicts.add("Megabytes sent", sent, 2)

@@ -131,6 +131,22 @@ Verdict time_overrequested(const Report& report) {
                   format_duration(std::ceil(*report.used.walltime_seconds * 1.5 / 60) * 60))};
 }
 
+// Once for each rule, in the words of the first part that has it.
+void add_warnings_of_parts(const Report& report, std::vector<Finding>& findings) {
+  for (const auto& part : report.parts) {
+    for (const auto& finding : part.findings) {
+      const auto has_it = [&](const std::vector<Finding>& others) {
+        return std::ranges::count(others, finding.id, &Finding::id) > 0;
+      };
+      if (finding.severity != Severity::warning || has_it(findings)) continue;
+      const auto more = std::ranges::count_if(report.parts, has_it, &Report::findings) - 1;
+      findings.push_back({finding.id, finding.severity,
+                          fmt::format("{}{}: {}", part.job.id,
+                                      more > 0 ? fmt::format(" and {} more", more) : "", finding.message)});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> findings_of(const Report& report) {
@@ -145,6 +161,7 @@ std::vector<Finding> findings_of(const Report& report) {
   if (report.used.walltime_seconds.value_or(0) >= shortest_judged_seconds * runs) {
     try_rules({idle_node, low_cpu, low_gpu, memory_near_limit, memory_overrequested, time_overrequested});
   }
+  add_warnings_of_parts(report, findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
   return findings;
 }

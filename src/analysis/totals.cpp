@@ -82,8 +82,8 @@ Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
     }
     // Components need not peak together.
     total.memory_peak_lower_bytes.raise_to(used.memory_peak_lower_bytes);
-    total.cpu_source = std::max(total.cpu_source, used.cpu_source);
-    total.memory_source = std::max(total.memory_source, used.memory_source);
+    if (used.cpu_seconds) total.cpu_source = std::max(total.cpu_source, used.cpu_source);
+    if (used.memory_peak_bytes) total.memory_source = std::max(total.memory_source, used.memory_source);
     keep_earliest(total.measured_since, used.measured_since);
     total.incomplete = total.incomplete || used.incomplete || !used.cpu_seconds || !used.memory_peak_bytes;
   }
@@ -137,6 +137,19 @@ std::vector<std::string> whole_notes(const std::vector<Report>& parts) {
   return notes;
 }
 
+void note_parts_without_figures(const std::vector<const Report*>& parts, Report& whole) {
+  const auto lacks_figures = [](const Report* part) {
+    return !part->used.cpu_seconds || !part->used.memory_peak_bytes;
+  };
+  const auto first = std::ranges::find_if(parts, lacks_figures);
+  if (!whole.used.incomplete || first == parts.end()) return;
+  const Usage& used = (*first)->used;
+  const auto more = std::ranges::count_if(parts, lacks_figures) - 1;
+  whole.notes.push_back("The totals lack figures of " + (*first)->job.id +
+                        (more > 0 ? " and " + std::to_string(more) + " more" : "") + ": " +
+                        (used.cpu_seconds ? used.memory_peak_bytes : used.cpu_seconds).reason() + ".");
+}
+
 }  // namespace
 
 Figure core_seconds(const Report& report) {
@@ -156,6 +169,7 @@ Report total_of(const std::string& id, JobKind kind, std::vector<Report> parts) 
   whole.used = whole_usage(kind, started);
   whole.used.gpus = total_gpu_usage(kind, started);
   rate_whole(started, whole);
+  note_parts_without_figures(started, whole);
   whole.parts = std::move(parts);
   whole.findings = findings_of(whole);
   return whole;

@@ -184,6 +184,7 @@ void check_combination(const Arguments& arguments) {
   if (command == Command::run && arguments.program.empty())
     throw_usage("Name a command to run, as in 'jobperf run -- make'");
   if (command == Command::seff && arguments.job.empty()) throw_usage("Name a job, as in 'jobperf seff 123'");
+  if (command == Command::url && !arguments.output_path.empty()) throw_usage("url prints only to stdout");
   if (command == Command::seff && arguments.json)
     throw_usage("seff prints text only; for JSON, use 'jobperf --json JOB'");
   if ((arguments.watch || arguments.http) && command != Command::report && command != Command::run)

@@ -126,7 +126,7 @@ void PageHost::linger() const {
   constexpr double done_seconds = 0.5;
   if (!server_ || os::now() - site_->asked_time() > longest_seconds) return;
   const double deadline = os::now() + longest_seconds;
-  while (os::now() < deadline && !(site_->told_final() && os::now() - site_->asked_time() > done_seconds))
+  while (os::now() < deadline && (!site_->told_final() || os::now() - site_->asked_time() < done_seconds))
     os::wait_readable({}, 0.05);
 }
 

@@ -26,10 +26,14 @@ bool is_served(const web::PostedLink& link, const SchedulerOptions& options) {
 }  // namespace
 
 int url_command(const Arguments& arguments) {
-  if (os::audience_of(STDOUT_FILENO) == os::Audience::others) {
+  // In a job, a pipe mostly leads to its log.
+  const auto scheduler = detect_scheduler(arguments.scheduler);
+  const auto audience = os::audience_of(STDOUT_FILENO);
+  if (audience == os::Audience::others ||
+      (audience == os::Audience::unknown && scheduler && scheduler->enclosing_job(""))) {
     throw Error(
-        "The link holds a secret, and others can read the file that it would go to; print it on a terminal, "
-        "or set 'umask 077'.");
+        "The link holds a secret, and others may read where it would go; print it on your terminal, or into "
+        "a file made under 'umask 077'.");
   }
   const std::string& id = arguments.job;
   const std::string& cluster = arguments.scheduler.cluster;

@@ -106,7 +106,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     beast::http::async_write(stream_, response_,
                              [self = shared_from_this()](beast::error_code error, size_t /*bytes*/) {
                                if (error) return;
-                               self->stream_.socket().shutdown(Tcp::socket::shutdown_send, error);
+                               shutdown(self->stream_.socket().native_handle(), SHUT_WR);
                                self->stream_.expires_after(farewell_time);
                                self->drain(16);
                              });

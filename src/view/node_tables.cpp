@@ -115,8 +115,9 @@ std::string node_table(const std::vector<NodeRow>& rows, const std::vector<NodeC
   for (size_t index = 0; index < rows.size(); ++index) {
     if (summarised && !outliers.contains(index)) continue;
     const NodeReport& node = *rows[index].node;
-    std::vector<Cell> cells{{rows[index].label}};
+    std::vector<Cell> cells;
     cells.reserve(titles.size());
+    cells.push_back({rows[index].label});
     for (const auto& column : columns) cells.push_back(column.cell(column.figure(node)));
     if (node.status != NodeStatus::ok) cells.push_back({std::string(name_of(node.status)), Tone::bad});
     table.add(std::move(cells));

@@ -27,12 +27,13 @@ constexpr auto row_looks = std::to_array<RowLook>({{"CPU Cores", 1, cores_cell},
                                                    {"GPU Memory", mib, bytes_cell}});
 
 std::string sparkline(const std::vector<std::optional<double>>& values, double top, const Style& style) {
-  constexpr std::array blocks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  constexpr std::array letters{"_", ".", ":", "-", "=", "+", "*", "#"};
+  constexpr std::array blocks{"▁", "▂", "▃", "▄",
+                              "▅", "▆", "▇"};  // a full block would merge with the row above
+  constexpr std::array letters{"_", ".", ":", "-", "=", "*", "#"};
   const auto& levels = style.unicode ? blocks : letters;
   std::string line;
   for (const auto& value : values) {
-    line += value ? levels.at(static_cast<size_t>(std::lround(std::clamp(*value / top, 0.0, 1.0) * 7))) : " ";
+    line += value ? levels.at(static_cast<size_t>(std::lround(std::clamp(*value / top, 0.0, 1.0) * 6))) : " ";
   }
   return line;
 }

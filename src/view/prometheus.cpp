@@ -39,9 +39,12 @@ std::string family(std::string_view name, MetricKind kind, std::string_view help
 }  // namespace
 
 std::string prometheus_text(const Report& report) {
+  std::vector<Labelled<Report>> jobs;
   std::vector<Labelled<NodeReport>> nodes;
   std::vector<Labelled<GpuSample>> gpus;
   const auto add_nodes = [&](const Report& part) {
+    jobs.push_back({label("job_id", part.job.id), &part});
+    if (part.job.has_ended() && !report.job.has_ended()) return;  // its figures would pass for present ones
     for (const auto& node : part.nodes) {
       nodes.push_back({label("job_id", part.job.id) + "," + label("node", node.allocation.name), &node});
       for (const auto& gpu : node.gpus.items) {
@@ -51,13 +54,12 @@ std::string prometheus_text(const Report& report) {
       }
     }
   };
-  add_nodes(report);
+  if (report.parts.empty()) add_nodes(report);
   for (const auto& part : report.parts) add_nodes(part);
 
   constexpr auto gauge = MetricKind::gauge;
-  const std::vector<Labelled<Report>> job{{label("job_id", report.job.id), &report}};
-  std::string text = family("running", gauge, "Whether the job runs", job,
-                            [](const Report& whole) { return whole.job.is_running() ? 1 : 0; });
+  std::string text = family("running", gauge, "Whether the job runs", jobs,
+                            [](const Report& part) { return part.job.is_running() ? 1 : 0; });
   text += family("node_up", gauge, "Whether the node's figures are complete", nodes,
                  [](const NodeReport& node) { return node.status == NodeStatus::ok ? 1 : 0; });
   text += family("cores", gauge, "CPUs that the job holds", nodes,

@@ -53,7 +53,8 @@ ChartRequest request_of(const Report& report, const ChartQuery& query) {
       traces += request.node_metrics.size() + (node.gpus.items.size() * request.gpu_metrics.size());
     }
   });
-  request.start_time = query.start_time.value_or(first_time);
+  request.start_time =
+      query.start_time.value_or(std::min(first_time, query.end_time.value_or(first_time + 1) - 1));
   request.end_time = std::max(query.end_time.value_or(last_time), request.start_time + 0.001);
   request.points = std::clamp<size_t>(query.most_numbers / std::max<size_t>(traces * query.figures.size(), 1),
                                       1, query.points);

@@ -25,8 +25,10 @@ ChartQuery chart_query(const std::map<std::string, std::string>& parameters) {
   constexpr double most_points = 10000;
   constexpr double latest_time = 1e11;
   ChartQuery query;
-  for (const auto& [name, value] : parameters) {
-    const auto number = [&name = name, &value = value](double least, double most) {
+  for (const auto& parameter : parameters) {
+    const std::string& name = parameter.first;
+    const std::string& value = parameter.second;
+    const auto number = [&](double least, double most) {
       const auto parsed = parse_number(value);
       if (parsed >= least && parsed <= most) return *parsed;
       throw UsageError(name + " must be a number from " + std::to_string(std::llround(least)) + " to " +

@@ -94,6 +94,18 @@ TEST_F(Findings, AGpuJobIsJudgedByItsGpusWhereTheyWereMeasured) {
   }
 }
 
+TEST_F(Findings, AWholeHasTheWarningsOfItsParts) {
+  JobSet set{.id = "7", .kind = JobKind::array};
+  for (const double cpu_seconds : {28800, 28800, 28800, 28800, 28800, 100}) {
+    job.id = job.raw_id = "7_" + std::to_string(set.jobs.size());
+    job.cpu_seconds = cpu_seconds;
+    set.jobs.push_back(job);
+  }
+  const auto findings = build_report(set, {}, 3600).findings;
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_TRUE(findings[0].message.starts_with("7_5: The job has used 0 % of its CPU time."));
+}
+
 TEST_F(Findings, OnlyACompletedJobTookTooLittleTime) {
   job.requested.walltime_seconds = 36000;
   EXPECT_EQ(ids(), "time-overrequested");

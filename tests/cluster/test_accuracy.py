@@ -72,7 +72,8 @@ def test_page_cache_is_not_memory(cluster):
     node = report["nodes"][0]
     assert (node["memory_bytes"], report["used"]["memory_peak_bytes"]) == (about_memory(0), about_memory(0))
     assert node["written_bytes"] == about_memory(400)
-    assert node["cache_bytes"] == (None if cluster.kind == "linuxproc" else about_memory(400))
+    # The kernel may take cache back at any time.
+    assert node["cache_bytes"] is None if cluster.kind == "linuxproc" else 50 * MIB < node["cache_bytes"] < 430 * MIB
 
     cluster.run("rm big")
     assert cluster.report(job)["used"]["memory_peak_bytes"] == about_memory(0)

@@ -128,6 +128,8 @@ def test_from_a_batch_script_through_a_portal_and_afterwards(cluster, portal):
     assert (len(secret), secret in cluster.log(job)) == (32, False)
     assert cluster.attempt(f"jobperf url {job}", user="bob").returncode == 1
 
+    assert "token" not in cluster.attempt(f"srun --overlap --jobid={job} -N1 jobperf url {job}").stdout
+
     direct = f"http://n1:{link.split('/')[-2]}/"
     assert status_of(cluster, direct, "X-Forwarded-User: alice", user="bob", host="n2") == 401
     assert status_of(cluster, direct, f"X-Jobperf-Token: {secret}", host="n2") == 200

@@ -33,7 +33,7 @@ TEST(Config, ALaterFileOverridesOnlyWhatItSets) {
 
 TEST(Config, ARefusalNamesTheFileAndLine) {
   for (const char* line : {"url = portal.edu", "url = 'portal.edu'", "url = 5", "proxies = ['10.0.0.0/33']",
-                           "proxies = [7]", "url = \"https://a\\u001b\""}) {
+                           "proxies = [7]", R"(url = "https://a\u001b")"}) {
     EXPECT_TRUE(refusal_of(std::string("[ondemand]\n") + line).starts_with("site.toml, line 2: ")) << line;
   }
 }

@@ -50,6 +50,7 @@ export interface Report {
     engine: string;
     kind: string;
     count: number;
+    attempt: number;
     start_time: string | null;
     end_time: string | null;
     exit_code: Figure;
@@ -74,12 +75,14 @@ export interface Report {
   nodes: JobNode[];
   steps: Step[];
   parts: Report[];
+  earlier_attempts: Report[];
   notes: string[];
   findings: { severity: string; message: string }[];
   absent: Record<string, string>;
 }
 
 export interface Process {
+  job_id: string;
   node: string;
   time: string;
   pid: number;

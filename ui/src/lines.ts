@@ -1,4 +1,4 @@
-import type { Figure, Trace } from "./api";
+import { partsOf, type Figure, type Report, type Trace } from "./api";
 import { across, highest, lowest, median } from "./statistics";
 import type { Topic } from "./topics";
 
@@ -18,18 +18,24 @@ export interface Row extends Trace {
 /** Beyond this, lines give way to their spread and a heat map. */
 export const MOST_LINES = 8;
 
-export function rowsOf(traces: Trace[], metric: string): Row[] {
+/** In the order of their labels. GPUs are numbered as in the report. */
+export function labelled(traces: Trace[], report: Report): Row[] {
   const names = new Intl.Collator("en", { numeric: true });
-  const own = traces.filter((trace) => trace.metric === metric);
-  const hasParts = own.some((trace) => trace.job_id !== own[0]?.job_id);
-  const gpusSeen = new Map<string, number>();
-  const labelled = own.map((trace) => {
-    const place = hasParts ? `${trace.job_id} ${trace.node}` : trace.node;
-    const number = gpusSeen.get(place) ?? 0;
-    gpusSeen.set(place, number + 1);
-    return { ...trace, label: trace.gpu === null ? place : `${place} GPU ${number}` };
+  const numbers = new Map(
+    partsOf(report).flatMap(({ job, nodes }) =>
+      nodes.flatMap(({ name, gpus }) => gpus.map(({ uuid }, number) => [`${job.id} ${name} ${uuid}`, number] as const)),
+    ),
+  );
+  const rows = traces.map((trace) => {
+    const { job_id, node, gpu } = trace;
+    const place = report.parts.length > 0 ? `${job_id} ${node}` : node;
+    return { ...trace, label: gpu === null ? place : `${place} GPU ${numbers.get(`${job_id} ${node} ${gpu}`) ?? gpu}` };
   });
-  return labelled.sort((one, other) => names.compare(one.label, other.label));
+  return rows.sort((one, other) => names.compare(one.label, other.label));
+}
+
+export function rowsOf(rows: Row[], metric: string): Row[] {
+  return rows.filter((row) => row.metric === metric);
 }
 
 function linesOfRows(rows: Row[], topic: Topic, name: string, dashed: boolean): Line[] {
@@ -64,13 +70,13 @@ function linesOfRows(rows: Row[], topic: Topic, name: string, dashed: boolean): 
       median,
     ),
   };
-  return dashed ? [middle] : [middle, { label: label("highest"), colour: 3, dashed, values: band.high }];
+  return [{ label: label("highest"), colour: dashed ? 5 : 3, dashed, values: band.high }, middle];
 }
 
-export function linesOf(traces: Trace[], topic: Topic): Line[] {
+export function linesOf(rows: Row[], topic: Topic): Line[] {
   const { metric, second } = topic;
   return [
-    ...linesOfRows(rowsOf(traces, metric), topic, second?.mainName ?? "", false),
-    ...(second ? linesOfRows(rowsOf(traces, second.metric), topic, second.name, true) : []),
+    ...linesOfRows(rowsOf(rows, metric), topic, second?.mainName ?? "", false),
+    ...(second ? linesOfRows(rowsOf(rows, second.metric), topic, second.name, true) : []),
   ];
 }

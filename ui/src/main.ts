@@ -33,7 +33,9 @@ function describe({ final, interval_seconds }: Status, { job, time }: Report): v
     "over",
     job.state === "UNKNOWN"
       ? "The recording has ended; how the job ended is not known."
-      : "The job had not ended when the watch did.",
+      : source.isExport
+        ? "The job had not ended yet."
+        : "The job had not ended when the watch did.",
     saved,
   );
 }

@@ -54,6 +54,7 @@ export class Page {
       job.user,
       job.cluster,
       job.partition,
+      job.attempt > 1 && `attempt ${job.attempt}`,
       job.engine !== "local" && job.node_list,
       job.start_time && `started ${orDash(secondsOf(job.start_time), moment)}`,
     ];

@@ -3,7 +3,7 @@ import { button, element, fill } from "./dom";
 import { duration, moment, secondsOf } from "./format";
 import { HeatMap } from "./heat_map";
 import { LinePlot } from "./line_plot";
-import { linesOf, MOST_LINES, rowsOf } from "./lines";
+import { labelled, linesOf, MOST_LINES, rowsOf } from "./lines";
 import { Unavailable, type ChartWish, type Source } from "./source";
 import { known } from "./statistics";
 import type { Stage, StepMark, TimePlot } from "./time_plot";
@@ -140,10 +140,11 @@ export class Plots implements Stage {
       report.used.measured_since &&
         `${moment(chart.start)} to ${moment(chart.end)} (${duration(chart.end - chart.start)})`,
     );
-    const drawn = this.panels.map((panel) => ({ panel, lines: linesOf(chart.traces, panel.topic) }));
+    const allRows = labelled(chart.traces, report);
+    const drawn = this.panels.map((panel) => ({ panel, lines: linesOf(allRows, panel.topic) }));
     for (const { panel, lines } of drawn) panel.root.hidden = lines.length === 0;
     for (const { panel, lines } of drawn.filter(({ lines }) => lines.length > 0)) {
-      const rows = rowsOf(chart.traces, panel.topic.metric);
+      const rows = rowsOf(allRows, panel.topic.metric);
       panel.lines.show(chart, lines, this.limitsOf(panel.topic, report));
       panel.heat.root.hidden = !panel.topic.hasHeatMap || rows.length <= MOST_LINES;
       if (!panel.heat.root.hidden) panel.heat.show(chart, rows);

@@ -1,19 +1,31 @@
-import { nodesOf, partsOf, type Gpu, type JobNode, type Process, type Report, type Step } from "./api";
+import { partsOf, type Gpu, type JobNode, type Process, type Report, type Step } from "./api";
 import * as format from "./format";
-import { Table } from "./table";
+import { Table, type Column } from "./table";
 
 const PROCESS_STATES: Record<string, string> = { R: "running", S: "sleeping", D: "waiting for I/O", T: "stopped" };
 
+/** `part` is empty unless the job has several. */
+type OfPart<Row> = Row & { part: string };
+
+const PART: Column<{ part: string }> = { title: "Job", value: (row) => row.part };
+
+const USAGE: Column<Report>[] = [
+  { title: "State", value: (part) => part.job.state },
+  { title: "Time", value: (part) => part.used.walltime_seconds, format: format.duration },
+  { title: "Average cores", value: (part) => part.used.cores_mean, format: format.plain },
+  { title: "Peak memory", value: (part) => part.used.memory_peak_bytes, format: format.bytes },
+];
+
 export class Tables {
-  private readonly parts = new Table<Report>("Parts", [
-    { title: "Job", value: (part) => part.job.id },
-    { title: "State", value: (part) => part.job.state },
-    { title: "Time", value: (part) => part.used.walltime_seconds, format: format.duration },
-    { title: "Average cores", value: (part) => part.used.cores_mean, format: format.plain },
-    { title: "Peak memory", value: (part) => part.used.memory_peak_bytes, format: format.bytes },
+  private readonly parts = new Table<Report>("Parts", [{ title: "Job", value: (part) => part.job.id }, ...USAGE]);
+
+  private readonly attempts = new Table<Report>("Earlier attempts", [
+    { title: "Attempt", value: ({ job }) => String(job.attempt) },
+    ...USAGE,
   ]);
 
-  private readonly nodes = new Table<JobNode>("Nodes", [
+  private readonly nodes = new Table<OfPart<JobNode>>("Nodes", [
+    PART,
     { title: "Node", value: (node) => node.name },
     { title: "Status", value: (node) => (node.status === "ok" ? "" : node.status) },
     { title: "Cores held", value: (node) => node.cores, format: format.plain },
@@ -24,9 +36,11 @@ export class Tables {
     { title: "Written", value: (node) => node.written_bytes, format: format.bytes },
   ]);
 
-  private readonly gpus = new Table<Gpu & { node: string }>("GPUs", [
+  private readonly gpus = new Table<OfPart<Gpu> & { node: string; number: number }>("GPUs", [
+    PART,
     { title: "Node", value: (gpu) => gpu.node },
-    { title: "GPU", value: (gpu) => gpu.uuid?.slice(0, 12) ?? "" },
+    { title: "GPU", value: (gpu) => String(gpu.number) },
+    { title: "UUID", value: (gpu) => gpu.uuid?.slice(0, 12) ?? "" },
     { title: "Model", value: (gpu) => gpu.model ?? "" },
     { title: "Average use", value: (gpu) => gpu.utilization_mean_percent, format: format.percent },
     { title: "Peak memory", value: (gpu) => gpu.memory_peak_bytes, format: format.bytes },
@@ -34,7 +48,8 @@ export class Tables {
     { title: "Energy", value: (gpu) => gpu.energy_joules, format: (joules) => format.wattHours(joules / 3600) },
   ]);
 
-  private readonly processes = new Table<Process>("Processes", [
+  private readonly processes = new Table<OfPart<Process>>("Processes", [
+    PART,
     { title: "Node", value: (process) => process.node },
     { title: "Name", value: (process) => process.name },
     { title: "State", value: (process) => PROCESS_STATES[process.state] ?? process.state },
@@ -46,7 +61,8 @@ export class Tables {
     { title: "Threads", value: (process) => process.threads, format: format.plain },
   ]);
 
-  private readonly steps = new Table<Step>("Steps", [
+  private readonly steps = new Table<OfPart<Step>>("Steps", [
+    PART,
     { title: "Step", value: (step) => step.id },
     { title: "Name", value: (step) => step.name },
     { title: "State", value: (step) => step.state },
@@ -57,14 +73,25 @@ export class Tables {
     { title: "Peak memory", value: (step) => step.memory_peak_bytes, format: format.bytes },
   ]);
 
-  readonly roots = [this.parts, this.nodes, this.gpus, this.processes, this.steps].map((table) => table.root);
+  readonly roots = [this.parts, this.attempts, this.nodes, this.gpus, this.processes, this.steps].map(
+    (table) => table.root,
+  );
 
   show(report: Report, processes: Process[]): void {
-    const nodes = nodesOf(report);
+    const partOf = (id: string): string => (report.parts.length > 0 ? id : "");
+    const rowsOf = <Row>(rows: (part: Report) => Row[]): OfPart<Row>[] =>
+      partsOf(report).flatMap((part) => rows(part).map((row) => ({ ...row, part: partOf(part.job.id) })));
+    const nodes = rowsOf((part) => part.nodes);
     this.parts.show(report.parts);
+    this.attempts.show(
+      report.earlier_attempts,
+      report.job.attempt > 1 ? "All else on this page is about the last attempt." : "",
+    );
     this.nodes.show(nodes);
-    this.gpus.show(nodes.flatMap((node) => node.gpus.map((gpu) => ({ ...gpu, node: node.name }))));
-    this.steps.show(report.job.kind === "array" ? [] : partsOf(report).flatMap((part) => part.steps));
+    this.gpus.show(
+      nodes.flatMap(({ gpus, name, part }) => gpus.map((gpu, number) => ({ ...gpu, part, node: name, number }))),
+    );
+    this.steps.show(report.job.kind === "array" ? [] : rowsOf((part) => part.steps));
 
     const oldest = processes.reduce(
       (time, process) => Math.min(time, format.secondsOf(process.time) ?? time),
@@ -74,7 +101,9 @@ export class Tables {
       processes.length > 0
         ? `The busiest and largest on each node, as of ${format.moment(oldest)} or later.`
         : "No process of the job has been seen.";
-    const busiestFirst = [...processes].sort((one, other) => (other.cores ?? 0) - (one.cores ?? 0));
+    const busiestFirst = processes
+      .map((process) => ({ ...process, part: partOf(process.job_id) }))
+      .sort((one, other) => (other.cores ?? 0) - (one.cores ?? 0));
     this.processes.show(busiestFirst, report.used.measured_since ? remark : "");
   }
 }

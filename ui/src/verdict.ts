@@ -29,7 +29,10 @@ function judge(report: Report): [Tone, string, string] {
     const reason = job.reason ? `The scheduler's reason: ${job.reason}.` : "";
     return ["neutral", job.end_time ? "The job never ran" : "Waiting to start", reason];
   }
-  if (ending) return ["bad", ending, job.exit_code ? `Its exit code was ${job.exit_code}.` : ""];
+  if (ending && job.kind === "single")
+    return ["bad", ending, job.exit_code ? `Its exit code was ${job.exit_code}.` : ""];
+  const failed = report.parts.filter((part) => part.job.state in BAD_ENDINGS).length;
+  if (failed > 0) return ["bad", `${failed} of its ${job.count} parts failed`, "The table of parts says which."];
   if (findings.some((finding) => finding.severity === "warning")) return ["bad", "Needs attention", ""];
   if (used.cores_mean === null && used.memory_peak_bytes === null) {
     return ["neutral", "Nothing is measured", sentence(absent["used.cores_mean"] ?? "see the notes")];
@@ -42,7 +45,17 @@ function judge(report: Report): [Tone, string, string] {
       "See the notes below.",
     ];
   }
-  if (findings.length > 0) return ["caution", "Healthy, with room to ask for less", ""];
+  if (isRunning && job.kind !== "array" && (report.efficiency.walltime_percent ?? 0) > 90) {
+    return ["caution", "Close to its time limit", "It will be stopped there."];
+  }
+  if (report.requested.gpus && used.gpu_utilization_mean_percent === null) {
+    return [
+      "neutral",
+      "Its GPU use is not known",
+      sentence(absent["used.gpu_utilization_mean_percent"] ?? "see the notes"),
+    ];
+  }
+  if (findings.length > 0) return ["caution", "There is room to improve", ""];
   if (job.engine === "local")
     return ["good", "No trouble seen", "A command outside a scheduler has no request to improve."];
   if ((used.walltime_seconds ?? 0) / (job.kind === "array" ? job.count : 1) < SHORTEST_JUDGED_SECONDS) {
