@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -18,7 +19,9 @@ inline constexpr double largest_fractional = 9e9;
 
 inline std::int64_t to_integer(double value) {
   constexpr double largest = 1e18;
-  return std::llrint(std::fmax(-largest, std::fmin(value, largest)));
+  const double bounded = value < largest ? std::max(value, -largest) : largest;
+  const auto whole = static_cast<std::int64_t>(bounded);  // llround would be a call, for every number stored
+  return whole + static_cast<std::int64_t>(2 * (bounded - static_cast<double>(whole)));
 }
 
 inline std::uint64_t zigzag(std::int64_t value) {

@@ -120,7 +120,7 @@ def test_bounds_hold_a_peak_before_the_monitor(cluster, script):
 def test_slurms_polling_tells_a_past_peak_from_cache(cluster):
     job = cluster.start(f"load write=2000 >/dev/null; load memory=400 sleep=3; exec load {HOLD}", "--mem=1G")
     used = cluster.report(job)["used"]
-    if "can include page cache" in cluster.run("jobperf doctor"):  # from 23.11 on, it then cannot tell
+    if "can include page cache" in cluster.run("jobperf doctor --json"):  # from 23.11 on, it then cannot tell
         assert used["memory_peak_upper_bytes"] == about_memory(400)
     else:
         assert (used["memory_peak_bytes"], used["memory_source"]) == (about_memory(400), "accounting")
