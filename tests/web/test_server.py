@@ -67,6 +67,13 @@ def test_without_authentication(recordings):
         assert "anyone who can reach" in served.log.read_text()
 
 
+def announcement(reader):
+    text = ""
+    while not text.endswith("\n\n"):
+        text += eventually(lambda: os.read(reader, 4096)).decode().replace("\r", "")
+    return text
+
+
 def loopback_only(recordings):
     (recordings.path.parent / ".config/jobperf").mkdir(parents=True)
     (recordings.path.parent / ".config/jobperf/config.toml").write_text('http.listen = "127.0.0.1"')
@@ -82,7 +89,7 @@ def test_the_secret_stays_out_of_what_others_may_read(recordings, tmp_path, plac
     else:
         reader, writer = os.pipe() if place == "a pipe" else pty.openpty()
     with subprocess.Popen(loopback_only(recordings), env=recordings.environment, stderr=writer) as server:
-        said = eventually(lambda: os.read(reader, 4096)).decode()
+        said = announcement(reader)
         job = said.split("'jobperf url ")[1].split("'")[0]
         link = recordings.text("url", job).strip()
         secret = link.partition("#token=")[2]
@@ -112,7 +119,7 @@ def test_the_users_own_terminal_gets_the_whole_link(recordings):
     reader, writer = pty.openpty()
     command = ["/usr/bin/setsid", "--ctty", *loopback_only(recordings)]
     with subprocess.Popen(command, env=recordings.environment, stdin=writer, stderr=writer) as server:
-        said = os.read(reader, 4096).decode()
+        said = announcement(reader)
         assert recordings.text("url").strip() in said
         os.killpg(server.pid, 9)
     assert_fails_clearly(recordings.attempt("url"), 1, "No page")
