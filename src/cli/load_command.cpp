@@ -84,7 +84,9 @@ int load_command(const Arguments& arguments) {
 
   const os::SignalReader signals({SIGINT, SIGTERM});
   PageHost page(arguments, std::nullopt);
-  const auto ends_within = [&](double seconds) { return os::wait_readable({signals.fd()}, seconds).front(); };
+  const auto ends_within = [&](double seconds) -> bool {
+    return os::wait_readable({signals.fd()}, seconds).front();
+  };
   for (; job.goes_on() && !ends_within(0); job.refresh()) {
     const Report report = job.report(arguments.watch ? output.overview_points() : 0);
     page.publish(report, job.all_recordings());

@@ -28,18 +28,23 @@ void ProcessMemoryMeter::measure(const Procfs& procfs, const std::vector<int>& p
   double swap = 0;
   double high_waters = 0;
   double overlap = 0;
+  std::vector<std::pair<int, double>> sharers;
   for (const auto& process : processes) {
     const auto& [pid, memory] = process;
-    double share = memory.held_bytes;
+    const double share = memory.held_bytes;
     const bool is_small = share + memory.mapped_file_bytes <= largest_walked_bytes;
-    if (any_sharing && may_share(process) && is_small)
-      share = std::min(share, procfs.proportional_bytes(pid).value_or(share));
+    const bool is_divided = any_sharing && may_share(process) && is_small;
+    if (is_divided)
+      sharers.emplace_back(pid, std::min(share, procfs.proportional_bytes(pid).value_or(share)));
     if (any_sharing && !is_small && procfs.stat(pid).value_or(ProcessStat{}).is_forked_copy) overlap += share;
-    held += share;
+    if (!is_divided) held += share;
     swap += memory.swap_bytes;
     high_waters += memory.high_water_bytes;
     largest_mapped_bytes_ = std::max(largest_mapped_bytes_, memory.mapped_file_bytes);
   }
+  // One that has ended meanwhile has left its pages to those that were read after it.
+  for (const auto& [pid, share] : sharers)
+    held += std::min(share, procfs.memory(pid).value_or(ProcessMemory{}).held_bytes);
   for (const auto& [pid, memory] : processes) note_high_water(memory.high_water_bytes);
 
   peak_bytes_ = std::max(peak_bytes_, held);
