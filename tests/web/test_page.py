@@ -29,7 +29,8 @@ def test_a_command_live_to_its_end(recordings, browser, tmp_path):
 
     recordings.text("export", "--output", tmp_path / "job.html")
     browser.do("goto", f"file://{tmp_path}/job.html")
-    browser.sees("#memory .legend", "MiB")
+    browser.sees("#meters", "Peak memory 20")
+    browser.sees("#memory .legend", "B")
     browser.sees("[aria-label=Processes]", MARKUP[:15])
     assert (MARKUP in browser.text("h1"), browser.page.locator("img").count().now) == (True, 0)
 
