@@ -131,6 +131,7 @@ std::string node_table(const std::vector<NodeRow>& rows, const std::vector<NodeC
 
 std::vector<NodeRow> node_rows(const Report& report) {
   std::vector<NodeRow> rows;
+  rows.reserve(report.nodes.size());
   for (const auto& node : report.nodes) rows.push_back({printable(node.allocation.name), &node});
   for (const auto& part : report.parts) {
     if (report.kind == JobKind::array && !(part.job.is_running() && part.used.measured_since)) continue;
