@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 
+#include "analysis/totals.hpp"
 #include "model/host_list.hpp"
 
 namespace jobperf {
@@ -139,10 +140,9 @@ void add_warnings_of_parts(const Report& report, std::vector<Finding>& findings)
         return std::ranges::count(others, finding.id, &Finding::id) > 0;
       };
       if (finding.severity != Severity::warning || has_it(findings)) continue;
-      const auto more = std::ranges::count_if(report.parts, has_it, &Report::findings) - 1;
+      const auto count = std::ranges::count_if(report.parts, has_it, &Report::findings);
       findings.push_back({finding.id, finding.severity,
-                          fmt::format("{}{}: {}", part.job.id,
-                                      more > 0 ? fmt::format(" and {} more", more) : "", finding.message)});
+                          fmt::format("{}: {}", first_of_parts(part.job.id, count), finding.message)});
     }
   }
 }

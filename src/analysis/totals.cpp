@@ -130,9 +130,10 @@ std::vector<std::string> whole_notes(const std::vector<Report>& parts) {
     }
   }
   std::vector<std::string> notes;
+  notes.reserve(ids_by_note.size());
   for (const auto& [note, ids] : ids_by_note) {
-    const std::string others = ids.size() > 1 ? " and " + std::to_string(ids.size() - 1) + " more" : "";
-    notes.push_back(ids.size() == parts.size() ? note : join({ids.front() + others, note}, ": "));
+    notes.push_back(
+        ids.size() == parts.size() ? note : join({first_of_parts(ids.front(), std::ssize(ids)), note}, ": "));
   }
   return notes;
 }
@@ -144,13 +145,16 @@ void note_parts_without_figures(const std::vector<const Report*>& parts, Report&
   const auto first = std::ranges::find_if(parts, lacks_figures);
   if (!whole.used.incomplete || first == parts.end()) return;
   const Usage& used = (*first)->used;
-  const auto more = std::ranges::count_if(parts, lacks_figures) - 1;
-  whole.notes.push_back("The totals lack figures of " + (*first)->job.id +
-                        (more > 0 ? " and " + std::to_string(more) + " more" : "") + ": " +
+  const std::string ids = first_of_parts((*first)->job.id, std::ranges::count_if(parts, lacks_figures));
+  whole.notes.push_back("The totals lack figures of " + ids + ": " +
                         (used.cpu_seconds ? used.memory_peak_bytes : used.cpu_seconds).reason() + ".");
 }
 
 }  // namespace
+
+std::string first_of_parts(const std::string& first_id, std::ptrdiff_t count) {
+  return count > 1 ? first_id + " and " + std::to_string(count - 1) + " more" : first_id;
+}
 
 Figure core_seconds(const Report& report) {
   return times(report.used.walltime_seconds, report.job.requested.cores);

@@ -13,4 +13,7 @@ Report total_of(const std::string& id, JobKind kind, std::vector<Report> parts);
 // Cores held, times the time for which they were.
 Figure core_seconds(const Report& report);
 
+// "7_1", or "7_1 and 2 more".
+std::string first_of_parts(const std::string& first_id, std::ptrdiff_t count);
+
 }  // namespace jobperf
