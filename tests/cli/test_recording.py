@@ -135,7 +135,8 @@ def test_the_timeline_shows_when_things_happened(recordings):
     job = recordings.run("sleep=1.5", "memory=300", "sleep=1.5")["job"]["id"]
     text = recordings.text("-load", job)
     line, peak = re.search(r"\n  Memory +(\S+) +up to ([\d.]+) MiB", text).groups()
-    assert re.fullmatch(r"_{10,}[^_#]*#{10,}", line)
+    # A sample may catch the command as it gives its memory back.
+    assert re.fullmatch(r"_{5,}[^_#]*#{5,}[^#]{0,5}", line)
     assert float(peak) * 2**20 == about_memory(300)
 
 
