@@ -4,7 +4,7 @@ add_layer(config USES os LIBRARIES tomlplusplus_headers)
 add_layer(http USES os LIBRARIES Boost::headers Threads::Threads ZLIB::ZLIB)
 add_layer(probe USES model os LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 add_layer(scheduler USES model os LIBRARIES static_fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
-add_layer(collect USES probe scheduler LIBRARIES static_fmt Threads::Threads ZLIB::ZLIB)
+add_layer(collect USES probe scheduler LIBRARIES Boost::headers static_fmt Threads::Threads ZLIB::ZLIB)
 add_layer(analysis USES model LIBRARIES static_fmt)
 add_layer(store USES analysis os LIBRARIES static_fmt nlohmann_json::nlohmann_json SQLite::SQLite3
                                           zstd::libzstd_static Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})

@@ -78,6 +78,14 @@ void note_unaccounted_past(Report& report) {
   }
 }
 
+void note_accounting_caveat(Report& report) {
+  const Usage& used = report.used;
+  const bool rests_on_it = (used.cpu_seconds && used.cpu_source == Source::accounting) ||
+                           (used.memory_peak_bytes && used.memory_source == Source::accounting);
+  if (rests_on_it && !report.job.accounting_caveat.empty())
+    report.notes.push_back(report.job.accounting_caveat);
+}
+
 void note_cache_in_accounting(Report& report) {
   constexpr double near_limit_percent = 80;
   if (report.used.memory_source == Source::accounting && report.job.accounting_counts_cache.value_or(true) &&
@@ -144,8 +152,8 @@ void note_more_cores_than_given(Report& report) {
 void add_notes(Report& report) {
   for (const auto note :
        {note_nodes_without_samples, note_gpus_without_figures, note_memory_kills, note_memory_bounds,
-        note_unaccounted_past, note_cache_in_accounting, note_steps_without_memory, note_nodes_without_steps,
-        note_rounded_cores, note_more_cores_than_given}) {
+        note_unaccounted_past, note_accounting_caveat, note_cache_in_accounting, note_steps_without_memory,
+        note_nodes_without_steps, note_rounded_cores, note_more_cores_than_given}) {
     note(report);
   }
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "model/job_id.hpp"
 #include "model/units.hpp"
 
 namespace jobperf {
@@ -40,8 +41,27 @@ void add_attempt(Job earlier, Job& job) {
   std::ranges::sort(attempts, {}, &Job::attempt);
 }
 
+// A later attempt shows how this one ended, though its recorder never heard.
+Job as_requeued(const Recording& recording) {
+  if (recording.job.has_ended()) return as_last_seen(recording);
+  Job job = as_last_seen(recording);
+  job.state = "REQUEUED";
+  job.notes = recording.job.notes;
+  job.end_time = std::max(recording.timeline.last_time(), job.observed_time);
+  return job;
+}
+
+// For a scheduler that keeps only a job's last run.
+void add_forgotten_attempt(const Recording& recording, Job& job) {
+  const Job& recorded = recording.job;
+  if (recorded.cluster == job.cluster && recorded.submit_time == job.submit_time && recorded.has_started())
+    add_attempt(as_requeued(recording), job);
+}
+
 void add_forgotten(const Job& recorded, Job& job) {
-  if (job.has_ended() && recorded.node_names() == job.node_names()) job.nodes = recorded.nodes;
+  const bool knows_shares = !recorded.nodes.empty() && recorded.nodes.front().cores;
+  if (job.has_ended() && knows_shares && recorded.node_names() == job.node_names())
+    job.nodes = recorded.nodes;
   if (job.nodes.empty()) job.nodes = recorded.nodes;
   if (job.steps.empty() && recorded.is_settled()) job.steps = recorded.steps;
   job.requested.gpus.raise_to(recorded.requested.gpus);
@@ -102,7 +122,11 @@ const Recording* Recordings::of(const Job& job) const {
     if (recorded.key() == job.key()) return &recording;
     const bool starts_alike =
         job.start_time && std::abs(*job.start_time - recorded.start_time.value_or(0)) <= same_start_seconds;
-    const bool is_alike = starts_alike && recorded.engine == job.engine &&
+    // A recorder that could not ask the scheduler knows only about when the job began.
+    const bool starts_within = !recorded.submit_time && !recording.is_clemsons && job.start_time &&
+                               recorded.start_time >= job.start_time &&
+                               (!job.end_time || recorded.start_time <= job.end_time);
+    const bool is_alike = (starts_alike || starts_within) && recorded.engine == job.engine &&
                           (recorded.cluster == job.cluster || recording.is_clemsons);
     if (is_alike && found == nullptr) found = &recording;
   }
@@ -134,14 +158,12 @@ JobSet Recordings::jobs(const std::string& id, double now) const {
       has_namesakes = has_namesakes || !recording->is_clemsons;
       continue;
     }
-    Job known = as_known_now(*recording, now);
-    const auto [entry, is_new] = jobs.try_emplace({job.id.size(), job.id}, known);
-    if (!is_new) add_attempt(std::move(known), entry->second);
+    const auto [entry, is_new] = jobs.try_emplace({job.id.size(), job.id}, as_known_now(*recording, now));
+    if (!is_new) add_attempt(as_requeued(*recording), entry->second);
   }
 
-  const bool names_the_whole =
-      parent_id(id) == parent_id(newest.id) && id.find_first_of("_+[") == std::string::npos;
-  JobSet set{.id = names_the_whole ? parent_id(id) : newest.id,
+  const bool names_the_whole = short_id(id) == parent_id(newest.id);
+  JobSet set{.id = names_the_whole ? whole_id(newest.id) : newest.id,
              .kind = names_the_whole ? kind_of(newest) : JobKind::single};
   for (auto& [order, job] : jobs) set.jobs.push_back(std::move(job));
   for (auto& job : set.jobs) {
@@ -168,6 +190,8 @@ std::vector<Job> Recordings::complete(JobSet& set) const {
     ending.attempt = recorded.attempt;
   };
   for (auto& job : set.jobs) {
+    const auto [first, last] = by_raw_id_.equal_range(job.raw_id);
+    for (auto entry = first; entry != last; ++entry) add_forgotten_attempt(all_[entry->second], job);
     for (auto& attempt : job.earlier_attempts) complete_job(attempt);
     complete_job(job);
   }

@@ -54,7 +54,9 @@ Report build_report(Job job, const Timeline& timeline, double now, const Timelin
     add_site_summary(report);
   }
   used.gpus = gpu_usage(report);
-  used.cores_mean = mean_cores(used.cpu_seconds, used.walltime_seconds);
+  const bool lags = !used.measured_since && report.job.accounted_seconds;
+  used.cpu_span_seconds = lags ? report.job.accounted_seconds : used.walltime_seconds;
+  used.cores_mean = mean_cores(used.cpu_seconds, used.cpu_span_seconds);
   report.efficiency = efficiency_of(report.job, used);
 
   report.core_seconds_all_attempts = core_seconds(report);

@@ -51,6 +51,7 @@ struct GpuUsage {
 struct Usage {
   Figure walltime_seconds;
   Figure cpu_seconds;
+  Figure cpu_span_seconds;  // the part of the walltime that they cover
   Figure cores_mean;
   Figure cores_now;
   Figure memory_bytes;

@@ -72,6 +72,7 @@ Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
   for (const Report* part : parts) {
     const Usage& used = part->used;
     merge_time(kind, total.walltime_seconds, used.walltime_seconds);
+    merge_time(kind, total.cpu_span_seconds, used.cpu_span_seconds);
     for (const auto field : {&Usage::cpu_seconds, &Usage::cores_now, &Usage::memory_bytes, &Usage::read_bytes,
                              &Usage::written_bytes, &Usage::oom_kills}) {
       (total.*field).add(used.*field);
@@ -103,10 +104,10 @@ void rate_whole(const std::vector<const Report*>& parts, Report& whole) {
   Weighted memory;
   for (const Report* part : parts) {
     const Usage& used = part->used;
-    cores.add(used.cpu_seconds, used.walltime_seconds);
+    cores.add(used.cpu_seconds, used.cpu_span_seconds);
     walltime.add(used.walltime_seconds, part->job.requested.walltime_seconds);
-    cpu.add(used.cpu_seconds, core_seconds(*part));
-    cpu_of_asked.add(used.cpu_seconds, times(part->job.cores_asked, used.walltime_seconds));
+    cpu.add(used.cpu_seconds, times(used.cpu_span_seconds, part->job.requested.cores));
+    cpu_of_asked.add(used.cpu_seconds, times(part->job.cores_asked, used.cpu_span_seconds));
     memory.add(used.memory_peak_bytes, part->job.requested.memory_bytes);
   }
   whole.efficiency = {walltime.ratio(100), cpu.ratio(100), cpu_of_asked.ratio(100), memory.ratio(100)};

@@ -6,6 +6,7 @@
 
 #include "analysis/recalled_report.hpp"
 #include "cli/output.hpp"
+#include "model/job_id.hpp"
 #include "os/background_call.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
@@ -68,7 +69,8 @@ Archive::Archive(std::shared_ptr<store::Store> store, std::string id, Arguments 
 void Archive::find() {
   auto found = store_->find(id_);
   std::erase_if(found, [&](const Recording& recording) {
-    return !is_chosen(arguments_, recording.job.cluster, recording.job.start_time);
+    return !may_share_server(id_, recording.job.id) ||
+           !is_chosen(arguments_, recording.job.cluster, recording.job.start_time);
   });
   recordings_ = Recordings(std::move(found));
 }

@@ -228,7 +228,7 @@ Usage:
   jobperf recordings            List recordings; or 'recordings delete JOB...',
                                 or 'recordings prune --older-than 90d'
 
-JOB is an id as Slurm prints it: 123, 123_4 (array task) or 123+1 (component).
+JOB is an id as the scheduler prints it: 123, 123_4, 123+1 or 123[4].server.
 
 Flags take one dash or two, before or after JOB:
   -w                Watch until the job ends, then give a final report
@@ -245,7 +245,7 @@ Flags take one dash or two, before or after JOB:
   --all             List every node and task of a large job
   --output FILE     Write the report to FILE
   --cluster NAME    Look for the job on another cluster
-  -engine NAME      The scheduler: slurm or auto (default)
+  -engine NAME      The scheduler: slurm, pbs or auto (default)
   --timeout TIME    How long to wait for the scheduler (default 20s)
   -debug            Show the commands that jobperf runs
   -version, -help

@@ -135,7 +135,8 @@ int doctor_command(const Arguments& arguments) {
       checks.insert(checks.end(), nodes.begin(), nodes.end());
     }
   } else {
-    checks.push_back({"Scheduler", Verdict::limited, "none: Slurm's commands are not in your PATH"});
+    checks.push_back(
+        {"Scheduler", Verdict::limited, "none: neither Slurm's nor PBS's commands are in your PATH"});
   }
   for (auto& check : check_this_machine()) checks.push_back(std::move(check));
   output.write(arguments.json ? view::json_checks(checks) : view::text_checks(checks, output.style()));

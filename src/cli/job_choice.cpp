@@ -12,7 +12,7 @@ namespace jobperf::cli {
 namespace {
 
 // The components of a heterogeneous job are one job.
-std::string whole_id(const Job& job) {
+std::string chosen_id(const Job& job) {
   return job.id.substr(0, job.id.find('+'));
 }
 
@@ -30,8 +30,8 @@ std::optional<std::string> choose_job(const Arguments& arguments, Scheduler& sch
   std::set<std::string> running;
   std::set<std::string> all;
   for (const auto& job : active) {
-    all.insert(whole_id(job));
-    if (job.is_running()) running.insert(whole_id(job));
+    all.insert(chosen_id(job));
+    if (job.is_running()) running.insert(chosen_id(job));
   }
   if (running.size() == 1) return *running.begin();
   if (arguments.watch && all.size() == 1) return *all.begin();

@@ -17,10 +17,8 @@ namespace {
 
 int dispatch(const std::vector<std::string>& words) {
   os::block_signals({SIGPIPE, SIGXFSZ});
-  if (words.size() > 1 && words.front() == sampler_command) {
-    run_sampler(parse_sampler_arguments(words));
-    return 0;
-  }
+  if (words.size() > 1 && words.front() == sampler_command)
+    return run_sampler(parse_sampler_arguments(words));
 
   const Arguments arguments = parse_arguments(words);
   if (arguments.debug) os::set_debug_sink([](const std::string& line) { complain("debug: " + line); });

@@ -7,6 +7,7 @@
 #include "cli/output.hpp"
 #include "config/config.hpp"
 #include "model/error.hpp"
+#include "model/job_id.hpp"
 #include "os/clock.hpp"
 #include "os/identity.hpp"
 #include "os/system.hpp"

@@ -8,6 +8,7 @@
 #include "cli/archive.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "model/job_id.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/log.hpp"
@@ -89,9 +90,8 @@ std::vector<RecordingSummary> named_recordings(const std::vector<RecordingSummar
   std::map<std::string, RecordingSummary> chosen;
   for (const auto& id : arguments.more_jobs) {
     std::vector<RecordingSummary> named;
-    std::ranges::copy_if(all, std::back_inserter(named), [&](const RecordingSummary& summary) {
-      return summary.job_id == id || parent_id(summary.job_id) == id;
-    });
+    std::ranges::copy_if(all, std::back_inserter(named),
+                         [&](const RecordingSummary& summary) { return names_job(id, summary.job_id); });
     if (named.empty())
       throw Error(fmt::format(
           "There is no recording of job {} in {}, so nothing was deleted; 'jobperf recordings' lists them.",

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "model/error.hpp"
+#include "model/job_id.hpp"
 #include "os/system.hpp"
 #include "web/link_files.hpp"
 
@@ -39,11 +40,12 @@ int url_command(const Arguments& arguments) {
   const std::string& cluster = arguments.scheduler.cluster;
   auto links = web::posted_links();
   std::erase_if(links, [&](const web::PostedLink& link) {
-    const bool is_named = id.empty() ? !link.job_ids.empty() : std::ranges::count(link.job_ids, id) > 0;
+    const bool is_named =
+        id.empty() ? !link.job_ids.empty() : std::ranges::count(link.job_ids, short_id(id), short_id) > 0;
     return !is_named || (!cluster.empty() && link.cluster != cluster);
   });
-  std::ranges::stable_partition(links,
-                                [&](const web::PostedLink& link) { return link.job_ids.front() == id; });
+  std::ranges::stable_partition(
+      links, [&](const web::PostedLink& link) { return short_id(link.job_ids.front()) == short_id(id); });
   const auto link = std::ranges::find_if(
       links, [&](const web::PostedLink& posted) { return is_served(posted, arguments.scheduler); });
   if (link == links.end()) {

@@ -1,6 +1,7 @@
 #include "collect/collector.hpp"
 
 #include <algorithm>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -12,6 +13,8 @@ namespace {
 constexpr double chore_interval_seconds = 1;
 constexpr double terminate_after_seconds = 3;
 constexpr double kill_after_seconds = 5;
+// Where each node takes a launch of its own, a large job must not flood the scheduler's daemons.
+constexpr std::ptrdiff_t most_starting = 32;
 
 }  // namespace
 
@@ -27,25 +30,46 @@ Collector::~Collector() {
 
 void Collector::launch(const SamplerPlan& plan, const std::vector<std::string>& nodes) {
   const std::scoped_lock lock(mutex_);
-  const auto mark = [&](const std::vector<std::string>& names, NodeStatus status, const std::string& reason) {
-    for (const auto& name : names) timeline_.set_status(name, status, reason);
-  };
-  mark(nodes, NodeStatus::unsampled, plan.obstacle);
+  std::set<std::string> unreached(nodes.begin(), nodes.end());
   for (const auto& launch : plan.launches) {
-    try {
-      links_.emplace_back(launch, interval_seconds_);
-      mark(launch.nodes, NodeStatus::starting, "its sampler is starting");
-    } catch (const std::system_error& error) {
-      mark(launch.nodes, NodeStatus::unsampled, error.what());
+    waiting_.push_back(launch);
+    for (const auto& name : launch.nodes) {
+      unreached.erase(name);
+      timeline_.set_status(name, NodeStatus::starting, "its sampler is starting");
     }
   }
+  for (const auto& name : unreached) timeline_.set_status(name, NodeStatus::unsampled, plan.obstacle);
+  if (std::ssize(waiting_) > most_starting) os::allow_more_descriptors();
   announced_ready_ = false;
   changed_.notify();
+}
+
+void Collector::start_waiting_launches() {
+  if (waiting_.empty()) return;
+  auto starting = std::ranges::count_if(links_, &SamplerLink::is_starting);
+  for (; !waiting_.empty() && starting < most_starting; waiting_.pop_front(), ++starting) {
+    try {
+      links_.emplace_back(waiting_.front(), interval_seconds_);
+    } catch (const std::system_error& error) {
+      for (const auto& name : waiting_.front().nodes)
+        timeline_.set_status(name, NodeStatus::unsampled, error.what());
+    }
+  }
+}
+
+void Collector::excuse_deaths(double end_time) {
+  constexpr double teardown_seconds = 5;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, node] : timeline_->nodes()) {
+    if (node.first_time && node.latest_time >= end_time - (1.5 * interval_seconds_) - teardown_seconds)
+      timeline_.set_status(name, NodeStatus::ok, "");
+  }
 }
 
 void Collector::request_stop() {
   const std::scoped_lock lock(mutex_);
   if (!stop_time_) stop_time_ = os::now();
+  waiting_.clear();
   for (auto& link : links_) link.request_stop();
   changed_.notify();
 }
@@ -61,7 +85,11 @@ Timeline Collector::timeline() const {
 
 bool Collector::covers(const std::string& node) const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(links_, [&](const SamplerLink& link) { return link.covers(node); });
+  const auto will_cover = [&](const SamplerLaunch& launch) {
+    return std::ranges::count(launch.nodes, node) > 0;
+  };
+  return std::ranges::any_of(waiting_, will_cover) ||
+         std::ranges::any_of(links_, [&](const SamplerLink& link) { return link.covers(node); });
 }
 
 bool Collector::is_ready() const {
@@ -80,13 +108,15 @@ bool Collector::take_ending() {
 }
 
 bool Collector::links_are_ready() const {
-  return std::ranges::all_of(links_, [&](const SamplerLink& link) { return link.is_ready(*timeline_); });
+  return waiting_.empty() &&
+         std::ranges::all_of(links_, [&](const SamplerLink& link) { return link.is_ready(*timeline_); });
 }
 
 void Collector::run() {
   std::unique_lock lock(mutex_);
   double next_chore_time = 0;
   while (!stop_time_ || !links_.empty()) {
+    start_waiting_launches();
     std::vector<int> fds{changed_.fd()};
     for (auto& link : links_) fds.insert(fds.end(), {link.output_fd(), link.errors_fd()});
     lock.unlock();
@@ -106,7 +136,6 @@ void Collector::run() {
   }
 }
 
-// Links are only appended while this thread waits, so `ready` still matches the first of them.
 void Collector::serve(const std::vector<bool>& ready) {
   auto link = links_.begin();
   for (size_t index = 1; index < ready.size(); index += 2) {

@@ -29,6 +29,9 @@ class Collector {
   void request_stop();
   void wait_until_stopped();
 
+  // The job ended at that time, so nodes that were heard until shortly before have missed nothing.
+  void excuse_deaths(double end_time);
+
   Timeline timeline() const;
   bool covers(const std::string& node) const;
   bool is_ready() const;
@@ -38,6 +41,7 @@ class Collector {
 
  private:
   void run();
+  void start_waiting_launches();
   void serve(const std::vector<bool>& ready);
   void do_chores();
   bool links_are_ready() const;
@@ -48,6 +52,7 @@ class Collector {
 
   mutable std::mutex mutex_;
   LiveTimeline timeline_;
+  std::list<SamplerLaunch> waiting_;
   std::list<SamplerLink> links_;
   std::optional<double> stop_time_;
   double next_heartbeat_time_ = 0;

@@ -38,18 +38,29 @@ Monitor::~Monitor() {
   for (auto& [key, part] : parts_) part.collector->request_stop();
 }
 
-void Monitor::refresh() {
+void Monitor::ask() {
   jobs_ = scheduler_->find(id_);
+  for (const auto& job : jobs_.jobs) {
+    const auto part = parts_.find(job.key());
+    if (part == parts_.end() || !(job.has_ended() || job.state == "COMPLETING")) continue;
+    Collector& collector = *part->second.collector;
+    if (job.has_ended()) {
+      collector.request_stop();
+      collector.wait_until_stopped();
+    }
+    if (part->second.dies_with_job)
+      collector.excuse_deaths(job.start_time.value_or(0) + job.elapsed_seconds.value_or(0));
+  }
+}
+
+void Monitor::refresh() {
+  ask();
   announce_jobs();
   std::set<std::string> current;
   std::vector<const Job*> running;
   for (const auto& job : jobs_.jobs) {
     current.insert(job.key());
     if (job.is_running()) running.push_back(&job);
-    if (const auto part = parts_.find(job.key()); part != parts_.end() && job.has_ended()) {
-      part->second.collector->request_stop();
-      part->second.collector->wait_until_stopped();
-    }
   }
   std::erase_if(parts_, [&](const auto& part) { return !current.contains(part.first); });  // requeued
 
@@ -106,9 +117,10 @@ void Monitor::start_samplers(const Job& job) {
   }
   if (nodes_by_health.empty()) return;
   for (const auto& [healthy, nodes] : nodes_by_health) {
-    part.collector->launch(
-        scheduler_->plan_samplers(job, nodes, {options_.interval_seconds, !options_.listeners.empty()}),
-        nodes);
+    const auto plan =
+        scheduler_->plan_samplers(job, nodes, {options_.interval_seconds, !options_.listeners.empty()});
+    part.dies_with_job = plan.dies_with_job;
+    part.collector->launch(plan, nodes);
   }
   // Every launch uses up one of the job's steps, so the second is at once and later ones ever rarer.
   constexpr double longest_pause_seconds = 3600;
@@ -153,7 +165,7 @@ void Monitor::await_ending(double longest_seconds) {
 
 bool Monitor::try_update() {
   try {
-    jobs_ = scheduler_->find(id_);
+    ask();
     add_step_details();
     announce_jobs();
     return true;

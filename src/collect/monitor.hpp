@@ -54,8 +54,10 @@ class Monitor {
     std::unique_ptr<Collector> collector;
     double next_launch_time = 0;
     int launches = 0;
+    bool dies_with_job = false;
   };
 
+  void ask();
   void announce_jobs();
   LiveTimeline new_timeline(const Job& job) const;
   void start_samplers(const Job& job);

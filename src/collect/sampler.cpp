@@ -6,6 +6,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "collect/call_back.hpp"
 #include "collect/wire.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
@@ -80,14 +81,16 @@ double next_tick(double now, double interval_seconds) {
   return (std::floor((now / interval_seconds) + 0.5) + 1) * interval_seconds;
 }
 
-void run_sampler(const SamplerOptions& options) {
+int run_sampler(const SamplerOptions& options) {
   const os::SignalReader stop_signals({SIGTERM, SIGINT});
   // Those meant for the job's own steps, as from `scancel --signal`, must not end this one.
   std::vector<int> unwanted{SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU};
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) unwanted.push_back(signal);
   os::block_signals(unwanted);
+  if (!options.call_back.host.empty() && !call_back(options.call_back)) return cannot_call_back_status;
   os::set_nonblocking(STDOUT_FILENO);
   Sampler(options).run(stop_signals);
+  return 0;
 }
 
 }  // namespace jobperf

@@ -5,8 +5,8 @@
 namespace jobperf {
 
 // Measures a job on this node and writes the samples to stdout. It ends on SIGTERM, on request, and when
-// the collector's heartbeat on stdin stops.
-void run_sampler(const SamplerOptions& options);
+// the collector's heartbeat on stdin stops. Returns the exit status.
+int run_sampler(const SamplerOptions& options);
 
 // Ticks fall on multiples of the interval, so that all nodes sample, and disturb a parallel job, together.
 // The next is at least half an interval away.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <utility>
 
 #include "model/text.hpp"
@@ -16,41 +15,21 @@ namespace {
 constexpr double first_answer_seconds = 20;
 constexpr double straggler_seconds = 5;  // after another node has answered
 constexpr size_t longest_line_bytes = 65536;
-constexpr size_t kept_error_bytes = 4096;
-
-// A launcher's first error is the cause, and the later ones its consequences.
-std::string first_complaint(std::string_view errors) {
-  constexpr std::string_view label = "error: ";
-  for (const auto line : split(errors, '\n')) {
-    if (const size_t at = line.find(label); at != std::string_view::npos)
-      return std::string(line.substr(at + label.size()));
-  }
-  return std::string(last_line(errors));
-}
 
 }  // namespace
 
 SamplerLink::SamplerLink(const SamplerLaunch& launch, double interval_seconds)
-    : helper_(launch.command, os::Helper::Lifetime::ends_with_input),
-      interval_seconds_(interval_seconds),
-      start_time_(os::now()) {
+    : channel_(launch), interval_seconds_(interval_seconds), start_time_(os::now()) {
   for (const auto& name : launch.nodes) nodes_[name] = {};
 }
 
 void SamplerLink::read_output(LiveTimeline& timeline) {
-  if (!os::read_some(output_fd(), output_)) helper_.output().close();
+  channel_.read_output(output_);
   const size_t complete = output_.rfind('\n') + 1;
   for (const auto line : split(std::string_view(output_).substr(0, complete), '\n')) {
     if (auto message = decoder_.decode(line)) receive(std::move(*message), timeline);
   }
   output_.erase(0, output_.size() - complete > longest_line_bytes ? output_.size() : complete);
-}
-
-void SamplerLink::read_errors() {
-  std::string text;
-  if (!os::read_some(errors_fd(), text)) helper_.errors().close();
-  if (!text.empty()) os::debug("samplers: " + std::string(trim(text)));
-  if (errors_.size() < kept_error_bytes) errors_ += text;
 }
 
 void SamplerLink::receive(wire::Message message, LiveTimeline& timeline) {
@@ -77,8 +56,8 @@ void SamplerLink::receive(wire::Message message, LiveTimeline& timeline) {
   }
 }
 
-void SamplerLink::send_heartbeat() {
-  if (helper_.input()) os::write_if_room(helper_.input().get(), wire::heartbeat);
+bool SamplerLink::is_starting() const {
+  return !first_answer_time_ && os::now() < start_time_ + straggler_seconds;
 }
 
 void SamplerLink::check_silence(LiveTimeline& timeline) {
@@ -98,16 +77,12 @@ void SamplerLink::check_silence(LiveTimeline& timeline) {
 }
 
 void SamplerLink::request_stop() {
-  if (helper_.input()) os::write_if_room(helper_.input().get(), wire::stop_request);
-  helper_.input().close();
+  channel_.send(wire::stop_request);
+  channel_.close_input();
 }
 
-void SamplerLink::terminate() {
-  helper_.signal(SIGTERM);
-}
-
-void SamplerLink::record_end(LiveTimeline& timeline) const {
-  const std::string complaint = first_complaint(errors_);
+void SamplerLink::record_end(LiveTimeline& timeline) {
+  const std::string complaint = channel_.complaint();
   const std::string cause = complaint.empty() ? "" : fmt::format(" ({})", complaint);
   for (const auto& [name, node] : nodes_) {
     if (node.finished || node.refused) continue;

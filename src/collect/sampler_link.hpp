@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "collect/live_timeline.hpp"
+#include "collect/sampler_channel.hpp"
 #include "collect/wire.hpp"
-#include "os/process.hpp"
 #include "scheduler/scheduler.hpp"
 
 namespace jobperf {
@@ -19,23 +19,25 @@ class SamplerLink {
   SamplerLink(const SamplerLaunch& launch, double interval_seconds);
 
   // Negative once closed.
-  int output_fd() { return helper_.output().get(); }
-  int errors_fd() { return helper_.errors().get(); }
+  int output_fd() { return channel_.output_fd(); }
+  int errors_fd() { return channel_.errors_fd(); }
   void read_output(LiveTimeline& timeline);
-  void read_errors();
+  void read_errors() { channel_.read_errors(); }
 
-  void send_heartbeat();
+  void send_heartbeat() { channel_.send(wire::heartbeat); }
   // Marks the nodes that are overdue.
   void check_silence(LiveTimeline& timeline);
   // Asks for a last sample, after which the samplers exit.
   void request_stop();
-  void terminate();
+  void terminate() { channel_.terminate(); }
 
-  bool has_ended() { return !helper_.output() && !helper_.errors(); }
+  bool has_ended() { return channel_.has_ended(); }
   // Marks the nodes that did not say goodbye.
-  void record_end(LiveTimeline& timeline) const;
+  void record_end(LiveTimeline& timeline);
 
   bool covers(const std::string& node) const { return nodes_.contains(node); }
+  // Whether its launcher is still at work, and not yet overdue.
+  bool is_starting() const;
   bool is_sampling() const { return first_answer_time_ && !any_finished_; }
   // Whether the first sampler has ended or fallen silent, or the whole launch has ended, since the last call.
   bool take_ending();
@@ -53,10 +55,9 @@ class SamplerLink {
 
   void receive(wire::Message message, LiveTimeline& timeline);
 
-  os::Helper helper_;
+  SamplerChannel channel_;
   wire::Decoder decoder_;
   std::string output_;
-  std::string errors_;
   std::map<std::string, Node> nodes_;
   double interval_seconds_;
   double start_time_;

@@ -26,10 +26,6 @@ bool Job::ran_out_of_memory() const {
   return state == "OUT_OF_MEMORY" || std::ranges::count(steps, "OUT_OF_MEMORY", &Step::state) > 0;
 }
 
-std::string parent_id(std::string_view id) {
-  return std::string(id.substr(0, id.find_first_not_of("0123456789")));
-}
-
 bool is_final_state(std::string_view state) {
   constexpr auto final_states = std::to_array<std::string_view>(
       {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED",

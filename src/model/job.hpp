@@ -96,8 +96,10 @@ struct Job {
   std::vector<NodeSummary> node_summaries;
 
   std::vector<Step> steps;
-  Figure cpu_seconds;            // the scheduler's own total; its reason says why there are no steps
-  bool accounting_lags = false;  // it has ended, and its last figures are still on their way
+  Figure cpu_seconds;             // the scheduler's own total; its reason says why there are no steps
+  bool accounting_lags = false;   // it has ended, and its last figures are still on their way
+  Figure accounted_seconds;       // the run time that a running job's figures cover, where they lag behind
+  std::string accounting_caveat;  // a note, for a report that rests on those figures
   std::optional<bool> accounting_counts_cache;  // asked only where it matters
   std::vector<std::string> notes;               // what a reader must know to trust the figures
   std::vector<Job> earlier_attempts;
@@ -112,9 +114,6 @@ struct Job {
   // The scheduler has nothing more to say of it.
   bool is_settled() const { return has_ended() && state != "UNKNOWN" && !accounting_lags; }
 };
-
-// The number that an id starts with: that of the whole array or heterogeneous job.
-std::string parent_id(std::string_view id);
 
 bool is_final_state(std::string_view state);
 

@@ -1,6 +1,7 @@
 #include "model/sampler_options.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "model/text.hpp"
 
@@ -14,6 +15,8 @@ std::vector<std::string> to_arguments(const SamplerOptions& options) {
           std::string("processes=") + (options.sampling.lists_processes ? "yes" : "no"),
           "step-cgroup=" + scope.step_cgroup_prefix,
           std::string("own-step=") + (scope.sampler_has_own_step ? "yes" : "no"),
+          "job-cgroup=" + join(scope.job_cgroup_patterns, " "),
+          "launcher=" + scope.launcher_name,
           "supervisor=" + scope.supervisor_name,
           "supervisor-cgroup=" + scope.supervisor_cgroup,
           "title=" + scope.supervisor_title,
@@ -23,27 +26,37 @@ std::vector<std::string> to_arguments(const SamplerOptions& options) {
           "gpu-variable=" + scope.gpus.index_variable};
 }
 
+std::vector<std::string> to_arguments(const CallBack& call_back) {
+  return {"call=" + call_back.host, "secret=" + call_back.secret_variable,
+          "port=" + std::to_string(call_back.port), "nonce=" + call_back.nonce};
+}
+
 SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments) {
   constexpr double shortest_interval = 0.01;
-  SamplerOptions options;
-  JobScope& scope = options.scope;
+  std::map<std::string_view, std::string> values;
   for (std::string_view value : arguments) {
     const auto key = take_until(value, '=');
-    if (key == "node") options.node = value;
-    if (key == "interval")
-      options.sampling.interval_seconds = std::max(parse_number(value).value_or(0), shortest_interval);
-    if (key == "processes") options.sampling.lists_processes = value == "yes";
-    if (key == "step-cgroup") scope.step_cgroup_prefix = value;
-    if (key == "own-step") scope.sampler_has_own_step = value == "yes";
-    if (key == "supervisor") scope.supervisor_name = value;
-    if (key == "supervisor-cgroup") scope.supervisor_cgroup = value;
-    if (key == "title") scope.supervisor_title = value;
-    if (key == "environment") scope.environment_entry = value;
-    if (key == "gpus") scope.gpus.use = static_cast<GpuUse>(parse_integer(value).value_or(0));
-    if (key == "gpu-count") scope.gpus.count = static_cast<int>(parse_integer(value).value_or(0));
-    if (key == "gpu-variable") scope.gpus.index_variable = value;
+    values[key] = value;
   }
-  return options;
+  const auto integer = [&](std::string_view key) {
+    return static_cast<int>(parse_integer(values[key]).value_or(0));
+  };
+  const auto patterns = split(values["job-cgroup"], ' ');
+  return {
+      .node = values["node"],
+      .sampling = {std::max(parse_number(values["interval"]).value_or(Sampling().interval_seconds),
+                            shortest_interval),
+                   values["processes"] == "yes"},
+      .scope = {.step_cgroup_prefix = values["step-cgroup"],
+                .job_cgroup_patterns = {patterns.begin(), patterns.end()},
+                .sampler_has_own_step = values["own-step"] == "yes",
+                .supervisor_name = values["supervisor"],
+                .supervisor_cgroup = values["supervisor-cgroup"],
+                .supervisor_title = values["title"],
+                .launcher_name = values["launcher"],
+                .environment_entry = values["environment"],
+                .gpus = {static_cast<GpuUse>(integer("gpus")), integer("gpu-count"), values["gpu-variable"]}},
+      .call_back = {values["call"], values["secret"], integer("port"), values["nonce"]}};
 }
 
 }  // namespace jobperf

@@ -22,10 +22,12 @@ struct GpuScope {
 // How a probe recognises one job on a node. The scheduler fills it in; empty fields are not used.
 struct JobScope {
   std::string step_cgroup_prefix;  // the job's cgroup is the one above the folder whose name starts so
+  std::vector<std::string> job_cgroup_patterns;  // or its path fits one of these, with * and ?
   bool sampler_has_own_step = false;
   std::string supervisor_name;    // the daemon that starts and reaps each step's processes
   std::string supervisor_cgroup;  // its cgroup below each step, under v2
   std::string supervisor_title;   // how its command line starts when the step is this job's
+  std::string launcher_name;      // a daemon that starts the processes of every job
   std::string environment_entry;  // NAME=VALUE, for processes that have lost their parent
   int root_pid = 0;               // the job is this process's descendants
   GpuScope gpus;
@@ -37,10 +39,19 @@ struct Sampling {
   bool lists_processes = false;
 };
 
+// Where a sampler connects to, if its launcher passes no streams on.
+struct CallBack {
+  std::string host;
+  std::string secret_variable;  // in the environment at both ends
+  int port = 0;
+  std::string nonce;
+};
+
 struct SamplerOptions {
   std::string node;
   Sampling sampling;
   JobScope scope;
+  CallBack call_back;  // without a host, the sampler uses its own streams
 };
 
 // The internal command that runs a sampler.
@@ -51,6 +62,7 @@ constexpr std::string_view sampler_failure_mark = "@jobperf-failed ";
 
 // Arguments are KEY=VALUE, and the last of a key counts, so a launcher can append "node=NAME".
 std::vector<std::string> to_arguments(const SamplerOptions& options);
+std::vector<std::string> to_arguments(const CallBack& call_back);
 SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments);
 
 }  // namespace jobperf

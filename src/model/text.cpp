@@ -67,6 +67,18 @@ std::optional<double> parse_number(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
+std::string shell_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const auto& word : words) {
+    line += line.empty() ? "'" : " '";
+    for (const char letter : word) {
+      line += letter == '\'' || letter == '!' ? std::string{'\'', '\\', letter, '\''} : std::string{letter};
+    }
+    line += '\'';
+  }
+  return line;
+}
+
 std::string counted(double count, std::string_view noun) {
   const auto whole = std::llround(count);
   return std::to_string(whole) + " " + std::string(noun) + (whole == 1 ? "" : "s");

@@ -22,6 +22,9 @@ bool contains(std::string_view text, std::string_view part);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 
+// The words as a shell reads them back, csh too.
+std::string shell_line(const std::vector<std::string>& words);
+
 // "1 node", "2 nodes".
 std::string counted(double count, std::string_view noun);
 

@@ -72,4 +72,26 @@ Fd listen_on(const std::string& address, int port) {
   return listener;
 }
 
+int port_of(const Fd& listener) {
+  sockaddr_in6 address{};  // the port is at the same place in both families
+  socklen_t size = sizeof address;
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): the socket interface
+  getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
+}
+
+Fd connect_to(const std::string& host, int port, int timeout_seconds) {
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) return {};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, freeaddrinfo);
+  for (; found != nullptr; found = found->ai_next) {
+    Fd connection(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const timeval timeout{.tv_sec = timeout_seconds};
+    setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    if (connect(connection.get(), found->ai_addr, found->ai_addrlen) == 0) return connection;
+  }
+  return {};
+}
+
 }  // namespace jobperf::os

@@ -27,5 +27,9 @@ std::optional<Network> parse_network(const std::string& text);
 
 // On that numeric address, or on all if it is empty. Port 0 is any free one. Throws std::system_error.
 Fd listen_on(const std::string& address, int port);
+int port_of(const Fd& listener);
+
+// Closed if none of the host's addresses answers within the time.
+Fd connect_to(const std::string& host, int port, int timeout_seconds);
 
 }  // namespace jobperf::os

@@ -33,6 +33,11 @@ Fd above_standard_streams(const Fd& fd) {
 
 }  // namespace
 
+void Command::set(const std::string& variable, const std::string& value) {
+  std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(variable + "="); });
+  environment.push_back(variable + "=" + value);
+}
+
 int spawn(const Command& command, const std::function<void()>& prepare) {
   std::string line = "running";
   for (const auto& argument : command.arguments) line += " " + argument;

@@ -12,6 +12,8 @@ namespace jobperf::os {
 struct Command {
   std::vector<std::string> arguments;  // the first is looked up in PATH
   std::vector<std::string> environment;
+
+  void set(const std::string& variable, const std::string& value);
 };
 
 // Starts the command with this process's streams. `prepare` runs in the child and may only make system

@@ -1,5 +1,7 @@
 #include "probe/cgroup_place.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -56,6 +58,20 @@ std::string mounted_folder(std::string_view mounts, std::string_view controller,
   return found;
 }
 
+// The length of the job's own part of a process's cgroup path; npos if it has none.
+size_t job_path_length(std::string_view path, const JobScope& scope) {
+  if (!scope.step_cgroup_prefix.empty()) return path.rfind("/" + scope.step_cgroup_prefix);
+  for (size_t end = 0; end < path.size();) {
+    end = std::min(path.find('/', end + 1), path.size());
+    const std::string folder(path.substr(0, end));
+    const auto fits = [&](const std::string& pattern) {
+      return fnmatch(pattern.c_str(), folder.c_str(), 0) == 0;
+    };
+    if (std::ranges::any_of(scope.job_cgroup_patterns, fits)) return end;
+  }
+  return std::string_view::npos;
+}
+
 }  // namespace
 
 CgroupPlace CgroupPlace::child(const std::string& name) const {
@@ -63,17 +79,16 @@ CgroupPlace CgroupPlace::child(const std::string& name) const {
   return {version, below(cpu_folder), below(memory_folder), below(process_folder), ""};
 }
 
-CgroupPlace locate_job_cgroup(std::string_view cgroups, std::string_view mounts, std::string_view step_prefix,
+CgroupPlace locate_job_cgroup(std::string_view cgroups, std::string_view mounts, const JobScope& scope,
                               const std::string& root) {
   CgroupPlace place;
-  if (step_prefix.empty()) return place;
   const auto job_folder = [&](std::string_view controller) -> std::string {
     const auto path = path_in(cgroups, controller).value_or("");
-    const size_t step_start = path.rfind("/" + std::string(step_prefix));
-    if (step_start == std::string_view::npos) return "";
-    auto below = path.substr(step_start + 1);
+    const size_t length = job_path_length(path, scope);
+    if (length == std::string_view::npos) return "";
+    auto below = path.substr(std::min(length + 1, path.size()));
     place.own_step = take_until(below, '/');
-    return mounted_folder(mounts, controller, path.substr(0, step_start), root);
+    return mounted_folder(mounts, controller, path.substr(0, length), root);
   };
 
   if (const auto folder = job_folder(""); !folder.empty()) return {2, folder, folder, folder, place.own_step};

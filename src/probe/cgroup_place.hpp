@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/sampler_options.hpp"
+
 namespace jobperf::probe {
 
 // Where a job's cgroup is. Under v1 each controller has a tree of its own, and any of them may be unused.
@@ -17,9 +19,9 @@ struct CgroupPlace {
   CgroupPlace child(const std::string& name) const;
 };
 
-// Finds the job from a process in it: its cgroup is the one above the folder that starts with `step_prefix`.
+// Finds the job's cgroup from a process in it.
 // The texts are /proc/PID/cgroup and /proc/PID/mountinfo; `root` goes before every mount point.
-CgroupPlace locate_job_cgroup(std::string_view cgroups, std::string_view mounts, std::string_view step_prefix,
+CgroupPlace locate_job_cgroup(std::string_view cgroups, std::string_view mounts, const JobScope& scope,
                               const std::string& root);
 
 // The folder and all below it, but for its child `skipped`.

@@ -49,8 +49,7 @@ std::string why_absent(Metric metric, int cgroup_version, bool has_memory_cgroup
 
 NodeProbe::NodeProbe(const JobScope& scope, const std::string& root)
     : procfs_(root),
-      place_(locate_job_cgroup(procfs_.own_file("cgroup"), procfs_.own_file("mountinfo"),
-                               scope.step_cgroup_prefix, root)),
+      place_(locate_job_cgroup(procfs_.own_file("cgroup"), procfs_.own_file("mountinfo"), scope, root)),
       job_(open_cgroup(place_)),
       own_step_(scope.sampler_has_own_step ? open_cgroup(place_.child(place_.own_step)) : nullptr),
       cgroup_has_cpu_(job_ && job_->cpu_seconds()),

@@ -16,7 +16,7 @@ std::vector<int> ProcessFinder::find() {
   auto pids = procfs_.pids();
   std::ranges::sort(pids);
   std::erase_if(judged_, [&](const auto& entry) {
-    return entry.second == Kin::undecided || !std::ranges::binary_search(pids, entry.first);
+    return entry.second >= Kin::undecided || !std::ranges::binary_search(pids, entry.first);
   });
   std::erase_if(pids, [&](int pid) { return judge(pid) != Kin::member; });
   return pids;
@@ -43,10 +43,18 @@ ProcessFinder::Kin ProcessFinder::examine(int pid) {
 
   const Kin parent = process->parent > 0 ? judge(process->parent) : Kin::stranger;
   if (parent == Kin::member || parent == Kin::other_job) return parent;
-  if (!scope_.environment_entry.empty() && procfs_.has_environment_entry(pid, scope_.environment_entry)) {
+  return scope_.environment_entry.empty() ? parent : examine_outsider(*process, parent);
+}
+
+ProcessFinder::Kin ProcessFinder::examine_outsider(const ProcessStat& process, Kin parent) {
+  if (procfs_.has_environment_entry(process.pid, scope_.environment_entry)) return Kin::member;
+  if (process.session > 0 && process.session != process.pid && judge(process.session) == Kin::member)
     return Kin::member;
-  }
-  return parent;
+  // Until the launcher's child has become a job's program, its environment cannot be read.
+  const bool was_launched = !scope_.launcher_name.empty() &&
+                            procfs_.stat(process.parent).value_or(ProcessStat{}).name == scope_.launcher_name;
+  if (was_launched && procfs_.file(process.pid, "environ").empty()) return Kin::launching;
+  return parent == Kin::launching ? Kin::stranger : parent;
 }
 
 }  // namespace jobperf::probe

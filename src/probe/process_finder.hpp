@@ -9,8 +9,9 @@
 
 namespace jobperf::probe {
 
-// Finds a job's processes where no cgroup lists them: the descendants of its supervisors, and orphans
-// that carry its environment. Each process is judged once, so the node's other processes cost little.
+// Finds a job's processes where no cgroup lists them: the descendants of its supervisors, and those
+// that carry its environment or are in a session of one that does. Each process is judged once, so the node's
+// other processes cost little.
 class ProcessFinder {
  public:
   ProcessFinder(Procfs procfs, JobScope scope);
@@ -23,10 +24,12 @@ class ProcessFinder {
     other_job,  // whatever its environment says: the parts of a heterogeneous job share one id
     stranger,
     undecided,
+    launching,  // undecided too, but what it starts meanwhile is not the job's
   };
 
   Kin judge(int pid);
   Kin examine(int pid);
+  Kin examine_outsider(const ProcessStat& process, Kin parent);
 
   Procfs procfs_;
   JobScope scope_;

@@ -55,6 +55,7 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   const auto seconds = [&](size_t field) { return static_cast<double>(integer(field)) / ticks_a_second; };
   return ProcessStat{.pid = static_cast<int>(parse_integer(text.substr(0, name_start)).value_or(0)),
                      .parent = static_cast<int>(integer(4)),
+                     .session = static_cast<int>(integer(6)),
                      .name = std::string(text.substr(name_start + 2, name_end - name_start - 2)),
                      .state = fields[3].front(),
                      .has_terminal = fields[7] != "0",
@@ -115,6 +116,14 @@ ProcessIo Procfs::threads_io(int pid) const {
 
 bool Procfs::has_environment_entry(int pid, const std::string& entry) const {
   return has_entry(file(pid, "environ"), entry);
+}
+
+std::optional<std::string> Procfs::variable(int pid, const std::string& name) const {
+  const std::string environment = file(pid, "environ");
+  for (auto entry : split(environment, '\0')) {
+    if (take_until(entry, '=') == name) return std::string(entry);
+  }
+  return std::nullopt;
 }
 
 bool Procfs::is_monitor(const ProcessStat& process) const {

@@ -12,6 +12,7 @@ namespace jobperf::probe {
 struct ProcessStat {
   int pid = 0;
   int parent = 0;
+  int session = 0;
   std::string name;
   char state = '?';
   bool has_terminal = false;
@@ -53,6 +54,7 @@ class Procfs {
   // Of its living threads alone.
   ProcessIo threads_io(int pid) const;
   bool has_environment_entry(int pid, const std::string& entry) const;
+  std::optional<std::string> variable(int pid, const std::string& name) const;
 
   // Whether it is another jobperf that only watches. What `jobperf run` starts is the job's own work.
   bool is_monitor(const ProcessStat& process) const;

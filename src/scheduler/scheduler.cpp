@@ -2,19 +2,22 @@
 
 #include "model/error.hpp"
 #include "os/system.hpp"
+#include "scheduler/pbs/pbs.hpp"
 #include "scheduler/slurm/slurm.hpp"
 
 namespace jobperf {
 
 std::unique_ptr<Scheduler> detect_scheduler(const SchedulerOptions& options) {
-  if (options.engine == "pbs") {
-    throw Error("This version cannot read PBS jobs; 'jobperf run -- COMMAND' works inside them.");
-  }
-  if (os::find_program("scontrol") || os::find_program("sacct"))
-    return std::make_unique<slurm::Slurm>(options);
-  if (options.engine == "slurm") {
+  const bool has_slurm = os::find_program("scontrol") || os::find_program("sacct");
+  if (options.engine == "slurm" && !has_slurm)
     throw Error("Slurm's commands are not in your PATH; add them, perhaps with 'module load slurm'.");
-  }
+  if (options.engine == "slurm" || (options.engine == "auto" && has_slurm && !pbs::Pbs::encloses_us()))
+    return std::make_unique<slurm::Slurm>(options);
+
+  auto scheduler = std::make_unique<pbs::Pbs>(options);
+  if (scheduler->has_commands() || pbs::Pbs::encloses_us()) return scheduler;
+  if (options.engine == "pbs")
+    throw Error("PBS's qstat is not in your PATH; add it, perhaps with 'module load pbs'.");
   return nullptr;
 }
 

@@ -30,11 +30,13 @@ struct EnclosingJob {
 struct SamplerLaunch {
   os::Command command;
   std::vector<std::string> nodes;
+  std::optional<CallBack> call_back;  // or one sampler that connects; how is appended to the command
 };
 
 struct SamplerPlan {
   std::vector<SamplerLaunch> launches;
-  std::string obstacle;  // why no launch reaches the other nodes
+  std::string obstacle;        // why no launch reaches the other nodes
+  bool dies_with_job = false;  // when the job ends, samplers are killed without a last word
 };
 
 // Failures are thrown as Error, in a sentence for the user.

@@ -84,6 +84,8 @@ void each_field(Job& value, auto&& field) {
   field("steps", value.steps);
   field("cpu_seconds", value.cpu_seconds);
   field("accounting_lags", value.accounting_lags);
+  field("accounted_seconds", value.accounted_seconds);
+  field("accounting_caveat", value.accounting_caveat);
   field("accounting_counts_cache", value.accounting_counts_cache);
   field("notes", value.notes);
   field("earlier_attempts", value.earlier_attempts);

@@ -5,6 +5,7 @@
 
 #include "analysis/recalled_jobs.hpp"
 #include "analysis/report.hpp"
+#include "model/job_id.hpp"
 #include "store/documents.hpp"
 #include "store/stored_recording.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/job_id.hpp"
 #include "model/text.hpp"
 #include "os/identity.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/job_id.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
 #include "store/clemson.hpp"
@@ -71,7 +72,7 @@ std::vector<Recording> Store::load(const Connection& connection, Statement rows)
 }
 
 std::vector<Recording> Store::find(const std::string& job_id) {
-  const std::string id = job_id.substr(0, job_id.find('.'));
+  const std::string id = short_id(job_id);
   const std::string parent = parent_id(id);
   std::vector<Recording> recordings;
   database_->read([&](const Connection& connection) {
@@ -80,8 +81,9 @@ std::vector<Recording> Store::find(const std::string& job_id) {
           load(connection,
                id == parent
                    ? connection.query("SELECT id FROM jobperf_jobs WHERE parent_id = ?1 OR raw_id = ?1", id)
-                   : connection.query("SELECT id FROM jobperf_jobs WHERE parent_id = ? AND job_id = ?",
-                                      parent, id));
+                   : connection.query(
+                         "SELECT id FROM jobperf_jobs WHERE parent_id = ?1 AND ?2 IN (job_id, raw_id)",
+                         parent, id));
     }
     if (!has_clemsons_tables(connection)) return;
     if (auto theirs = load_clemsons(connection, id)) recordings.push_back(std::move(*theirs));

@@ -47,7 +47,7 @@ std::string summary(const Report& report, const Style& style) {
   const auto add = [&](const char* label, Cell value) { table.add({{label}, std::move(value)}); };
   add("Job ID", {printable(job.id)});
   add("Job Name", {printable(job.name)});
-  add("Nodes", nodes_cell(job));
+  add("Nodes", or_reason(nodes_cell(job), requested.nodes));
   add("Total CPU Cores", or_reason(count_cell(requested.cores), requested.cores));
   add("Total Mem", or_reason(bytes_cell(requested.memory_bytes), requested.memory_bytes));
   add("Total GPUs", or_reason(count_cell(requested.gpus), requested.gpus));

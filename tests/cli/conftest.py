@@ -4,15 +4,16 @@ import textwrap
 
 import pytest
 
-from support.product import JOBPERF, ROOT, execute, parse_report
+from support.product import ROOT, Sandbox
+from support.replayed_pbs import ReplayedPbs
 
 USUAL = {"State": "COMPLETED", "Start": "1000", "End": "4600", "Elapsed": "01:00:00", "NNodes": "1", "AllocCPUS": "1"}
 
 
-class StandInSlurm:
+class StandInSlurm(Sandbox):
     def __init__(self, folder):
-        self.folder = folder
-        (folder / "bin").mkdir()
+        super().__init__(folder)
+        self.environment["STAND_IN_SLURM"] = str(folder)
         for command in ("sacct", "scontrol", "sstat", "srun"):
             script = folder / "bin" / command
             script.write_text(
@@ -41,20 +42,12 @@ class StandInSlurm:
             self.write("jobs.txt", (data / "live-scontrol.txt").read_text().replace("(61001)", f"({os.getuid()})"))
             self.write("sstat.txt", (data / "live-sstat.txt").read_text())
 
-    def attempt(self, *arguments):
-        folder = str(self.folder)
-        environment = {"PATH": f"{folder}/bin", "HOME": folder, "STAND_IN_SLURM": folder, "LANG": "C.UTF-8"}
-        return execute([JOBPERF, *arguments], env=environment)
-
-    def text(self, *arguments):
-        result = self.attempt(*arguments)
-        assert (result.returncode, result.stderr) == (0, "")
-        return result.stdout
-
-    def report(self, *arguments):
-        return parse_report(self.text("--json", *arguments))
-
 
 @pytest.fixture
 def slurm(tmp_path):
     return StandInSlurm(tmp_path)
+
+
+@pytest.fixture
+def pbs(tmp_path):
+    return ReplayedPbs(tmp_path)

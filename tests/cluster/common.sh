@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# What `lab` and `v2-guest` share.
+# What all test clusters share.
 
-lab_path=$LAB_DIR/bin:$LAB_SLURM/sbin:$LAB_SLURM/bin:/usr/sbin:/usr/bin:/sbin:/bin
+lab_path=$LAB_DIR/bin:${LAB_SLURM:-/usr}/sbin:${LAB_SLURM:-/usr}/bin:/usr/sbin:/usr/bin:/sbin:/bin
 PATH=$lab_path
 
 fail() {

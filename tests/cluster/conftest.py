@@ -1,6 +1,7 @@
 import pytest
 
 from support.cluster import Cluster
+from support.pbs_cluster import PbsCluster
 
 
 def pytest_configure(config):
@@ -31,7 +32,7 @@ def cluster(request, running_clusters):
     if request.param not in running_clusters:
         while running_clusters:
             running_clusters.popitem()[1].down()
-        fresh = Cluster(request.param)
+        fresh = (PbsCluster if request.param.startswith("pbs") else Cluster)(request.param)
         try:
             fresh.up()
         except BaseException:

@@ -2,6 +2,7 @@
 
 #include "model/units.hpp"
 #include "probe/node_probe.hpp"
+#include "scheduler/pbs/launch.hpp"
 #include "support/fake_root.hpp"
 
 namespace jobperf::probe {
@@ -36,21 +37,46 @@ TEST(CgroupPlace, TheJobIsAboveItsStepInEveryLayout) {
        "/system.slice/slurmstepd.scope/s7ABCDEFGH1J00"}};
   for (const auto& [line, job] : layouts) {
     const FakeRoot root({{"/sys/fs/cgroup" + job + "/cgroup.procs", ""}});
-    const auto place = locate_job_cgroup(line, mounts, "step_", root.path());
+    const auto place = locate_job_cgroup(line, mounts, {.step_cgroup_prefix = "step_"}, root.path());
     EXPECT_EQ(place.memory_folder, root.path() + "/sys/fs/cgroup" + job);
     EXPECT_EQ(place.own_step, "step_0");
   }
 }
 
+TEST(CgroupPlace, APbsJobIsFoundInEveryLayoutOfTheHook) {
+  const auto folder_of = [](const std::string& id, const std::string& line, const std::string& job) {
+    const FakeRoot root({{"/sys/fs/cgroup" + job + "/cgroup.procs", ""}});
+    const JobScope scope = pbs::scope_on({.id = id}, {});
+    const auto folder = locate_job_cgroup(line, mounts, scope, root.path()).memory_folder;
+    return folder.empty() ? "" : folder.substr(root.path().size() + std::string("/sys/fs/cgroup").size());
+  };
+  const std::map<std::string, std::string> first_version{
+      {"/pbspro/1000.head", "1000.head"},
+      {"/pbspro.slice/pbspro-1000.my\\x2dhead.slice", "1000.my-head"},
+      {"/pbspro.slice/pbspro-1000\\x5b2\\x5d.head.slice", "1000[2].head"},
+      {"/pbs_jobs.service/jobid/1000[2].head", "1000[2].head"},
+      {"/pbspro.service/jobid/1000.head.example.edu", "1000.head.example.edu"}};
+  for (const auto& [path, id] : first_version)
+    EXPECT_EQ(folder_of(id, "4:memory:" + path + "\n0::/system.slice/pbs.service", "/memory" + path),
+              "/memory" + path);
+  for (const std::string path : {"/pbs_jobs.service/jobs/1000", "/pbs_jobs.service/jobs/1000.3"})
+    EXPECT_EQ(folder_of("1000[2].head", "0::" + path + "/child", path), path);
+  for (const std::string path : {"/user.slice/user-1000.slice", "/pbs_jobs.service/jobid/10001.head"})
+    EXPECT_EQ(folder_of("1000.head", "0::" + path, path), "");
+}
+
 TEST(CgroupPlace, AMountMayShowOnlyASubtree) {
   const FakeRoot root(FakeRoot::Files{{"/my cgroups/job_1/cgroup.procs", ""}});
-  const auto place = locate_job_cgroup(
-      "0::/scope/job_1/step_0", "1 2 0:1 /scope /my\\040cgroups rw - cgroup2 none rw", "step_", root.path());
+  const auto place =
+      locate_job_cgroup("0::/scope/job_1/step_0", "1 2 0:1 /scope /my\\040cgroups rw - cgroup2 none rw",
+                        {.step_cgroup_prefix = "step_"}, root.path());
   EXPECT_EQ(place.cpu_folder, root.path() + "/my cgroups/job_1");
 }
 
 TEST(CgroupPlace, TheDaemonsOwnCgroupIsNoJob) {
-  EXPECT_EQ(locate_job_cgroup("0::/system.slice/slurmd.service", mounts, "step_", "").version, 0);
+  EXPECT_EQ(locate_job_cgroup("0::/system.slice/slurmd.service", mounts, {.step_cgroup_prefix = "step_"}, "")
+                .version,
+            0);
 }
 
 Sample sample_of_capture(const std::string& name) {

@@ -25,6 +25,14 @@ TEST(Procfs, ANameMayHoldBracketsAndSpaces) {
   EXPECT_FALSE(parse_process_stat("12 (cut) S 7"));
 }
 
+TEST(ProcessFinder, LooksAgainAtWhatALauncherHasNotFinishedStarting) {
+  const FakeRoot root({{"/proc/1/stat", stat_line(1, "mom", 0)}, {"/proc/10/stat", stat_line(10, "mom", 1)}});
+  ProcessFinder finder(Procfs(root.path()), {.launcher_name = "mom", .environment_entry = "JOB=5"});
+  EXPECT_TRUE(finder.find().empty());
+  root.write({{"/proc/10/environ", "JOB=5\0"s}});
+  EXPECT_EQ(finder.find(), std::vector({10}));
+}
+
 TEST(ProcessFinder, FollowsSupervisorsFirstAndTheEnvironmentForOrphans) {
   const FakeRoot root({{"/proc/1/stat", stat_line(1, "init", 0)},
                        {"/proc/10/stat", stat_line(10, "stepd", 1)},

@@ -72,3 +72,24 @@ def row(text, label):
     """What follows the label on its line of a text report, with single spaces."""
     line = next(line.strip() for line in text.splitlines() if line.strip().startswith(label))
     return " ".join(line.removeprefix(label).split())
+
+
+class Sandbox:
+    """Runs the binary with a folder as its home, and only the commands in that folder's bin."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        (folder / "bin").mkdir()
+        self.environment = {"PATH": f"{folder}/bin", "HOME": str(folder), "LANG": "C.UTF-8", "TZ": "UTC"}
+        self.environment["PBS_CONF_FILE"] = "/nonexistent"
+
+    def attempt(self, *arguments, **variables):
+        return execute([JOBPERF, *arguments], env=self.environment | variables, cwd=self.folder)
+
+    def text(self, *arguments, **variables):
+        result = self.attempt(*arguments, **variables)
+        assert (result.returncode, result.stderr) == (0, "")
+        return result.stdout
+
+    def report(self, *arguments, **variables):
+        return parse_report(self.text("--json", *arguments, **variables))

@@ -45,7 +45,7 @@ GpuProbe::Watched::Watched(const std::shared_ptr<GpuDevice>& device, bool chosen
   if (!chosen) *detail = GpuDetail::users_only;
 }
 
-bool GpuProbe::start(double patience_seconds) {
+bool GpuProbe::start(double patience_seconds, const ListJob& list_job) {
   if (discovery_problem_) return true;
   if (!discovery_) {
     discovery_.emplace([root = root_] { return Inventories{find_nvidia_gpus(), find_amd_gpus(root)}; });
@@ -54,11 +54,11 @@ bool GpuProbe::start(double patience_seconds) {
   const auto found = discovery_->result(patience_seconds);
   if (!found) return false;
 
-  watch(found->nvidia, "CUDA_VISIBLE_DEVICES");
+  watch(found->nvidia, "CUDA_VISIBLE_DEVICES", list_job);
   // Beside NVIDIA's cards, working or not, an AMD one is part of the processor and no job's own.
   const std::string& trouble = found->nvidia.problem;
   const bool has_nvidia = !found->nvidia.devices.empty() || (!trouble.empty() && !means_no_gpu(trouble));
-  if (scope_.use == GpuUse::shared || !has_nvidia) watch(found->amd, "ROCR_VISIBLE_DEVICES");
+  if (scope_.use == GpuUse::shared || !has_nvidia) watch(found->amd, "ROCR_VISIBLE_DEVICES", list_job);
   expected_count_ = std::max(static_cast<size_t>(scope_.count), chosen_count());
   discovery_problem_ = has_nvidia ? trouble : "";
   if (!has_nvidia && found->amd.devices.empty()) {
@@ -67,12 +67,19 @@ bool GpuProbe::start(double patience_seconds) {
   return true;
 }
 
-void GpuProbe::watch(const GpuInventory& inventory, const char* variable) {
+void GpuProbe::watch(const GpuInventory& inventory, const char* variable, const ListJob& list_job) {
   // A script may have narrowed the vendor's variable, and a site may not set it.
   auto visible = variable_if_set(variable);
   const auto count = static_cast<size_t>(scope_.count);
   const auto indices = variable_if_set(scope_.index_variable);
   if (indices && (!visible || split(*visible, ',').size() < count)) visible = indices;
+  if (!visible && inventory.devices.size() > count && count > 0) {
+    // A sampler that joined the job from outside has none of its variables.
+    for (const int pid : list_job()) {
+      const auto own = procfs_.variable(pid, variable);
+      if (own && (!visible || own->size() > visible->size())) visible = own;
+    }
+  }
 
   std::vector<GpuIdentity> identities;
   identities.reserve(inventory.devices.size());
@@ -154,7 +161,7 @@ std::string GpuProbe::problem() const {
 
 void GpuProbe::add_to(Sample& sample, double patience_seconds, const ListJob& list_job) {
   if (scope_.use == GpuUse::none) return;
-  if (!start(patience_seconds)) {
+  if (!start(patience_seconds, list_job)) {
     sample.gpu_problem = "the GPU driver has not finished starting";
     return;
   }

@@ -48,8 +48,8 @@ class GpuProbe {
     JobShare share;
   };
 
-  bool start(double patience_seconds);
-  void watch(const GpuInventory& inventory, const char* variable);
+  bool start(double patience_seconds, const ListJob& list_job);
+  void watch(const GpuInventory& inventory, const char* variable, const ListJob& list_job);
   void read_devices();
   void identify_users(const ListJob& list_job);
   void follow_the_job();

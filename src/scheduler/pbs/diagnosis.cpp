@@ -1,0 +1,56 @@
+#include "scheduler/pbs/diagnosis.hpp"
+
+#include <fmt/core.h>
+
+#include "model/error.hpp"
+#include "os/system.hpp"
+#include "scheduler/pbs/attributes.hpp"
+#include "scheduler/pbs/own_job.hpp"
+
+namespace jobperf::pbs {
+namespace {
+
+std::vector<Check> check_server(const Client& client) {
+  if (!client.has_qstat())
+    return {{"Scheduler", Verdict::limited,
+             "PBS, without qstat here: only this job is known, and not its request"}};
+  const auto answer = client.ask({"qstat", "-B", "-f"});
+  const auto servers = parse_attributes(answer.output, "Server:");
+  if (servers.empty()) return {{"Scheduler", Verdict::failed, "qstat failed: " + complaint_of(answer)}};
+  const Attributes& server = servers.front();
+  Check history{"Ended jobs", Verdict::limited,
+                "this server keeps no history: record a job to learn its use"};
+  if (server["job_history_enable"] == "True") {
+    const double seconds = parse_duration(server["job_history_duration"]).value_or(14 * 86400);
+    history = {
+        "Ended jobs", Verdict::ok,
+        fmt::format("kept for {:.3g} days, with PBS's estimates of CPU time and memory", seconds / 86400)};
+  }
+  return {{"Scheduler", Verdict::ok, fmt::format("PBS {}, server {}", server["pbs_version"], server.subject)},
+          history};
+}
+
+Check check_reach(const Client& client) {
+  const char* subject = "Running jobs";
+  if (own_job_id() && client.find_command("pbs_tmrsh"))
+    return {subject, Verdict::ok, "this one is sampled on every node, through pbs_tmrsh"};
+  if (!os::find_program("ssh"))
+    return {subject, Verdict::limited,
+            "without ssh, only from inside: put 'jobperf -record -w &' in the script"};
+  return {subject, Verdict::ok, "your own are sampled on every node that ssh reaches without a password"};
+}
+
+}  // namespace
+
+std::vector<Check> diagnose_server(const Client& client) {
+  std::vector<Check> checks;
+  try {
+    checks = check_server(client);
+  } catch (const Error& error) {
+    checks = {{"Scheduler", Verdict::failed, error.what()}};
+  }
+  checks.push_back(check_reach(client));
+  return checks;
+}
+
+}  // namespace jobperf::pbs

@@ -1,0 +1,176 @@
+#include "scheduler/pbs/pbs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "model/error.hpp"
+#include "model/job_id.hpp"
+#include "model/text.hpp"
+#include "os/clock.hpp"
+#include "os/system.hpp"
+#include "scheduler/pbs/diagnosis.hpp"
+#include "scheduler/pbs/launch.hpp"
+#include "scheduler/pbs/own_job.hpp"
+#include "scheduler/pbs/qstat.hpp"
+
+namespace jobperf::pbs {
+namespace {
+
+bool knows_no_such_job(const os::Captured& answer) {
+  return contains(answer.errors, "Unknown Job Id");
+}
+
+// Without history, PBS forgets a job as it ends.
+void mark_forgotten(Job& job, double now) {
+  if (job.has_ended()) return;
+  if (job.is_running()) job.elapsed_seconds.add(now - job.observed_time);
+  job.observed_time = now;
+  job.end_time = now;
+  for (auto& step : job.steps) step.end_time = now;
+  job.reason.clear();
+  if (job.exit_code && job.exit_signal == 0) {
+    job.state = job.exit_code == 0 ? "COMPLETED" : "FAILED";
+  } else {
+    job.state = "UNKNOWN";
+    job.notes.emplace_back("The job has ended, and PBS keeps no record here of how.");
+  }
+}
+
+// As qselect takes it: 202612250538.
+std::string selection_time(double time, Zone zone) {
+  const auto seconds = static_cast<std::time_t>(time);
+  std::tm calendar{};
+  (void)(zone == Zone::utc ? gmtime_r : localtime_r)(&seconds, &calendar);
+  return fmt::format("{:04}{:02}{:02}{:02}{:02}", calendar.tm_year + 1900, calendar.tm_mon + 1,
+                     calendar.tm_mday, calendar.tm_hour, calendar.tm_min);
+}
+
+}  // namespace
+
+bool Pbs::encloses_us() {
+  return own_job_id() && !os::environment_variable("PBS_NODEFILE").empty() &&
+         os::environment_variable("SLURM_JOB_ID").empty();
+}
+
+std::optional<EnclosingJob> Pbs::enclosing_job(const std::string& id) {
+  const auto own = own_job_id();
+  if (!own || (!id.empty() && !names_job(id, own->text()))) return std::nullopt;
+  if (!named_server_.empty() && short_host(named_server_) != short_host(own->server)) return std::nullopt;
+  const bool names_its_array = own->index && !id.empty() && short_id(id) == own->number;
+  return EnclosingJob{.id = names_its_array ? whole_id(own->text()) : own->text(),
+                      .script_pid = own_script_pid(),
+                      .submit_host = os::environment_variable("PBS_O_HOST")};
+}
+
+JobSet Pbs::find(const std::string& text) {
+  const auto id = parse_job_id(trim(text));
+  if (!id) {
+    throw UsageError(fmt::format(
+        "'{}' is no PBS job id such as 123, 123.server or 123[4].server; see 'jobperf -help'.", text));
+  }
+  std::vector<Job> jobs = look_up(*id);
+  if (jobs.empty()) {
+    const auto seen = last_seen_.find(id->text());
+    if (seen == last_seen_.end() && !client_.keeps_history()) {
+      throw Error(
+          fmt::format("PBS does not know job {}, and this server keeps no history; record jobs with -record "
+                      "while they run.",
+                      id->text()));
+    }
+    if (seen == last_seen_.end())
+      throw Error(fmt::format("PBS knows no job {}; check the id, or name another server with --cluster.",
+                              id->text()));
+    for (auto& job : seen->second.jobs) mark_forgotten(job, os::now());
+    return seen->second;
+  }
+
+  const std::string& first = jobs.front().id;
+  const bool is_array = parse_job_id(first).value_or(JobId{}).index && (!id->index || id->is_array());
+  JobSet set{.id = is_array ? whole_id(first) : first, .kind = is_array ? JobKind::array : JobKind::single};
+  set.jobs = std::move(jobs);
+  return last_seen_[id->text()] = std::move(set);
+}
+
+// A job that was first described without the server stays so, or it would look like another run.
+std::vector<Job> Pbs::look_up(const JobId& id) {
+  const bool is_own = encloses_us() && id.text() == own_job_id()->text();
+  if (is_own && !client_.has_qstat()) why_without_server_ = "qstat is not on this node";
+  if (!is_own || !why_without_server_) {
+    try {
+      return ask_server(id);
+    } catch (const Error&) {
+      if (!is_own || last_seen_.contains(id.text())) throw;
+      why_without_server_ = "qstat gets no answer on this node";
+    }
+  }
+  auto job = own_job(*why_without_server_, os::now());
+  return job ? std::vector{std::move(*job)} : std::vector<Job>();
+}
+
+// Empty if the server knows no such job.
+std::vector<Job> Pbs::ask_server(JobId id) {
+  const auto question = [&] { return Words{"qstat", id.is_array() ? "-tfw" : "-fw", id.text()}; };
+  auto answer = client_.ask_with_history(question());
+  if (knows_no_such_job(answer) && !id.index) {
+    id.index = "";
+    answer = client_.ask_with_history(question());
+  }
+  auto jobs = parse_qstat(answer.output, client_.zone(), os::now());
+  if (!jobs.empty() || knows_no_such_job(answer)) return jobs;
+  if ((answer.succeeded() && trim(answer.errors).empty()) ||
+      contains(answer.errors, "Unauthorized Request")) {
+    throw Error(
+        fmt::format("PBS does not show job {} to you; this server lets only its owner see it.", id.text()));
+  }
+  throw_cannot_reach(complaint_of(answer));
+}
+
+std::vector<Job> Pbs::select(Words criteria, bool with_history, bool with_sub_jobs) {
+  constexpr size_t ids_at_once = 500;
+  const auto ask = [&](Words question) {
+    return with_history ? client_.ask_with_history(std::move(question)) : client_.ask(std::move(question));
+  };
+  criteria.insert(criteria.begin(), "qselect");
+  const auto selected = ask(std::move(criteria));
+  if (!selected.succeeded()) throw_cannot_reach(complaint_of(selected));
+  const auto ids = split(selected.output, '\n');
+  std::vector<Job> jobs;
+  for (size_t first = 0; first < ids.size(); first += ids_at_once) {
+    Words question{"qstat", with_sub_jobs ? "-tfw" : "-fw"};
+    for (size_t at = first; at < std::min(first + ids_at_once, ids.size()); ++at)
+      question.emplace_back(ids[at]);
+    const auto answer = ask(std::move(question));
+    // A job may have ended since it was selected.
+    if (!answer.succeeded() && !knows_no_such_job(answer) && !contains(answer.errors, "Job has finished"))
+      throw_cannot_reach(complaint_of(answer));
+    std::ranges::move(parse_qstat(answer.output, client_.zone(), os::now()), std::back_inserter(jobs));
+  }
+  return jobs;
+}
+
+std::vector<Job> Pbs::active_jobs() {
+  return select({"-u", os::user_name(os::user_id())}, false, false);
+}
+
+std::vector<Job> Pbs::recently_ended_jobs() {
+  constexpr double week_seconds = 7 * 86400;
+  auto jobs = select({"-u", os::user_name(os::user_id()),
+                      "-tm.ge." + selection_time(os::now() - week_seconds, client_.zone())},
+                     true, false);
+  std::erase_if(jobs, [](const Job& job) { return !job.has_ended(); });
+  std::ranges::stable_sort(jobs, {}, &Job::end_time);
+  return jobs;
+}
+
+SamplerPlan Pbs::plan_samplers(const Job& job, const std::vector<std::string>& nodes,
+                               const Sampling& sampling) {
+  return plan_launches(client_, job, nodes, sampling);
+}
+
+std::vector<Check> Pbs::diagnose() {
+  return diagnose_server(client_);
+}
+
+}  // namespace jobperf::pbs

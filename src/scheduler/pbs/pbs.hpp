@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+
+#include "scheduler/pbs/client.hpp"
+#include "scheduler/scheduler.hpp"
+
+namespace jobperf::pbs {
+
+class Pbs final : public Scheduler {
+ public:
+  explicit Pbs(const SchedulerOptions& options) : client_(options), named_server_(options.cluster) {}
+
+  // Whether this process runs in a PBS job. Slurm can set PBS's variables too.
+  static bool encloses_us();
+  bool has_commands() const { return client_.has_qstat(); }
+
+  std::optional<EnclosingJob> enclosing_job(const std::string& id) override;
+  JobSet find(const std::string& text) override;
+  std::vector<Job> active_jobs() override;
+  std::vector<Job> recently_ended_jobs() override;
+  void add_step_details(Job& /*job*/) override {}
+  SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
+                            const Sampling& sampling) override;
+  std::vector<Check> diagnose() override;
+
+ private:
+  std::vector<Job> look_up(const JobId& id);
+  std::vector<Job> ask_server(JobId id);
+  std::vector<Job> select(Words criteria, bool with_history, bool with_sub_jobs);
+
+  Client client_;
+  std::string named_server_;
+  std::optional<std::string> why_without_server_;
+  std::map<std::string, JobSet> last_seen_;  // by the id that was asked for
+};
+
+}  // namespace jobperf::pbs
