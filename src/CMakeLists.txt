@@ -1,6 +1,6 @@
 add_layer(model LIBRARIES static_fmt)
 add_layer(os LIBRARIES Threads::Threads)
-add_layer(config USES os LIBRARIES tomlplusplus_headers)
+add_layer(config USES model os LIBRARIES tomlplusplus_headers)
 add_layer(http USES os LIBRARIES Boost::headers Threads::Threads ZLIB::ZLIB)
 add_layer(probe USES model os LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 add_layer(scheduler USES model os LIBRARIES static_fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
@@ -14,7 +14,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Page.cmake)
 set_source_files_properties(web/page.cpp PROPERTIES OBJECT_DEPENDS "${page_files}"
                                                     COMPILE_DEFINITIONS PAGE_FOLDER="${page_folder}")
 add_layer(cli USES collect config store view web LIBRARIES static_fmt CLI11::CLI11)
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS JOBPERF_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(cli/help.cpp PROPERTIES COMPILE_DEFINITIONS JOBPERF_VERSION="${PROJECT_VERSION}")
 
 add_executable(jobperf cli/main.cpp)
 target_link_libraries(jobperf PRIVATE jobperf_cli)

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <vector>
-
 #include "analysis/report.hpp"
+#include "model/thresholds.hpp"
 
 namespace jobperf {
 
-// What was seen that should change, warnings first. No rule fires on a figure that is absent.
-std::vector<Finding> findings_of(const Report& report);
+// Sets the phases and findings of a report and of its parts, warnings first.
+void add_findings(Report& report, const Thresholds& limits);
 
 }  // namespace jobperf

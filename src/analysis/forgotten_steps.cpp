@@ -91,6 +91,12 @@ void raise(Figure& figure, double amount) {
 
 }  // namespace
 
+double busiest_node_bytes(const std::vector<Step>& steps) {
+  double bytes = 0;
+  for (const auto& [name, share] : shares_by_node(steps)) bytes = std::max(bytes, share.memory_upper_bytes);
+  return bytes;
+}
+
 void discount_forgotten_cache(const Timeline& timeline, std::vector<NodeReport>& nodes) {
   auto shares = shares_by_node(timeline.earlier_steps());
   for (auto& node : nodes) {

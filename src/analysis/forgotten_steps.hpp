@@ -14,4 +14,7 @@ void discount_forgotten_cache(const Timeline& timeline, std::vector<NodeReport>&
 // Adds their CPU time, I/O and memory to the report's nodes.
 void add_forgotten_steps(const Timeline& timeline, Report& report);
 
+// The most that any node can have held, by the largest task times the tasks on a node; 0 if none is named.
+double busiest_node_bytes(const std::vector<Step>& steps);
+
 }  // namespace jobperf

@@ -70,6 +70,11 @@ Listing<GpuReport> gpu_reports(const NodeTimeline& node, const std::string& why_
   return reports;
 }
 
+bool was_never_used(const GpuReport& gpu) {
+  constexpr double start_up_percent = 0.1;  // a framework touches each card as it starts
+  return gpu.utilization_mean_percent.value_or(100) < start_up_percent;
+}
+
 GpuUsage gpu_usage(const Report& report) {
   GpuUsage usage;
   Weighted utilization;

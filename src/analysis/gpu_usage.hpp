@@ -10,6 +10,8 @@ namespace jobperf {
 Listing<GpuReport> gpu_reports(const NodeTimeline& node, const std::string& why_not_current);
 
 // From the report's nodes, else from what accounting has for its steps.
+bool was_never_used(const GpuReport& gpu);
+
 GpuUsage gpu_usage(const Report& report);
 
 // For an array or a heterogeneous job.

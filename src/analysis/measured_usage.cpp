@@ -26,12 +26,12 @@ NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& nod
     const bool is_current = node.status == NodeStatus::ok;
     const bool holds = is_current || info.kind != MetricKind::gauge;
     report.values[info.metric] = {holds ? series.latest() : std::nullopt, reason};
+    report.means[info.metric] = {series.mean(), reason};
     report.rates[info.metric] = {is_current ? series.rate() : std::nullopt, reason};
   }
   report.processes = node.processes;
   report.processes_time = node.processes_time;
   report.gpus = gpu_reports(node, node.reason);
-  report.memory_mean_bytes = {node.series[Metric::memory].mean(), report.values[Metric::memory].reason()};
   return report;
 }
 
@@ -100,6 +100,7 @@ void add_measurements(const Timeline& timeline, Report& report) {
     node.cores_mean = mean_cores(node.values[Metric::cpu], seconds_covered(node, report));
   if (!timeline.first_time()) return;
 
+  report.course = timeline.course();
   used.measured_since = timeline.first_time();
   used.incomplete = std::ranges::any_of(nodes, [](const NodeReport& node) {
     return node.status != NodeStatus::ok && node.status != NodeStatus::released;

@@ -67,6 +67,10 @@ void add_forgotten(const Job& recorded, Job& job) {
   job.requested.gpus.raise_to(recorded.requested.gpus);
   job.shares_gpus = job.shares_gpus || recorded.shares_gpus;
   job.memory_is_per_core = job.memory_is_per_core || recorded.memory_is_per_core;
+  job.memory_is_per_gpu = job.memory_is_per_gpu || recorded.memory_is_per_gpu;
+  job.is_exclusive = job.is_exclusive || recorded.is_exclusive;
+  if (!job.tasks) job.tasks = recorded.tasks;
+  if (job.layout.empty()) job.layout = recorded.layout;
   if (!job.accounting_counts_cache) job.accounting_counts_cache = recorded.accounting_counts_cache;
 }
 
@@ -182,7 +186,7 @@ std::vector<Job> Recordings::complete(JobSet& set) const {
     const Recording* recording = of(job);
     if (recording == nullptr) return;
     const Job& recorded = recording->job;
-    if (job.state == "UNKNOWN" && recorded.has_ended()) job = recorded;
+    if (job.state == "UNKNOWN" && (recorded.has_ended() || job.nodes.empty())) job = as_last_seen(*recording);
     add_forgotten(recorded, job);
     if (!job.has_ended() || !job.end_time || recorded.is_settled() || recording->is_clemsons) return;
     Job& ending = endings.emplace_back(job);

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "analysis/accounted_usage.hpp"
-#include "analysis/findings.hpp"
 #include "analysis/gpu_usage.hpp"
 #include "analysis/measured_usage.hpp"
 #include "analysis/notes.hpp"
@@ -63,7 +62,6 @@ Report build_report(Job job, const Timeline& timeline, double now, const Timelin
   for (const auto& attempt : report.earlier_attempts)
     report.core_seconds_all_attempts.add(core_seconds(attempt));
   add_notes(report);
-  report.findings = findings_of(report);
   return report;
 }
 

@@ -8,6 +8,7 @@
 
 #include "model/figure.hpp"
 #include "model/job.hpp"
+#include "model/need.hpp"
 #include "model/timeline.hpp"
 #include "model/units.hpp"
 
@@ -29,8 +30,8 @@ struct NodeReport {
   std::optional<double> sample_time;
   PerMetric<Figure> values;  // totals since the job began, or the latest reading
   PerMetric<Figure> rates;   // of counters, between the latest two readings
+  PerMetric<Figure> means;   // of gauges, over the time measured
   Figure cores_mean;
-  Figure memory_mean_bytes;
   bool took_memory_from_accounting = false;
   Listing<GpuReport> gpus;  // its reason may be for only some of them
   std::vector<Process> processes;
@@ -89,6 +90,38 @@ struct Finding {
   std::string message;  // what was seen, then what to do
 };
 
+// A stretch of the run with needs of its own.
+struct Phase {
+  double start_time = 0;
+  double end_time = 0;
+  double cores = 0;
+  double memory_bytes = 0;  // at its highest
+  Figure gpu_percent;
+};
+
+// For each run; negative where it takes more. What is reserved is the request times the time limit.
+struct Savings {
+  double core_hours = 0;
+  double gpu_hours = 0;
+  double memory_bytes = 0;
+  double reserved_core_hours = 0;
+  double reserved_gpu_hours = 0;
+};
+
+// What one run should ask for next time.
+struct Suggestion {
+  size_t runs = 1;  // on which it rests
+  Resources before;
+  Figure run_seconds;
+  std::string provisional;  // why it may be wrong
+  std::vector<std::string> remarks;
+  Need need;
+  Directives directives;
+
+  Savings savings() const;
+  std::vector<std::string> all_remarks() const;
+};
+
 struct RecordingFacts {
   double samples = 0;
   double interval_seconds = 0;
@@ -116,7 +149,11 @@ struct Report {
   std::vector<Report> earlier_attempts;
   Figure core_seconds_all_attempts;
   std::vector<std::string> notes;
+  std::vector<Moment> course;
+  bool is_judged = false;  // it has run long enough for all rules
+  std::vector<Phase> phases;
   std::vector<Finding> findings;
+  std::optional<Suggestion> suggestion;
   std::optional<RecordingFacts> recording;
   std::vector<OverviewRow> overview;
 };
@@ -133,7 +170,7 @@ inline bool peak_is_uncertain(const Usage& used) {
          are_far_apart(*used.memory_peak_lower_bytes, *used.memory_peak_upper_bytes);
 }
 
-// `others` may hold those of earlier attempts.
+// Figures and notes; findings and a suggestion are added apart. `others` may hold those of earlier attempts.
 Report build_report(Job job, const Timeline& timeline, double now, const Timelines& others = {});
 Report build_report(const JobSet& set, const Timelines& timelines, double now);
 

@@ -27,9 +27,9 @@ NodeReport node_report(const NodeSummary& summary, const Figure& walltime_second
       .status = NodeStatus::ok,
       .reason = not_kept,
       .sources = NodeSources{.method = "jobstats", .cpu = Source::accounting, .memory = Source::accounting},
-      .cores_mean = mean_cores(summary.cpu_seconds, walltime_seconds),
-      .memory_mean_bytes = Absent{not_kept}};
-  for (const auto& info : metric_table) node.values[info.metric] = node.rates[info.metric] = Absent{not_kept};
+      .cores_mean = mean_cores(summary.cpu_seconds, walltime_seconds)};
+  for (const auto& info : metric_table)
+    node.values[info.metric] = node.rates[info.metric] = node.means[info.metric] = Absent{not_kept};
   node.values[Metric::cpu] = summary.cpu_seconds;
   node.values[Metric::memory_peak] = summary.memory_peak_bytes;
   for (const auto& gpu : summary.gpus) node.gpus.items.push_back(gpu_report(gpu));

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "analysis/accounted_usage.hpp"
-#include "analysis/findings.hpp"
 #include "analysis/gpu_usage.hpp"
 #include "analysis/weighted.hpp"
 #include "model/text.hpp"
@@ -176,7 +175,6 @@ Report total_of(const std::string& id, JobKind kind, std::vector<Report> parts) 
   rate_whole(started, whole);
   note_parts_without_figures(started, whole);
   whole.parts = std::move(parts);
-  whole.findings = findings_of(whole);
   return whole;
 }
 

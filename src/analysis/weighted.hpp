@@ -12,6 +12,7 @@ class Weighted {
     part_.add(missing ? part : missing);
     whole_.add(missing ? whole : missing);
   }
+  void add(const Weighted& other) { add(other.part_, other.whole_); }
   Figure ratio(double scale) const { return jobperf::ratio(part_, whole_, scale); }
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/recalled_report.hpp"
+#include "cli/adviser.hpp"
 #include "cli/output.hpp"
 #include "model/job_id.hpp"
 #include "os/background_call.hpp"
@@ -42,7 +43,34 @@ std::optional<JobSet> try_to_find(Scheduler& scheduler, const std::string& id) {
   }
 }
 
+// Only warns, and gives up on a file system that hangs. `read` must own all that it uses.
+template <class Result, class Read>
+Result if_readable(const Arguments& arguments, Read read) {
+  os::BackgroundCall<Result> call([path = database_path(arguments), read] {
+    try {
+      return read(std::make_shared<store::Store>(path, report_patience_seconds));
+    } catch (const std::exception& error) {
+      complain(fmt::format("Recordings are left out: {}", error.what()));
+      return Result();
+    }
+  });
+  call.start();
+  auto result = call.result(arguments.scheduler.timeout_seconds);
+  if (!result)
+    complain(fmt::format("Recordings are left out: {} takes too long to read; -load waits for it.",
+                         database_path(arguments)));
+  return std::move(result).value_or(Result());
+}
+
 }  // namespace
+
+Recordings recordings_since(const Arguments& arguments, std::optional<double> time, bool are_needed) {
+  if (are_needed) return Recordings(open_store(arguments)->find_since(time.value_or(0)));
+  return if_readable<Recordings>(arguments, [time](const std::shared_ptr<store::Store>& store) {
+    std::ranges::for_each(store->fold(), complain);
+    return Recordings(store->find_since(time.value_or(0)));
+  });
+}
 
 std::shared_ptr<store::Store> open_store(const Arguments& arguments) {
   auto store = std::make_shared<store::Store>(database_path(arguments), load_patience_seconds);
@@ -94,22 +122,10 @@ Archive Archive::load(const Arguments& arguments, Scheduler* scheduler) {
 }
 
 Archive Archive::look_up(const Arguments& arguments, const std::string& id) {
-  os::BackgroundCall<Archive> call([arguments, id] {
-    try {
-      auto store = std::make_shared<store::Store>(database_path(arguments), report_patience_seconds);
-      std::ranges::for_each(store->fold(id), complain);
-      return Archive(std::move(store), id, arguments);
-    } catch (const std::exception& error) {
-      complain(fmt::format("Recordings are left out: {}", error.what()));
-      return Archive();
-    }
+  return if_readable<Archive>(arguments, [arguments, id](const std::shared_ptr<store::Store>& store) {
+    std::ranges::for_each(store->fold(id), complain);
+    return Archive(store, id, arguments);
   });
-  call.start();
-  auto archive = call.result(arguments.scheduler.timeout_seconds);
-  if (!archive)
-    complain(fmt::format("Recordings are left out: {} takes too long to read; -load waits for it.",
-                         database_path(arguments)));
-  return std::move(archive).value_or(Archive());
 }
 
 void Archive::reload() {
@@ -170,8 +186,10 @@ Timeline Archive::past(const Job& job) const {
   return recording == nullptr || recording->is_clemsons ? Timeline() : recording->timeline;
 }
 
-Report Archive::report(const JobSet& set, Timelines live, size_t overview_points) const {
+Report Archive::report(const JobSet& set, Timelines live, size_t overview_points,
+                       Scheduler* scheduler) const {
   Report report = build_report(set, std::move(live), recordings_, os::now());
+  add_advice(report, scheduler);
   if (overview_points > 0) add_overview(recordings_, overview_points, report);
   return report;
 }

@@ -19,6 +19,9 @@ std::shared_ptr<store::Store> open_store(const Arguments& arguments);
 // Whether --cluster and --started let it pass.
 bool is_chosen(const Arguments& arguments, const std::string& cluster, std::optional<double> start_time);
 
+// All of the database's. Unless they are needed, a failure is only a warning.
+Recordings recordings_since(const Arguments& arguments, std::optional<double> time, bool are_needed);
+
 // Null without -record. Signals must have been blocked before.
 std::unique_ptr<store::Recorder> start_recorder(const Arguments& arguments);
 
@@ -44,7 +47,7 @@ class Archive {
   void complete(JobSet& set, Scheduler* scheduler) const;
 
   Timeline past(const Job& job) const;
-  Report report(const JobSet& set, Timelines live, size_t overview_points) const;
+  Report report(const JobSet& set, Timelines live, size_t overview_points, Scheduler* scheduler) const;
 
  private:
   Archive(std::shared_ptr<store::Store> store, std::string id, Arguments arguments);

@@ -7,9 +7,12 @@
 #include <array>
 #include <map>
 
+#include "analysis/listing.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
+#include "os/clock.hpp"
+#include "os/file.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -17,6 +20,8 @@ namespace {
 [[noreturn]] void throw_usage(const std::string& problem) {
   throw UsageError(problem + "; see 'jobperf -help'.");
 }
+
+constexpr const char* list_group = "list";
 
 struct Words {
   std::vector<std::string> flags;  // each as --name or --name=value
@@ -76,6 +81,50 @@ int port(const std::string& text) {
   return static_cast<int>(*number);
 }
 
+template <class Keys>
+std::string one_of(const Keys& keys, const std::string& flag, std::string text) {
+  if (text == "job-name" || text == "jobname") text = "name";
+  if (text == "mem") text = "memory";
+  if (std::ranges::count(keys, text) == 0)
+    throw_usage(flag + " takes one of " + join({keys.begin(), keys.end()}, ", ") + ", not '" + text + "'");
+  return text;
+}
+
+void define_list_flags(CLI::App& app, ListOptions& options) {
+  JobQuery& query = options.query;
+  const auto add = [&](const char* names, const std::function<void(const std::string&)>& read) {
+    app.add_option(names)
+        ->group(list_group)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->each(read);
+  };
+  const auto into = [](std::vector<std::string>& values) {
+    return [&values](const std::string& text) {
+      for (const auto value : split(text, ',')) values.emplace_back(trim(value));
+    };
+  };
+  add("--user,--u", into(query.users));
+  add("--account,--A", into(query.accounts));
+  add("--partition,--queue", into(query.partitions));
+  add("--name", into(query.names));
+  add("--state", [&](const std::string& text) {
+    for (const auto typed : split(text, ',')) {
+      if (query.states.emplace_back(parse_state(std::string(trim(typed)))).empty())
+        throw_usage("--state takes states such as completed, failed, timeout or oom, not '" +
+                    std::string(typed) + "'");
+    }
+  });
+  add("--since", [&](const std::string& text) {
+    query.since_time = parse_since(text, os::now());
+    if (!query.since_time)
+      throw_usage("--since takes an age or a date, such as 7d, today or 2026-03-01, not '" + text + "'");
+  });
+  add("--sort", [&](const std::string& text) { options.sort = one_of(sort_keys, "--sort", text); });
+  add("--group-by",
+      [&](const std::string& text) { options.group_by = one_of(group_keys, "--group-by", text); });
+  app.add_flag("--csv", options.csv)->group(list_group);
+}
+
 void define_flags(CLI::App& app, Arguments& arguments) {
   const auto add_switch = [&](const std::string& names, bool& value) {
     app.add_flag(names)->each([&value, name = names.substr(1, names.find(',') - 1)](const std::string& text) {
@@ -114,6 +163,9 @@ void define_flags(CLI::App& app, Arguments& arguments) {
   app.add_option("--engine", arguments.scheduler.engine);
   app.add_option("--cluster,--M", arguments.scheduler.cluster);
   app.add_option("--output", arguments.output_path);
+  app.add_option("--script", arguments.script_path);
+  add_switch("--write", arguments.write);
+  define_list_flags(app, arguments.list);
 }
 
 // An empty id, from an unset variable, must not mean some other job.
@@ -132,6 +184,8 @@ void read_positional(std::vector<std::string> positional, Arguments& arguments) 
   };
   take_command({{"run", Command::run},
                 {"seff", Command::seff},
+                {"list", Command::list},
+                {"advise", Command::advise},
                 {"doctor", Command::doctor},
                 {"url", Command::url},
                 {"export", Command::export_recording},
@@ -149,6 +203,10 @@ void read_positional(std::vector<std::string> positional, Arguments& arguments) 
     std::ranges::transform(positional, std::back_inserter(arguments.more_jobs), job_id);
     return;
   }
+  if (arguments.command == Command::list || arguments.command == Command::advise) {
+    std::ranges::transform(positional, std::back_inserter(arguments.more_jobs), job_id);
+    return;
+  }
   if (positional.empty()) return;
   arguments.job = job_id(positional.front());
   if (positional.size() > 1) throw_usage("Name one job at a time, not also '" + positional[1] + "'");
@@ -159,8 +217,9 @@ void check_recording_flags(Arguments& arguments) {
   const bool exports = command == Command::export_recording;
   if (arguments.record && (arguments.load || (command != Command::report && command != Command::run)))
     throw_usage("-record goes with the report, -w or run, and not with -load");
-  if (arguments.load && command != Command::report && command != Command::seff && !exports)
-    throw_usage("-load goes with the report or seff");
+  if (arguments.load && command != Command::report && command != Command::seff && command != Command::list &&
+      !exports)
+    throw_usage("-load goes with the report, list or seff");
   if (command == Command::delete_recordings && arguments.more_jobs.empty())
     throw_usage("Name a job, as in 'jobperf recordings delete 123'");
   if ((command == Command::prune_recordings) != arguments.older_than_seconds.has_value())
@@ -191,6 +250,22 @@ void check_combination(const Arguments& arguments) {
     throw_usage(std::string(arguments.watch ? "-w" : "-http") + " goes with the report or with run");
 }
 
+void check_advice_flags(const Arguments& arguments, const CLI::App& app) {
+  const bool advises = arguments.command == Command::advise;
+  if (advises && arguments.more_jobs.empty()) throw_usage("Name a job, as in 'jobperf advise 123'");
+  if (!advises && (arguments.write || !arguments.script_path.empty()))
+    throw_usage("--script and --write go with advise");
+  if (arguments.write && arguments.script_path.empty()) throw_usage("--write needs --script FILE");
+  if (!arguments.script_path.empty() && !arguments.output_path.empty() &&
+      os::resolve_path(arguments.script_path) == os::resolve_path(arguments.output_path))
+    throw_usage("--output would overwrite the script; --write changes it");
+  if (arguments.json && arguments.list.csv) throw_usage("Choose --json or --csv");
+  for (const auto* option : app.get_options()) {
+    if (option->get_group() == list_group && option->count() > 0 && arguments.command != Command::list)
+      throw_usage(option->get_name() + " goes with list");
+  }
+}
+
 }  // namespace
 
 Arguments parse_arguments(const std::vector<std::string>& words) {
@@ -210,52 +285,8 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   read_positional(std::move(sorted.positional), arguments);
   check_combination(arguments);
   check_recording_flags(arguments);
+  check_advice_flags(arguments, app);
   return arguments;
-}
-
-std::string help_text() {
-  return R"(jobperf shows what a job asked for and what it really uses.
-
-Usage:
-  jobperf [FLAGS] [JOB]         The report. Without JOB: the job it runs in, else
-                                your only running job, else a list of your jobs
-  jobperf run [FLAGS] -- CMD    Run and measure a command, with or without a
-                                scheduler; the report goes to stderr
-  jobperf seff JOB              seff's lines, with jobperf's figures
-  jobperf doctor [JOB]          What can be measured here, and why not the rest
-  jobperf export JOB            A recording: --format csv, json or html
-  jobperf url JOB               The link to that job's page, with its secret
-  jobperf recordings            List recordings; or 'recordings delete JOB...',
-                                or 'recordings prune --older-than 90d'
-
-JOB is an id as the scheduler prints it: 123, 123_4, 123+1 or 123[4].server.
-
-Flags take one dash or two, before or after JOB:
-  -w                Watch until the job ends, then give a final report
-  -rate TIME        Time between samples: 500ms, 10s, 1m30s (default 2s)
-  -record           Keep the samples, for -load and export
-  -load             Report from the recording, without sampling
-  -record-db FILE   Where recordings are (default ~/.local/share/jobstats.db)
-  --started DATE    Choose among recordings with one id: 2026-03-01
-  -http             Serve a web page with plots, for you only
-  -http-port PORT   Its port (default: any free one)
-  -http-disable-auth  Let anyone read the page
-  --json            JSON instead of text; with -w, one report a line
-  --steps           List the job's steps
-  --all             List every node and task of a large job
-  --output FILE     Write the report to FILE
-  --cluster NAME    Look for the job on another cluster
-  -engine NAME      The scheduler: slurm, pbs or auto (default)
-  --timeout TIME    How long to wait for the scheduler (default 20s)
-  -debug            Show the commands that jobperf runs
-  -version, -help
-
-In a batch script:  jobperf -record -w -rate 10s &
-)";
-}
-
-std::string version_text() {
-  return "jobperf " JOBPERF_VERSION "\n";
 }
 
 }  // namespace jobperf::cli

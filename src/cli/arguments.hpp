@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/list_options.hpp"
 #include "scheduler/scheduler.hpp"
 #include "view/text_report.hpp"
 
@@ -14,6 +15,8 @@ enum class Command : std::uint8_t {
   report,
   run,
   seff,
+  list,
+  advise,
   doctor,
   url,
   export_recording,
@@ -40,6 +43,9 @@ struct Arguments {
   bool http_disables_auth = false;
   std::string format;
   std::optional<double> older_than_seconds;
+  ListOptions list;
+  std::string script_path;
+  bool write = false;
   bool json = false;
   bool debug = false;
   std::string output_path;

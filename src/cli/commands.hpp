@@ -10,6 +10,8 @@ int report_command(const Arguments& arguments);
 int watch_command(const Arguments& arguments);
 int run_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
+int list_command(const Arguments& arguments);
+int advise_command(const Arguments& arguments);
 int url_command(const Arguments& arguments);
 int load_command(const Arguments& arguments);
 int export_command(const Arguments& arguments);

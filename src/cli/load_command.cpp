@@ -43,7 +43,9 @@ class LoadedJob {
                    : std::ranges::any_of(all_recordings().all(), may_grow);
   }
 
-  Report report(size_t overview_points) const { return archive_.report(jobs(), {}, overview_points); }
+  Report report(size_t overview_points) const {
+    return archive_.report(jobs(), {}, overview_points, scheduler_.get());
+  }
 
   // Of all its parts and attempts.
   std::vector<const Recording*> recordings() const {

@@ -32,6 +32,10 @@ int dispatch(const std::vector<std::string>& words) {
       return run_command(arguments);
     case Command::doctor:
       return doctor_command(arguments);
+    case Command::list:
+      return list_command(arguments);
+    case Command::advise:
+      return advise_command(arguments);
     case Command::url:
       return url_command(arguments);
     case Command::export_recording:

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "cli/configuration.hpp"
 #include "cli/output.hpp"
-#include "config/config.hpp"
 #include "model/error.hpp"
 #include "model/job_id.hpp"
 #include "os/clock.hpp"
@@ -65,8 +65,7 @@ PageHost::PageHost(const Arguments& arguments, const std::optional<EnclosingJob>
 
 void PageHost::start(const std::optional<EnclosingJob>& enclosing) {
   constexpr size_t secret_bytes = 16;
-  const config::Config config = config::load();
-  std::ranges::for_each(config.warnings, complain);
+  const config::Config& config = configuration();
   way_ = way_by(config, enclosing);
   if (!arguments_->http_disables_auth) way_.secret = os::random_hex(secret_bytes);
   site_ = std::make_shared<web::Site>(web::Access{way_.secret, way_.user, config.ondemand.proxies});

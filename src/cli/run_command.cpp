@@ -7,6 +7,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "cli/adviser.hpp"
 #include "cli/archive.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -74,7 +75,11 @@ class MeasuredCommand {
     if (page_.is_serving()) page_.publish(report(), Recordings(), status_.has_value());
   }
 
-  Report report() const { return build_report(job_, **timeline_, os::now()); }
+  Report report() const {
+    Report report = build_report(job_, **timeline_, os::now());
+    add_advice(report, nullptr);
+    return report;
+  }
   const PageHost& page() const { return page_; }
 
  private:

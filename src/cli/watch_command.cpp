@@ -137,14 +137,14 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   const bool had_ended = monitor.has_ended();
 
   const auto tick = [&] {
-    const Report report = archive.report(monitor.jobs(), monitor.timelines(), 0);
+    const Report report = archive.report(monitor.jobs(), monitor.timelines(), 0, &scheduler);
     page->publish(report, archive.recordings());
     if (arguments.watch) output.show_progress(report);
   };
   const auto show_final = [&] {
     JobSet jobs = monitor.jobs();
     archive.complete(jobs, &scheduler);
-    const Report report = archive.report(jobs, monitor.timelines(), 0);
+    const Report report = archive.report(jobs, monitor.timelines(), 0, &scheduler);
     page->publish(report, archive.recordings(), true);
     output.show(report);
   };

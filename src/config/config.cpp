@@ -3,7 +3,9 @@
 #include <toml++/toml.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -36,6 +38,14 @@ struct Setting {
   std::string text(const std::string& wanted, const IsValid& is_valid) const {
     const auto value = node.value_exact<std::string>();
     if (!value || (!value->empty() && !is_valid(*value))) refuse(wanted);
+    return *value;
+  }
+
+  double number(double lowest, double highest) const {
+    const auto value = node.is_number() ? node.value<double>() : std::nullopt;
+    if (!value || std::isnan(*value) || *value < lowest || *value > highest)
+      refuse("a number from " + std::to_string(std::llround(lowest)) + " to " +
+             std::to_string(std::llround(highest)));
     return *value;
   }
 
@@ -73,7 +83,12 @@ struct Setting {
 };
 
 void apply_setting(const Setting& setting, Config& config) {
-  if (setting.name == "http.listen") {
+  const auto* threshold = std::ranges::find_if(threshold_table, [&](const ThresholdInfo& info) {
+    return setting.name == "advice." + std::string(info.name);
+  });
+  if (threshold != threshold_table.end()) {
+    config.advice.*threshold->value = setting.number(threshold->lowest, threshold->highest);
+  } else if (setting.name == "http.listen") {
     config.http.listen =
         setting.text(R"(a numeric address such as "127.0.0.1")",
                      [](const std::string& value) { return os::parse_address(value).has_value(); });

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "model/thresholds.hpp"
 #include "os/network.hpp"
 
 // docs/configuration.md describes the files.
@@ -22,6 +23,7 @@ struct OnDemand {
 struct Config {
   Http http;
   OnDemand ondemand;
+  Thresholds advice;
   std::vector<std::string> warnings;
 };
 

@@ -62,6 +62,17 @@ struct Step {
   Figure gpu_memory_peak_bytes;
 };
 
+// What a job's partition or queue gives unasked, and at most.
+struct SiteRules {
+  Figure default_core_memory_bytes;
+  Figure default_node_memory_bytes;
+  Figure default_gpu_memory_bytes;
+  Figure node_cores;
+  Figure most_node_memory_bytes;
+  Figure most_memory_bytes;
+  Figure most_walltime_seconds;
+};
+
 // One attempt at one job, array task or heterogeneous component.
 struct Job {
   std::string id;
@@ -91,7 +102,12 @@ struct Job {
   Resources requested;  // what was allocated, or will be
   Figure cores_asked;   // fewer than allocated where the scheduler rounds up to whole cores or nodes
   bool memory_is_per_core = false;
-  bool shares_gpus = false;  // it holds shards or a part of MPS, not whole GPUs
+  bool memory_is_per_gpu = false;
+  Figure tasks;  // or ranks, that it asked for
+  bool is_exclusive = false;
+  std::string layout;             // how it asked for its nodes or GPUs, in the scheduler's words
+  std::optional<SiteRules> site;  // asked only where advice depends on it, and never stored
+  bool shares_gpus = false;       // it holds shards or a part of MPS, not whole GPUs
   std::vector<NodeAllocation> nodes;
   std::vector<NodeSummary> node_summaries;
 
@@ -111,6 +127,9 @@ struct Job {
   bool is_running() const { return state == "RUNNING"; }
   bool has_ended() const;
   bool ran_out_of_memory() const;
+  // False where the site's rules are not known.
+  bool has_default_memory() const;
+  bool holds_whole_nodes() const;
   // The scheduler has nothing more to say of it.
   bool is_settled() const { return has_ended() && state != "UNKNOWN" && !accounting_lags; }
 };

@@ -25,6 +25,9 @@ enum class Metric : std::uint8_t {
   cpu_pressure,
   memory_pressure,
   io_pressure,
+  runnable_threads,
+  crowded_threads,
+  io_waiting_threads,
 };
 
 enum class MetricKind : std::uint8_t {
@@ -60,6 +63,10 @@ inline constexpr auto metric_table = std::to_array<MetricInfo<Metric>>({
     {Metric::memory_pressure, "memory_pressure_seconds", MetricKind::counter,
      "Time spent waiting for memory"},
     {Metric::io_pressure, "io_pressure_seconds", MetricKind::counter, "Time spent waiting for I/O"},
+    {Metric::runnable_threads, "runnable_threads", MetricKind::gauge, "Threads that have or want a CPU"},
+    {Metric::crowded_threads, "crowded_threads", MetricKind::gauge,
+     "Runnable threads beyond the CPUs that they are bound to"},
+    {Metric::io_waiting_threads, "io_waiting_threads", MetricKind::gauge, "Threads that wait for I/O"},
 });
 
 template <class Table>

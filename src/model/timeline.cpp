@@ -29,6 +29,23 @@ void add_gpus(const Sample& sample, NodeTimeline& node) {
   node.gpus = std::move(gpus);
 }
 
+double io_bytes_of(const NodeTimeline& node) {
+  return node.series[Metric::read].latest().value_or(0) + node.series[Metric::written].latest().value_or(0);
+}
+
+NodeStretch stretch_since(const Series::State& cpu_before, double io_bytes_before, const NodeTimeline& node) {
+  const Series::State& cpu = node.series[Metric::cpu].state;
+  NodeStretch stretch{cpu_before.time, cpu.time, *cpu.latest - *cpu_before.latest,
+                      io_bytes_of(node) - io_bytes_before, node.series[Metric::memory].latest().value_or(0)};
+  for (const auto& gpu : node.gpus) {
+    if (const Figure& percent = gpu.latest.values[GpuMetric::utilization]) {
+      ++stretch.gpus;
+      stretch.gpu_percent_sum += *percent;
+    }
+  }
+  return stretch;
+}
+
 }  // namespace
 
 void Series::add(MetricKind kind, double time, double value, bool last) {
@@ -88,12 +105,16 @@ void Timeline::add(const std::string& node, const Sample& sample) {
   timeline.saw_the_end = sample.last;
   timeline.status = NodeStatus::ok;
   timeline.reason.clear();
+  const Series::State cpu_before = timeline.series[Metric::cpu].state;
+  const double io_bytes_before = io_bytes_of(timeline);
   for (const auto& info : metric_table) {
     if (const auto value = sample.values[info.metric]) {
       timeline.series[info.metric].add(info.kind, sample.time, *value, sample.last);
     }
   }
   add_gpus(sample, timeline);
+  if (cpu_before.latest && !cpu_before.restarted)
+    state_.course.add(stretch_since(cpu_before, io_bytes_before, timeline));
   if (sample.processes && !sample.last) {
     timeline.processes = *sample.processes;
     timeline.processes_time = sample.time;
@@ -109,6 +130,11 @@ void Timeline::set_status(const std::string& node, NodeStatus status, std::strin
 
 double Timeline::memory_sum_peak() const {
   return std::max(state_.memory_sum_peak, memory_sum());
+}
+
+std::vector<Moment> Timeline::course() const {
+  const auto was_sampled = [](const auto& node) { return node.second.first_time.has_value(); };
+  return state_.course.moments(static_cast<size_t>(std::ranges::count_if(state_.nodes, was_sampled)));
 }
 
 double Timeline::last_time() const {

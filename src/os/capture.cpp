@@ -10,6 +10,8 @@
 namespace jobperf::os {
 namespace {
 
+constexpr int not_found_status = 127;
+
 struct Stream {
   Fd* fd;
   std::string* text;
@@ -33,7 +35,6 @@ bool read_to_end(std::vector<Stream> streams, double deadline, int cancel_fd) {
 }  // namespace
 
 std::vector<Captured> capture(const std::vector<Command>& commands, double timeout_seconds, int cancel_fd) {
-  constexpr int not_found_status = 127;
   const double deadline = now() + timeout_seconds;
   std::vector<Captured> results(commands.size());
   std::vector<std::unique_ptr<Helper>> helpers(commands.size());
@@ -59,6 +60,27 @@ std::vector<Captured> capture(const std::vector<Command>& commands, double timeo
           (result.errors.empty() ? "" : ", " + result.errors));
   }
   return results;
+}
+
+Captured stream(const Command& command, double timeout_seconds,
+                const std::function<void(std::string_view)>& take) {
+  std::optional<Helper> helper;
+  try {
+    helper.emplace(command, Helper::Lifetime::dies_with_parent);
+  } catch (const std::system_error& error) {
+    return {.status = not_found_status, .errors = error.what()};
+  }
+  helper->input().close();
+  Captured result;
+  for (std::string piece; helper->output() || helper->errors(); piece.clear()) {
+    const auto ready = wait_readable({helper->output().get(), helper->errors().get()}, timeout_seconds);
+    if (!ready[0] && !ready[1]) return result;
+    if (ready[0] && !read_some(helper->output().get(), piece)) helper->output().close();
+    if (ready[1] && !read_some(helper->errors().get(), result.errors)) helper->errors().close();
+    take(piece);
+  }
+  result.status = helper->wait(timeout_seconds);
+  return result;
 }
 
 }  // namespace jobperf::os

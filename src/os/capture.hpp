@@ -21,4 +21,8 @@ struct Captured {
 std::vector<Captured> capture(const std::vector<Command>& commands, double timeout_seconds,
                               int cancel_fd = -1);
 
+// Hands the output over piece by piece, and keeps none. The time-out is for each piece.
+Captured stream(const Command& command, double timeout_seconds,
+                const std::function<void(std::string_view)>& take);
+
 }  // namespace jobperf::os

@@ -11,6 +11,8 @@
 #include <climits>
 #include <filesystem>
 #include <memory>
+#include <tuple>
+#include <utility>
 
 namespace jobperf::os {
 namespace {
@@ -97,6 +99,37 @@ Fd create_file(const std::string& path) {
   Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, as_the_umask_allows));
   if (!file) throw_errno("cannot write to " + path);
   return file;
+}
+
+std::string read_ordinary_file(const std::string& path, size_t largest_bytes) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) throw_errno("cannot read " + path);
+  if (!S_ISREG(status.st_mode)) throw std::runtime_error(path + " is no ordinary file.");
+  if (std::cmp_greater(status.st_size, largest_bytes))
+    throw std::runtime_error(path + " is larger than " + std::to_string(largest_bytes >> 20U) + " MiB.");
+  auto text = read_file(path);
+  if (!text) throw_errno("cannot read " + path);
+  return std::move(*text);
+}
+
+void replace_file(const std::string& path, std::string_view text) {
+  const std::string target = resolve_path(path);
+  const std::string failure = "cannot change " + path + ", which is left as it was";
+  struct stat status{};
+  if (stat(target.c_str(), &status) != 0 || access(target.c_str(), W_OK) != 0) throw_errno(failure);
+  std::string draft = target.substr(0, target.rfind('/')) + "/.jobperf-XXXXXX";
+  const Fd file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) throw_errno(failure);
+  // Only root may give a file away; others can at most keep its group.
+  if (fchown(file.get(), status.st_uid, status.st_gid) != 0)
+    std::ignore = fchown(file.get(), geteuid(), status.st_gid);
+  if (fchmod(file.get(), status.st_mode & ALLPERMS) == 0 && write_all(file.get(), text) &&
+      fsync(file.get()) == 0 && rename(draft.c_str(), target.c_str()) == 0)
+    return;
+  const int error = errno;
+  unlink(draft.c_str());
+  errno = error;
+  throw_errno(failure);
 }
 
 KernelFile::KernelFile(const std::string& path) : fd_(open_to_read(path)), buffer_(256, '\0') {}

@@ -33,6 +33,11 @@ void make_private_folders(const std::string& path);
 // Makes or empties a file for writing.
 Fd create_file(const std::string& path);
 
+// These two throw std::runtime_error, in a sentence that names the file.
+std::string read_ordinary_file(const std::string& path, size_t largest_bytes);
+// All at once or not at all, keeping its mode and the links that lead to it by name.
+void replace_file(const std::string& path, std::string_view text);
+
 // A small kernel file that stays open, so that reading it again is one system call.
 class KernelFile {
  public:

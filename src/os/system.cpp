@@ -1,6 +1,7 @@
 #include "os/system.hpp"
 
 #include <pwd.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,6 +40,17 @@ std::vector<std::string> environment() {
 
 double page_bytes() {
   return static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+std::vector<int> allowed_cpus(int pid) {
+  std::array<cpu_set_t, 8> sets{};
+  std::vector<int> cpus;
+  if (sched_getaffinity(pid, sizeof sets, sets.data()) != 0) return cpus;
+  const auto count = static_cast<size_t>(CPU_COUNT_S(sizeof sets, sets.data()));
+  for (size_t cpu = 0; cpus.size() < count; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof sets, sets.data())) cpus.push_back(static_cast<int>(cpu));
+  }
+  return cpus;
 }
 
 std::string host_name() {

@@ -14,6 +14,8 @@ std::string environment_variable(const std::string& name);
 std::vector<std::string> environment();
 
 double page_bytes();
+// The CPUs on which a process or thread may run; none if it has gone.
+std::vector<int> allowed_cpus(int pid);
 std::string host_name();
 std::int64_t user_id();
 // The number itself if it has no name.

@@ -4,6 +4,7 @@
 
 #include "os/clock.hpp"
 #include "os/file.hpp"
+#include "probe/thread_census.hpp"
 
 namespace jobperf::probe {
 namespace {
@@ -88,6 +89,7 @@ void NodeProbe::scan_processes(Sample& sample) {
   scan_ = scanner_.scan(list_processes());
   sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());
   sample.values[Metric::threads] = scan_.threads;
+  count_threads(procfs_, scan_.worker_stats, sample);
   if (scan_.io) {
     sample.values[Metric::read] = scan_.io->read_bytes;
     sample.values[Metric::written] = scan_.io->written_bytes;

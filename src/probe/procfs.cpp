@@ -84,6 +84,15 @@ std::optional<ProcessStat> Procfs::stat(int pid) const {
   return parse_process_stat(file(pid, "stat"));
 }
 
+std::vector<ProcessStat> Procfs::threads(int pid) const {
+  std::vector<ProcessStat> threads;
+  for (const auto& name : os::list_folders(path(pid, "task"))) {
+    if (auto thread = parse_process_stat(file(pid, "task/" + name + "/stat")))
+      threads.push_back(std::move(*thread));
+  }
+  return threads;
+}
+
 std::optional<ProcessMemory> Procfs::memory(int pid) const {
   const auto status = file(pid, "status");
   const auto resident = keyed_value(status, "VmRSS");

@@ -47,6 +47,7 @@ class Procfs {
   std::vector<int> pids() const;
   std::vector<int> children(int pid) const;
   std::optional<ProcessStat> stat(int pid) const;
+  std::vector<ProcessStat> threads(int pid) const;
   std::optional<ProcessMemory> memory(int pid) const;
   // Held memory with each page divided among its sharers. The kernel walks every page to answer.
   std::optional<double> proportional_bytes(int pid) const;

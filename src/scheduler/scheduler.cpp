@@ -23,6 +23,10 @@ std::unique_ptr<Scheduler> detect_scheduler(const SchedulerOptions& options) {
 
 std::unique_ptr<Scheduler> require_scheduler(const SchedulerOptions& options) {
   if (auto scheduler = detect_scheduler(options)) return scheduler;
+  throw_no_scheduler();
+}
+
+void throw_no_scheduler() {
   throw Error(
       "No scheduler's commands are in your PATH; to measure a command here, use 'jobperf run -- COMMAND'.");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "model/check.hpp"
 #include "model/job.hpp"
+#include "model/job_query.hpp"
 #include "model/sampler_options.hpp"
 #include "os/process.hpp"
 
@@ -39,6 +41,8 @@ struct SamplerPlan {
   bool dies_with_job = false;  // when the job ends, samplers are killed without a last word
 };
 
+using JobVisitor = std::function<void(Job)>;
+
 // Failures are thrown as Error, in a sentence for the user.
 class Scheduler {
  public:
@@ -55,6 +59,13 @@ class Scheduler {
   virtual std::vector<Job> active_jobs() = 0;
   virtual std::vector<Job> recently_ended_jobs() = 0;
 
+  // With their usage, as they arrive. It may visit some that the query does not match, and pass over an id
+  // that it does not know.
+  virtual void list_jobs(const JobQuery& query, const JobVisitor& visit) = 0;
+
+  // Asked once for each partition. Empty for another scheduler's job, and on failure.
+  virtual std::optional<SiteRules> site_rules(const Job& job) = 0;
+
   // Adds what takes more questions: the usage of steps that still run, and whether steps' memory counts
   // cache.
   virtual void add_step_details(Job& job) = 0;
@@ -68,5 +79,6 @@ class Scheduler {
 // Null if the engine is "auto" and this machine has no scheduler.
 std::unique_ptr<Scheduler> detect_scheduler(const SchedulerOptions& options);
 std::unique_ptr<Scheduler> require_scheduler(const SchedulerOptions& options);
+[[noreturn]] void throw_no_scheduler();
 
 }  // namespace jobperf

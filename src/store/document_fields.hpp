@@ -78,6 +78,10 @@ void each_field(Job& value, auto&& field) {
   field("requested", value.requested);
   field("cores_asked", value.cores_asked);
   field("memory_is_per_core", value.memory_is_per_core);
+  field("memory_is_per_gpu", value.memory_is_per_gpu);
+  field("tasks", value.tasks);
+  field("is_exclusive", value.is_exclusive);
+  field("layout", value.layout);
   field("shares_gpus", value.shares_gpus);
   field("nodes", value.nodes);
   field("node_summaries", value.node_summaries);
@@ -176,6 +180,22 @@ void each_field(NodeTimeline& value, auto&& field) {
   field("processes_time", value.processes_time);
 }
 
+void each_field(Course::Part& value, auto&& field) {
+  field("node_seconds", value.node_seconds);
+  field("cpu_seconds", value.cpu_seconds);
+  field("io_bytes", value.io_bytes);
+  field("memory_byte_seconds", value.memory_byte_seconds);
+  field("fullest_node_bytes", value.fullest_node_bytes);
+  field("gpu_seconds", value.gpu_seconds);
+  field("gpu_percent_seconds", value.gpu_percent_seconds);
+}
+
+void each_field(Course& value, auto&& field) {
+  field("start_time", value.state.start_time);
+  field("part_seconds", value.state.part_seconds);
+  field("parts", value.state.parts);
+}
+
 void each_field(Timeline& value, auto&& field) {
   Timeline::State& state = value.state();
   field("nodes", state.nodes);
@@ -183,6 +203,7 @@ void each_field(Timeline& value, auto&& field) {
   field("first_time", state.first_time);
   field("round_start", state.round_start);
   field("memory_sum_peak", state.memory_sum_peak);
+  field("course", state.course);
 }
 
 void each_field(JournalHeader& value, auto&& field) {

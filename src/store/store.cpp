@@ -102,6 +102,24 @@ std::vector<Recording> Store::find_unended(double since_time) {
   return recordings;
 }
 
+std::vector<Recording> Store::find_since(double since_time) {
+  std::vector<Recording> recordings;
+  database_->read([&](const Connection& connection) {
+    if (has_our_tables(connection)) {
+      recordings =
+          load(connection,
+               connection.query("SELECT id FROM jobperf_jobs WHERE max(last_time, ifnull(end_time, 0)) >= ?",
+                                since_time));
+    }
+    if (!has_clemsons_tables(connection)) return;
+    for (const auto& summary : list_clemsons(connection)) {
+      if (summary.last_time < since_time) continue;
+      if (auto theirs = load_clemsons(connection, summary.job_id)) recordings.push_back(std::move(*theirs));
+    }
+  });
+  return recordings;
+}
+
 std::vector<RecordingSummary> Store::list() {
   std::vector<RecordingSummary> summaries;
   database_->read([&](const Connection& connection) {

@@ -31,6 +31,8 @@ class Store {
   std::vector<Recording> find(const std::string& job_id);
   // Those last seen since then whose ending is not known.
   std::vector<Recording> find_unended(double since_time);
+  // All that were last seen since then.
+  std::vector<Recording> find_since(double since_time);
   // Oldest first.
   std::vector<RecordingSummary> list();
 

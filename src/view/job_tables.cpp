@@ -57,6 +57,8 @@ std::string parts_section(const Report& report, bool all_rows, const Style& styl
   shown.reserve(report.parts.size());
   for (const auto& part : report.parts) shown.push_back(&part);
   std::string footer;
+  if (!all_rows && shown.size() > most_rows && report.kind == JobKind::array)
+    return hint(fmt::format("--all lists each of the {} tasks.", report.job.task_count), style) + "\n";
   if (!all_rows && shown.size() > most_rows) {
     std::ranges::stable_partition(shown, [](const Report* part) { return part->job.state != "COMPLETED"; });
     shown.resize(most_rows);

@@ -1,70 +1,17 @@
 #include "view/json.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "model/host_list.hpp"
+#include "model/text.hpp"
 #include "model/units.hpp"
 #include "view/checks.hpp"
+#include "view/job_list.hpp"
+#include "view/json_object.hpp"
 
 namespace jobperf::view {
 namespace {
-
-using Json = nlohmann::ordered_json;
-using Reasons = std::map<std::string, std::string>;
-
-constexpr int schema = 1;
-
-// Builds one object, and files the reason for each of its nulls under that null's path.
-class Object {
- public:
-  Object(std::string path, Reasons& reasons) : path_(std::move(path)), reasons_(&reasons) {}
-
-  void set(const std::string& key, Json value) { json_[key] = std::move(value); }
-
-  void absent(const std::string& key, const std::string& reason) {
-    json_[key] = nullptr;
-    (*reasons_)[path_ + "." + key] = reason;
-  }
-
-  void figure(const std::string& key, const Figure& figure) {
-    if (!figure) return absent(key, figure.reason());
-    constexpr double largest_exact_integer = 9e15;
-    const double value = key.ends_with("_bytes") ? std::round(*figure) : std::round(*figure * 1e4) / 1e4;
-    const bool is_whole = value == std::floor(value) && std::abs(value) < largest_exact_integer;
-    set(key, is_whole ? Json(std::llround(value)) : Json(value));
-  }
-
-  void time(const std::string& key, std::optional<double> time, const std::string& reason) {
-    time ? set(key, format_rfc3339(*time)) : absent(key, reason);
-  }
-
-  void text(const std::string& key, const std::string& text, const std::string& reason) {
-    text.empty() ? absent(key, reason) : set(key, text);
-  }
-
-  // The object for an entry of the list under `key`.
-  Object entry(const std::string& key, size_t index) const {
-    return {path_ + "." + key + "." + std::to_string(index), *reasons_};
-  }
-
-  template <class Item, class Convert>
-  void list(const std::string& key, const Listing<Item>& listing, const Convert& convert) {
-    if (listing.items.empty() && !listing.absent.empty()) return absent(key, listing.absent);
-    Json entries = Json::array();
-    for (const auto& item : listing.items) entries.push_back(convert(item, entry(key, entries.size())));
-    set(key, std::move(entries));
-  }
-
-  Json take() { return std::move(json_); }
-
- private:
-  std::string path_;
-  Reasons* reasons_;
-  Json json_ = Json::object();
-};
 
 Json job_json(const Report& report, Reasons& reasons) {
   constexpr std::array kinds{"single", "array", "heterogeneous"};
@@ -97,11 +44,7 @@ Json job_json(const Report& report, Reasons& reasons) {
 
 Json requested_json(const Job& job, Reasons& reasons) {
   Object object("requested", reasons);
-  object.figure("nodes", job.requested.nodes);
-  object.figure("cores", job.requested.cores);
-  object.figure("memory_bytes", job.requested.memory_bytes);
-  object.figure("gpus", job.requested.gpus);
-  object.figure("walltime_seconds", job.requested.walltime_seconds);
+  object.resources(job.requested);
   object.figure("cores_asked", job.cores_asked);
   return object.take();
 }
@@ -163,65 +106,6 @@ Json recording_json(const std::optional<RecordingFacts>& facts, Reasons& reasons
   return object.take();
 }
 
-Json gpu_process_json(const GpuProcess& process, Object object) {
-  object.set("pid", process.pid);
-  object.set("name", process.name);
-  object.figure("memory_bytes", process.memory_bytes);
-  return object.take();
-}
-
-Json gpu_json(const GpuReport& gpu, Object object) {
-  const GpuSample& latest = gpu.latest;
-  object.text("uuid", latest.uuid, "the site's summary calls it GPU " + gpu.label);
-  object.text("model", latest.model, latest.problem.empty() ? "its source does not say" : latest.problem);
-  object.set("mig", latest.is_mig);
-  object.set("shared", latest.is_shared);
-  object.figure("utilization_mean_percent", gpu.utilization_mean_percent);
-  object.figure("memory_peak_bytes", gpu.memory_peak_bytes);
-  for (const auto& info : gpu_metric_table) object.figure(std::string(info.name), latest.values[info.metric]);
-  object.list("throttle_reasons", latest.throttle_reasons,
-              [](const std::string& reason, const Object& /*entry*/) { return reason; });
-  object.list("processes", latest.processes, gpu_process_json);
-  return object.take();
-}
-
-Json node_json(const NodeReport& node, Object object) {
-  object.set("name", node.allocation.name);
-  object.set("status", name_of(node.status));
-  object.text("method", node.sources ? node.sources->method : "", node.reason);
-  object.time("sample_time", node.sample_time, node.reason);
-  object.figure("cores", node.allocation.cores);
-  object.figure("memory_limit_bytes", node.allocation.memory_bytes);
-  object.figure("cores_mean", node.cores_mean);
-  object.figure("cores_now", node.rates[Metric::cpu]);
-  object.figure("memory_mean_bytes", node.memory_mean_bytes);
-  for (const auto& info : metric_table) object.figure(std::string(info.name), node.values[info.metric]);
-  // Always a list, so that a reader can loop over it.
-  object.list("gpus", Listing<GpuReport>{.items = node.gpus.items}, gpu_json);
-  return object.take();
-}
-
-Json process_json(const Job& job, const NodeReport& node, const Process& process, Object object) {
-  Figure gpu_memory;
-  for (const auto& gpu : node.gpus.items) {
-    for (const auto& user : gpu.latest.processes.items) {
-      if (user.pid == process.pid) gpu_memory.add(user.memory_bytes);
-    }
-  }
-  object.set("job_id", job.id);
-  object.set("node", node.allocation.name);
-  object.time("time", node.processes_time, "");
-  object.set("pid", process.pid);
-  object.set("name", process.name);
-  object.set("state", process.state);
-  object.figure("cores", process.cores);
-  object.figure("cpu_seconds", process.cpu_seconds);
-  object.figure("memory_bytes", process.memory_bytes);
-  object.figure("gpu_memory_bytes", gpu_memory);
-  object.figure("threads", process.threads);
-  return object.take();
-}
-
 Json step_json(const Step& step, Object object) {
   object.set("id", step.id);
   object.set("name", step.name);
@@ -233,15 +117,6 @@ Json step_json(const Step& step, Object object) {
   object.figure("memory_peak_bytes", step.memory_peak_bytes);
   object.figure("largest_task_bytes", step.largest_task_bytes);
   return object.take();
-}
-
-template <class Item>
-Json list_json(const std::string& path, const std::vector<Item>& items, Json (*convert)(const Item&, Object),
-               Reasons& reasons) {
-  Json list = Json::array();
-  for (const auto& item : items)
-    list.push_back(convert(item, Object(path + "." + std::to_string(list.size()), reasons)));
-  return list;
 }
 
 Json reports_json(const std::vector<Report>& reports);
@@ -261,13 +136,7 @@ Json report_json(const Report& report) {
   json["earlier_attempts"] = reports_json(report.earlier_attempts);
   json["recording"] = recording_json(report.recording, reasons);
   json["notes"] = report.notes;
-  json["findings"] = Json::array();
-  for (const auto& [id, severity, message] : report.findings) {
-    json["findings"].push_back(
-        {{"id", id}, {"severity", severity == Severity::warning ? "warning" : "note"}, {"message", message}});
-  }
-  json["suggested"] = nullptr;
-  reasons["suggested"] = "this version suggests no request";
+  add_advice_json(report, json, reasons);
   json["absent"] = reasons;
   return json;
 }
@@ -278,12 +147,6 @@ Json reports_json(const std::vector<Report>& reports) {
   return list;
 }
 
-std::string dump(const Json& json, JsonLayout layout) {
-  constexpr bool ascii_only = true;  // so that no byte of a job's name can act on a terminal
-  return json.dump(layout == JsonLayout::indented ? 2 : -1, ' ', ascii_only, Json::error_handler_t::replace) +
-         "\n";
-}
-
 }  // namespace
 
 std::string json_report(const Report& report, JsonLayout layout) {
@@ -292,6 +155,24 @@ std::string json_report(const Report& report, JsonLayout layout) {
 
 std::string json_reports(const std::vector<Report>& reports) {
   return dump(reports_json(reports), JsonLayout::indented);
+}
+
+std::string json_listed_reports(const std::vector<Listed>& rows) {
+  std::string text = "[";
+  for (const auto& row : rows) text.append(text.size() > 1 ? ",\n" : "\n").append(trim(row.json));
+  return text + "\n]\n";
+}
+
+std::string json_groups(const std::vector<Listed>& rows, const std::string& group_by) {
+  Json list = Json::array();
+  for (const auto& row : rows) {
+    Reasons unused;
+    Object object("", unused);
+    object.set(group_by, row.label);
+    for (const auto& [name, figure] : named_figures(row.tally)) object.figure(name, figure);
+    list.push_back(object.take());
+  }
+  return dump(list, JsonLayout::indented);
 }
 
 std::string json_recordings(const std::vector<RecordingSummary>& summaries) {
@@ -313,20 +194,6 @@ std::string json_recordings(const std::vector<RecordingSummary>& summaries) {
     list.push_back(object.take());
   }
   return dump(list, JsonLayout::indented);
-}
-
-std::string json_processes(const Report& report) {
-  Reasons unused;
-  Json list = Json::array();
-  const auto add_part = [&](const Report& part) {
-    for (const auto& node : part.nodes) {
-      for (const auto& process : node.processes)
-        list.push_back(process_json(part.job, node, process, Object("", unused)));
-    }
-  };
-  add_part(report);
-  std::ranges::for_each(report.parts, add_part);
-  return dump(list, JsonLayout::one_line);
 }
 
 std::string json_text(std::string_view text) {

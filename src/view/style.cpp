@@ -58,6 +58,11 @@ Cell energy_cell(const Figure& joules) {
                      [](double watt_hours) { return fmt::format("{:.2f} Wh", watt_hours); });
 }
 
+Tone cpu_tone(double percent) {
+  if (percent < 30) return Tone::bad;
+  return percent < 70 ? Tone::caution : Tone::good;
+}
+
 Tone gpu_tone(double utilization_percent) {
   if (utilization_percent < 15) return Tone::bad;
   return utilization_percent < 50 ? Tone::caution : Tone::good;

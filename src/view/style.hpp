@@ -35,6 +35,7 @@ Cell cpu_time_cell(const Figure& figure);
 Cell percent_cell(const Figure& figure);
 Cell energy_cell(const Figure& joules);
 Cell state_cell(std::string_view state);
+Tone cpu_tone(double percent);
 Tone gpu_tone(double utilization_percent);
 // Empty off a terminal.
 Cell bar_cell(const Figure& percent, Tone tone, const Style& style);

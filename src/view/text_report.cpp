@@ -5,6 +5,8 @@
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
+#include "view/advice.hpp"
+#include "view/array_summary.hpp"
 #include "view/job_tables.hpp"
 #include "view/node_tables.hpp"
 #include "view/overview.hpp"
@@ -61,11 +63,6 @@ std::string summary(const Report& report, const Style& style) {
     add("Tasks", {fmt::format("{} ({})", job.task_count, join(counts, ", "))});
   }
   return section("Job Summary", table.render(style), style);
-}
-
-Tone cpu_tone(double percent) {
-  if (percent < 30) return Tone::bad;
-  return percent < 70 ? Tone::caution : Tone::good;
 }
 
 Tone limit_tone(double percent) {
@@ -142,15 +139,6 @@ std::string overall(const Report& report, const Style& style) {
   return section("Overall Job Resource Usage", body, style);
 }
 
-std::string findings(const Report& report, const Style& style) {
-  std::string body;
-  for (const auto& finding : report.findings) {
-    const std::string mark = finding.severity == Severity::warning ? style.paint("!", Tone::bad) : "-";
-    body += "  " + mark + " " + wrap(printable(finding.message), 4, style.width) + "\n";
-  }
-  return body.empty() ? "" : section("Findings", body, style);
-}
-
 std::string notes(const Report& report, const Style& style) {
   std::string body;
   for (const auto& note : report.notes) body += "  - " + wrap(printable(note), 4, style.width) + "\n";
@@ -170,10 +158,12 @@ std::string text_report(const Report& report, const TextOptions& options, const 
   if (report.job.has_started()) text += overall(report, style);
   text += overview_section(report, style);
   text += node_sections(report, options.all_rows, style);
+  text += array_sections(report, style);
   text += parts_section(report, options.all_rows, style);
   text += attempts_section(report, style);
   if (options.steps) text += steps_section(report, style);
-  text += findings(report, style);
+  text += findings_section(report.findings, style);
+  text += suggestion_section(report, style);
   text += notes(report, style);
   text.pop_back();
   return text;

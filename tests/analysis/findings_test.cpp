@@ -2,53 +2,29 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
+#include "analysis/phases.hpp"
 #include "model/text.hpp"
+#include "support/invented_run.hpp"
 
 namespace jobperf {
 namespace {
 
-// An hour on two nodes of four cores and 10 GiB, well used.
-class Findings : public testing::Test {
+class Findings : public testing::Test, protected InventedRun {
  protected:
-  struct Use {
-    double cores = 3.9;
-    double memory_gib = 8;
-    std::optional<double> gpu_percent;
-  };
-
-  Findings() {
-    job.start_time = 0;
-    job.elapsed_seconds = 3600;
-    job.requested = {2, 8, 20 * gib, 0, 4000};
-    job.nodes = {{"n1", 4, 10 * gib}, {"n2", 4, 10 * gib}};
-  }
-
   std::string ids() const {
-    Timeline timeline;
-    const double seconds = *job.elapsed_seconds;
-    for (const double time : {0.0, seconds}) {
-      for (const auto& [name, use] : {std::pair("n1", first), std::pair("n2", second)}) {
-        Sample sample{.time = time, .last = time > 0};
-        sample.values[Metric::cpu] = use.cores * time;
-        for (const auto metric : {Metric::memory, Metric::memory_peak, Metric::memory_peak_upper})
-          sample.values[metric] = use.memory_gib * gib;
-        if (use.gpu_percent) sample.gpus.emplace_back().values[GpuMetric::utilization] = *use.gpu_percent;
-        if (time == 0) timeline.begin(name, {"cgroup v2", Source::measured, Source::measured});
-        timeline.add(name, sample);
-      }
-    }
     std::vector<std::string> found;
-    for (const auto& finding : build_report(job, timeline, seconds).findings)
+    for (const auto& finding : report().findings)
       found.push_back(finding.id + (finding.severity == Severity::warning ? "!" : ""));
     return join(found, " ");
   }
-
-  Job job{.state = "COMPLETED"};
-  Use first;
-  Use second;
+  std::string message() const { return report().findings.at(0).message; }
 };
 
 TEST_F(Findings, AWellSizedJobHasNone) {
+  EXPECT_EQ(ids(), "");
+  give_gpus(90, 40);
   EXPECT_EQ(ids(), "");
 }
 
@@ -58,6 +34,8 @@ TEST_F(Findings, AShortJobIsJudgedOnlyByItsEnd) {
   EXPECT_EQ(ids(), "");
   job.state = "TIMEOUT";
   EXPECT_EQ(ids(), "timeout!");
+  limits.min_runtime_seconds = 100;
+  EXPECT_EQ(ids(), "timeout! low-cpu! memory-overrequested");
 }
 
 TEST_F(Findings, AJobKilledForMemoryIsNeverToldToAskForLess) {
@@ -67,6 +45,16 @@ TEST_F(Findings, AJobKilledForMemoryIsNeverToldToAskForLess) {
   EXPECT_EQ(ids(), "out-of-memory!");
 }
 
+TEST_F(Findings, TheSitesDefaultMemoryAndWholeNodesAreNoWaste) {
+  first.memory_gib = second.memory_gib = 1;
+  job.site = {.default_core_memory_bytes = 2 * gib, .node_cores = 64};
+  EXPECT_EQ(ids(), "memory-overrequested");
+  job.site->default_core_memory_bytes = 2.5 * gib;
+  EXPECT_EQ(ids(), "");
+  job.site = {.node_cores = 4};
+  EXPECT_EQ(ids(), "");
+}
+
 TEST_F(Findings, TheFullestNodeDecides) {
   first.memory_gib = 1;
   EXPECT_EQ(ids(), "");
@@ -74,23 +62,114 @@ TEST_F(Findings, TheFullestNodeDecides) {
   EXPECT_EQ(ids(), "memory-near-limit!");
 }
 
+TEST_F(Findings, AccountedMemoryIsNearTheLimitOnlyIfItLeavesOutCache) {
+  account(28000, 19.5);
+  EXPECT_EQ(ids(), "");
+  job.accounting_counts_cache = false;
+  EXPECT_EQ(ids(), "memory-near-limit!");
+}
+
+TEST_F(Findings, SteadyGrowthTellsTheTimeLeftButOneJumpDoesNot) {
+  job.state = "RUNNING";
+  job.requested.walltime_seconds = 36000;
+  change = [](double time, Use& use) { use.memory_gib = 4 + (4 * time / 3600); };
+  EXPECT_EQ(ids(), "memory-growth!");
+  EXPECT_TRUE(contains(message(), "GiB an hour, and would reach the limit in 00:30:")) << message();
+  job.requested.walltime_seconds = 4000;
+  EXPECT_EQ(ids(), "");
+  job.requested.walltime_seconds = 36000;
+  change = [](double time, Use& use) { use.memory_gib = time < 2500 ? 4 : 8; };
+  EXPECT_EQ(ids(), "");
+}
+
 TEST_F(Findings, CoresThatWereNotAskedForAreNoWaste) {
   first.cores = second.cores = 3;
   EXPECT_EQ(ids(), "low-cpu");
   job.cores_asked = 6;
   EXPECT_EQ(ids(), "");
+}
+
+TEST_F(Findings, NodesThatDoNothingOrMuchLess) {
   second.cores = 0;
   EXPECT_EQ(ids(), "idle-node! low-cpu!");
+  second.cores = 1.5;
+  EXPECT_EQ(ids(), "imbalance low-cpu");
+  second.cores = 3;
+  EXPECT_EQ(ids(), "");
+}
+
+TEST_F(Findings, AccountingShowsANodeWithoutSteps) {
+  account(14000, 8);
+  job.steps[0].nodes = std::make_shared<std::vector<std::string>>(1, "n1");
+  EXPECT_EQ(ids(), "low-cpu! idle-node");
+}
+
+TEST_F(Findings, SerialMeansOneCoreThroughout) {
+  keep_one_node();
+  first.cores = 0.99;
+  EXPECT_EQ(ids(), "serial! low-cpu!");
+  change = [](double time, Use& use) { use.cores = time < 900 ? 4 : 0.05; };
+  EXPECT_EQ(ids(), "low-cpu! phases");
+  change = {};
+  job.cores_asked = 1;
+  EXPECT_EQ(ids(), "");
+}
+
+TEST_F(Findings, ThreadsThatCompete) {
+  first.runnable = 5;
+  first.crowded = 1;
+  EXPECT_EQ(ids(), "");
+  first.runnable = 64;
+  first.crowded = 60;
+  EXPECT_EQ(ids(), "oversubscribed!");
+  keep_one_node();
+  first = {.cores = 1, .runnable = 4, .crowded = 3};
+  EXPECT_EQ(ids(), "pinned! low-cpu!");
+}
+
+TEST_F(Findings, WaitingForIoMattersOnlyWhereCoresAreIdle) {
+  first.io_waiting = second.io_waiting = 3;
+  EXPECT_EQ(ids(), "");
+  first.cores = second.cores = first.runnable = second.runnable = 1;
+  EXPECT_EQ(ids(), "io-bound! low-cpu!");
+}
+
+TEST_F(Findings, AnIdleTailIsLongAndAtTheEnd) {
+  change = [](double time, Use& use) { use.cores *= time < 3000 ? 1 : 0; };
+  EXPECT_EQ(ids(), "idle-tail!");
+  change = [](double time, Use& use) { use.cores *= time < 3450 ? 1 : 0; };
+  EXPECT_EQ(ids(), "");
 }
 
 TEST_F(Findings, AGpuJobIsJudgedByItsGpusWhereTheyWereMeasured) {
-  job.requested.gpus = 2;
-  first.cores = second.cores = 1;
-  EXPECT_EQ(ids(), "");
   for (const auto& [percent, expected] :
        {std::pair(0, "idle-gpu!"), {10, "low-gpu!"}, {20, "low-gpu"}, {60, ""}}) {
-    first.gpu_percent = second.gpu_percent = percent;
+    give_gpus(percent, 40);
     EXPECT_EQ(ids(), expected);
+  }
+  second.gpu_percent = 0;
+  EXPECT_TRUE(message().starts_with("1 of the job's 2 GPUs went unused."));
+  first.gpu_percent = second.gpu_percent = Absent{"MIG"};
+  EXPECT_EQ(ids(), "");
+  first.cores = second.cores = 1;
+  EXPECT_EQ(ids(), "low-cpu");
+  first.cores = second.cores = 3.1;
+  EXPECT_EQ(ids(), "");
+}
+
+TEST_F(Findings, GpusThatStopAfterABusyStart) {
+  give_gpus(95, 40);
+  change = [](double time, Use& use) { use.gpu_percent = time < 2400 ? 95 : 0; };
+  EXPECT_EQ(ids(), "idle-gpu! phases");
+}
+
+TEST_F(Findings, GpuMemoryIsJudgedUnlessTheCardIsShared) {
+  for (const double gibibytes : {5, 79}) {
+    give_gpus(90, gibibytes);
+    first.gpu_is_shared = false;
+    EXPECT_EQ(ids(), "gpu-memory");
+    first.gpu_is_shared = true;
+    EXPECT_EQ(ids(), "");
   }
 }
 
@@ -101,9 +180,10 @@ TEST_F(Findings, AWholeHasTheWarningsOfItsParts) {
     job.cpu_seconds = cpu_seconds;
     set.jobs.push_back(job);
   }
-  const auto findings = build_report(set, {}, 3600).findings;
-  ASSERT_EQ(findings.size(), 1);
-  EXPECT_TRUE(findings[0].message.starts_with("7_5: The job has used 0 % of its CPU time."));
+  Report whole = build_report(set, {}, 3600);
+  add_findings(whole, limits);
+  ASSERT_EQ(whole.findings.size(), 1);
+  EXPECT_TRUE(whole.findings[0].message.starts_with("7_5: The job has used 0 % of its CPU time."));
 }
 
 TEST_F(Findings, OnlyACompletedJobTookTooLittleTime) {
@@ -111,6 +191,30 @@ TEST_F(Findings, OnlyACompletedJobTookTooLittleTime) {
   EXPECT_EQ(ids(), "time-overrequested");
   job.state = "FAILED";
   EXPECT_EQ(ids(), "");
+}
+
+std::vector<Phase> phases_of(double noise, unsigned seed, double (*cores_at)(int step)) {
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<double> factor(1 - noise, 1 + noise);
+  Course course;
+  for (int step = 0; step < 720; ++step)
+    course.add({step * 10.0, (step + 1) * 10.0, cores_at(step) * factor(random) * 10});
+  return find_phases(course.moments(1), Thresholds().phase_ratio);
+}
+
+TEST(Phases, FourCoresAndThenSixtyFour) {
+  const auto phases = phases_of(0.1, 1, [](int step) { return step < 200 ? 4.0 : 64.0; });
+  ASSERT_EQ(phases.size(), 2);
+  EXPECT_NEAR(phases[0].cores, 4, 1);
+  EXPECT_NEAR(phases[1].cores, 64, 1);
+  EXPECT_NEAR(phases[1].start_time, 2000, 64);
+  EXPECT_EQ(phases_of(0.1, 1, [](int step) { return step < 200 || step > 600 ? 4.0 : 64.0; }).size(), 3);
+}
+
+TEST(Phases, NoneInNoiseOrRhythm) {
+  for (unsigned seed = 0; seed < 20; ++seed)
+    EXPECT_TRUE(phases_of(1, seed, [](int /*step*/) { return 32.0; }).empty()) << seed;
+  EXPECT_TRUE(phases_of(0.1, 1, [](int step) { return step % 120 < 60 ? 4.0 : 64.0; }).empty());
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ def about_memory(mib):
 def execute(command, timeout=180, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=timeout, **options)
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.run([str(word) for word in command], text=True, timeout=timeout, **streams | options)
 
 
 def parse_report(text):
@@ -83,8 +84,8 @@ class Sandbox:
         self.environment = {"PATH": f"{folder}/bin", "HOME": str(folder), "LANG": "C.UTF-8", "TZ": "UTC"}
         self.environment["PBS_CONF_FILE"] = "/nonexistent"
 
-    def attempt(self, *arguments, **variables):
-        return execute([JOBPERF, *arguments], env=self.environment | variables, cwd=self.folder)
+    def attempt(self, *arguments, stderr=subprocess.PIPE, **variables):
+        return execute([JOBPERF, *arguments], env=self.environment | variables, cwd=self.folder, stderr=stderr)
 
     def text(self, *arguments, **variables):
         result = self.attempt(*arguments, **variables)

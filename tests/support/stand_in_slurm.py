@@ -49,8 +49,9 @@ def main(command, *arguments):
     if command == "srun":
         print("slurm 21.08.8") if "--version" in options else sys.exit("no step may start on this release")
     elif command in ("sacct", "sstat"):
+        jobs = options.get("--jobs", "").split(",")
         rows = read_table(read(f"{command}.txt"), "\x1f" if command == "sacct" else "|")
-        print_table([row for row in rows if is_selected(row, options["--jobs"])], options)
+        print_table([row for row in rows if any(is_selected(row, job) for job in jobs) or not any(jobs)], options)
     elif (folder / "down").exists():
         sys.exit("slurm_load_jobs error: Unable to contact slurm controller (connect failure)")
     elif "job" in options:

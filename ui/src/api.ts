@@ -77,7 +77,10 @@ export interface Report {
   parts: Report[];
   earlier_attempts: Report[];
   notes: string[];
+  phases: { start_time: string; end_time: string; cores_mean: number }[];
+  judged: boolean;
   findings: { severity: string; message: string }[];
+  suggested: { directives: string[]; remarks: string[] } | null;
   absent: Record<string, string>;
 }
 

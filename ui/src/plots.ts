@@ -34,6 +34,14 @@ function stepMarks(report: Report): StepMark[] {
   });
 }
 
+function phaseMarks({ phases }: Report): StepMark[] {
+  return phases.map(({ start_time, end_time, cores_mean }, index) => ({
+    start: secondsOf(start_time) ?? 0,
+    end: secondsOf(end_time) ?? 0,
+    label: `phase ${index + 1} of ${phases.length}, on ${cores_mean.toFixed(1)} cores`,
+  }));
+}
+
 function whyNoPlots({ job }: Report): string {
   if (job.start_time === null) return job.end_time ? "There is nothing to plot." : "Plots begin when the job starts.";
   if (job.state === "RUNNING") return "No sample has arrived yet. If none comes, the notes say why.";
@@ -43,6 +51,7 @@ function whyNoPlots({ job }: Report): string {
 /** The section of plots over time, with its zoom and its choice of node. */
 export class Plots implements Stage {
   steps: StepMark[] = [];
+  phases: StepMark[] = [];
   private readonly span = element("span", { id: "span", class: "quiet" });
   private readonly cursor = element("p", { id: "cursor", class: "quiet" });
   private readonly empty = element("p", { class: "card quiet", hidden: "" });
@@ -84,6 +93,7 @@ export class Plots implements Stage {
   async update(report: Report, isFinal: boolean): Promise<boolean> {
     this.report = report;
     this.steps = stepMarks(report);
+    this.phases = phaseMarks(report);
     this.offerNodes([...new Set(nodesOf(report).map((node) => node.name))]);
     const isSettled = this.range !== null && this.range.end < this.whole.end;
     this.whole.end = Math.max(this.whole.end, isFinal ? 0 : (secondsOf(report.time) ?? 0));
@@ -110,13 +120,15 @@ export class Plots implements Stage {
       if (plot !== from) plot.pointAt(time);
     }
     if (time === null) return fill(this.cursor, HINT);
-    const steps = this.steps.filter(({ start, end }) => start <= time && time <= end).slice(0, 3);
+    const isAt = ({ start, end }: Range): boolean => start <= time && time <= end;
+    const steps = this.steps.filter(isAt).slice(0, 3);
     const elapsed = time - (secondsOf(this.report?.job.start_time ?? null) ?? time);
     fill(
       this.cursor,
       [
         moment(time),
         `${duration(Math.max(0, elapsed))} into the job`,
+        ...this.phases.filter(isAt).map(({ label }) => label),
         ...steps.map(({ label }) => `step ${label}`),
       ].join(" · "),
     );

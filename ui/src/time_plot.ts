@@ -11,6 +11,7 @@ export interface StepMark extends Range {
 /** What all plots share. */
 export interface Stage {
   steps: StepMark[];
+  phases: StepMark[];
   zoom(range: Range | null): void;
   point(time: Figure, from: TimePlot | null): void;
 }
@@ -104,6 +105,7 @@ export class TimePlot {
         bind: { dblclick: () => null },
       },
       hooks: {
+        drawClear: [(plot) => this.shadePhases(plot)],
         draw: [...(own.hooks?.draw ?? []), (plot) => this.drawSteps(plot)],
         setCursor: [(plot) => this.cursorMoved(plot)],
         setSelect: [(plot) => this.selected(plot)],
@@ -125,11 +127,25 @@ export class TimePlot {
     this.stage.zoom({ start: plot.posToVal(left, "x"), end: plot.posToVal(left + width, "x") });
   }
 
+  private xOf(time: number, bbox: uPlot.BBox): number {
+    const { start, end } = this.range;
+    return bbox.left + bbox.width * Math.max(0, Math.min(1, (time - start) / (end - start)));
+  }
+
+  private shadePhases({ ctx, bbox }: uPlot): void {
+    ctx.save();
+    for (const [index, phase] of this.stage.phases.entries()) {
+      const left = this.xOf(phase.start, bbox);
+      ctx.fillStyle = themeColour(`phase-${index % 2}`);
+      ctx.fillRect(left, bbox.top, this.xOf(phase.end, bbox) - left, bbox.height);
+    }
+    ctx.restore();
+  }
+
   private drawSteps({ ctx, bbox }: uPlot): void {
     const { start, end } = this.range;
     const scale = uPlot.pxRatio;
-    const x = (time: number): number =>
-      bbox.left + bbox.width * Math.max(0, Math.min(1, (time - start) / (end - start)));
+    const x = (time: number): number => this.xOf(time, bbox);
     const visible = this.stage.steps.filter((step) => step.end >= start && step.start <= end);
     const [top, height] = [bbox.top - STEP_STRIP * scale, (STEP_STRIP - 2) * scale];
     const [strip, text] = [themeColour("strip"), themeColour("quiet")];

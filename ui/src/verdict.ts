@@ -4,8 +4,6 @@ import { sentence } from "./format";
 
 type Tone = "good" | "caution" | "bad" | "neutral";
 
-const SHORTEST_JUDGED_SECONDS = 300;
-
 const BAD_ENDINGS: Record<string, string> = {
   FAILED: "The job failed",
   TIMEOUT: "The job ran out of time",
@@ -58,15 +56,24 @@ function judge(report: Report): [Tone, string, string] {
   if (findings.length > 0) return ["caution", "There is room to improve", ""];
   if (job.engine === "local")
     return ["good", "No trouble seen", "A command outside a scheduler has no request to improve."];
-  if ((used.walltime_seconds ?? 0) / (job.kind === "array" ? job.count : 1) < SHORTEST_JUDGED_SECONDS) {
+  if (!report.judged) {
     return [
       "neutral",
       isRunning ? "No trouble so far" : "Too short to judge",
-      "The request is judged after five minutes of work.",
+      "The request is judged only after some minutes of work.",
     ];
   }
   const hasGoneWell = isRunning || job.state === "COMPLETED";
   return ["good", hasGoneWell ? "Healthy" : "Healthy for as long as it was seen", "jobperf sees nothing to change."];
+}
+
+function suggestion({ suggested, findings }: Report): Child[] {
+  if (!suggested?.directives.length || findings.length === 0) return [];
+  return [
+    element("h3", {}, "Suggested request"),
+    element("pre", { tabindex: "0" }, suggested.directives.join("\n")),
+    element("p", { class: "quiet" }, suggested.remarks.join(" ")),
+  ];
 }
 
 export function verdict(report: Report): Child {
@@ -77,5 +84,6 @@ export function verdict(report: Report): Child {
     { class: `card verdict ${tone}` },
     element("h2", {}, headline),
     items.length > 0 ? element("ul", {}, ...items) : otherwise !== "" && element("p", {}, otherwise),
+    ...suggestion(report),
   );
 }

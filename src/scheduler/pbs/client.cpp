@@ -1,6 +1,7 @@
 #include "scheduler/pbs/client.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <utility>
 
@@ -22,7 +23,7 @@ std::string installed_command(const std::string& name) {
     }
   }
   const std::string path = folder + "/bin/" + name;
-  return !folder.empty() && os::exists(path) ? path : "";
+  return !folder.empty() && access(path.c_str(), X_OK) == 0 ? path : "";
 }
 
 // Slurm, Torque and Grid Engine each have a qstat too. A site's wrapper may not know --version.

@@ -102,7 +102,8 @@ void read_state(const Attributes& attributes, Job& job) {
   const auto substate = attributes["substate"];
   if (letter == "F" || letter == "X") return read_ending(attributes, job);
   if (letter == "R") {
-    const bool is_starting = substate == "41" || substate == "71" || substate == "72";
+    // The substate says "about to run" for seconds after the script has begun, so only provisioning counts.
+    const bool is_starting = substate == "71" || attributes["stime"].empty();
     job.state = is_starting ? "CONFIGURING" : "RUNNING";
   } else if (letter == "E") {
     job.state = "COMPLETING";

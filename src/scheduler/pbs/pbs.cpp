@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include "model/error.hpp"
 #include "model/job_id.hpp"
@@ -14,6 +15,7 @@
 #include "scheduler/pbs/launch.hpp"
 #include "scheduler/pbs/own_job.hpp"
 #include "scheduler/pbs/qstat.hpp"
+#include "scheduler/pbs/site_rules.hpp"
 
 namespace jobperf::pbs {
 namespace {
@@ -38,12 +40,31 @@ void mark_forgotten(Job& job, double now) {
   }
 }
 
-// As qselect takes it: 202612250538.
-std::string selection_time(double time, Zone zone) {
-  const auto seconds = static_cast<std::time_t>(time);
+// Of a sub-job that has ended, such a server tells only that it has.
+void recall_sub_jobs(const std::vector<Job>& before, std::vector<Job>& jobs) {
+  std::map<std::string_view, const Job*> known;
+  for (const auto& job : before) known[job.id] = &job;
+  for (auto& job : jobs) {
+    if (job.state != "UNKNOWN" || !job.nodes.empty() || !known.contains(job.id) ||
+        known[job.id]->nodes.empty())
+      continue;
+    job = *known[job.id];
+    mark_forgotten(job, os::now());
+  }
+}
+
+JobId checked_id(const std::string& text) {
+  if (auto id = parse_job_id(trim(text))) return std::move(*id);
+  throw UsageError(fmt::format(
+      "'{}' is no PBS job id such as 123, 123.server or 123[4].server; see 'jobperf -help'.", text));
+}
+
+// An option of qselect.
+std::string changed_since(double time, Zone zone) {
+  const auto seconds = static_cast<std::time_t>(std::max(time, 86400.0));
   std::tm calendar{};
   (void)(zone == Zone::utc ? gmtime_r : localtime_r)(&seconds, &calendar);
-  return fmt::format("{:04}{:02}{:02}{:02}{:02}", calendar.tm_year + 1900, calendar.tm_mon + 1,
+  return fmt::format("-tm.ge.{:04}{:02}{:02}{:02}{:02}", calendar.tm_year + 1900, calendar.tm_mon + 1,
                      calendar.tm_mday, calendar.tm_hour, calendar.tm_min);
 }
 
@@ -65,32 +86,29 @@ std::optional<EnclosingJob> Pbs::enclosing_job(const std::string& id) {
 }
 
 JobSet Pbs::find(const std::string& text) {
-  const auto id = parse_job_id(trim(text));
-  if (!id) {
-    throw UsageError(fmt::format(
-        "'{}' is no PBS job id such as 123, 123.server or 123[4].server; see 'jobperf -help'.", text));
-  }
-  std::vector<Job> jobs = look_up(*id);
+  const JobId id = checked_id(text);
+  std::vector<Job> jobs = look_up(id);
   if (jobs.empty()) {
-    const auto seen = last_seen_.find(id->text());
+    const auto seen = last_seen_.find(id.text());
     if (seen == last_seen_.end() && !client_.keeps_history()) {
       throw Error(
           fmt::format("PBS does not know job {}, and this server keeps no history; record jobs with -record "
                       "while they run.",
-                      id->text()));
+                      id.text()));
     }
     if (seen == last_seen_.end())
       throw Error(fmt::format("PBS knows no job {}; check the id, or name another server with --cluster.",
-                              id->text()));
+                              id.text()));
     for (auto& job : seen->second.jobs) mark_forgotten(job, os::now());
     return seen->second;
   }
 
+  recall_sub_jobs(last_seen_[id.text()].jobs, jobs);
   const std::string& first = jobs.front().id;
-  const bool is_array = parse_job_id(first).value_or(JobId{}).index && (!id->index || id->is_array());
+  const bool is_array = parse_job_id(first).value_or(JobId{}).index && (!id.index || id.is_array());
   JobSet set{.id = is_array ? whole_id(first) : first, .kind = is_array ? JobKind::array : JobKind::single};
   set.jobs = std::move(jobs);
-  return last_seen_[id->text()] = std::move(set);
+  return last_seen_[id.text()] = std::move(set);
 }
 
 // A job that was first described without the server stays so, or it would look like another run.
@@ -127,41 +145,69 @@ std::vector<Job> Pbs::ask_server(JobId id) {
   throw_cannot_reach(complaint_of(answer));
 }
 
-std::vector<Job> Pbs::select(Words criteria, bool with_history, bool with_sub_jobs) {
-  constexpr size_t ids_at_once = 500;
+void Pbs::select(Words criteria, Reach reach, const JobVisitor& visit) {
+  constexpr size_t ids_at_once = 200;
   const auto ask = [&](Words question) {
-    return with_history ? client_.ask_with_history(std::move(question)) : client_.ask(std::move(question));
+    return reach == Reach::active ? client_.ask(std::move(question))
+                                  : client_.ask_with_history(std::move(question));
   };
   criteria.insert(criteria.begin(), "qselect");
   const auto selected = ask(std::move(criteria));
   if (!selected.succeeded()) throw_cannot_reach(complaint_of(selected));
   const auto ids = split(selected.output, '\n');
-  std::vector<Job> jobs;
   for (size_t first = 0; first < ids.size(); first += ids_at_once) {
-    Words question{"qstat", with_sub_jobs ? "-tfw" : "-fw"};
+    Words question{"qstat", reach == Reach::history_and_sub_jobs ? "-tfw" : "-fw"};
     for (size_t at = first; at < std::min(first + ids_at_once, ids.size()); ++at)
       question.emplace_back(ids[at]);
     const auto answer = ask(std::move(question));
     // A job may have ended since it was selected.
     if (!answer.succeeded() && !knows_no_such_job(answer) && !contains(answer.errors, "Job has finished"))
       throw_cannot_reach(complaint_of(answer));
-    std::ranges::move(parse_qstat(answer.output, client_.zone(), os::now()), std::back_inserter(jobs));
+    for (auto& job : parse_qstat(answer.output, client_.zone(), os::now())) visit(std::move(job));
   }
-  return jobs;
 }
 
 std::vector<Job> Pbs::active_jobs() {
-  return select({"-u", os::user_name(os::user_id())}, false, false);
+  std::vector<Job> jobs;
+  select({"-u", os::user_name(os::user_id())}, Reach::active,
+         [&](Job job) { jobs.push_back(std::move(job)); });
+  return jobs;
 }
 
 std::vector<Job> Pbs::recently_ended_jobs() {
   constexpr double week_seconds = 7 * 86400;
-  auto jobs = select({"-u", os::user_name(os::user_id()),
-                      "-tm.ge." + selection_time(os::now() - week_seconds, client_.zone())},
-                     true, false);
-  std::erase_if(jobs, [](const Job& job) { return !job.has_ended(); });
+  std::vector<Job> jobs;
+  select({"-u", os::user_name(os::user_id()), changed_since(os::now() - week_seconds, client_.zone())},
+         Reach::history, [&](Job job) {
+           if (job.has_ended()) jobs.push_back(std::move(job));
+         });
   std::ranges::stable_sort(jobs, {}, &Job::end_time);
   return jobs;
+}
+
+void Pbs::list_jobs(const JobQuery& query, const JobVisitor& visit) {
+  for (const auto& id : query.ids) {
+    for (auto& job : ask_server(checked_id(id))) visit(std::move(job));
+  }
+  if (!query.ids.empty()) return;
+  Words criteria;
+  if (!query.users.empty()) criteria = {"-u", join(query.users, ",")};
+  // A job that waits may not have changed for long.
+  std::set<std::string> active;
+  select(criteria, Reach::active, [&](const Job& job) { active.insert(job.id); });
+  if (query.since_time) criteria.push_back(changed_since(*query.since_time, client_.zone()));
+  select(criteria, Reach::history_and_sub_jobs, [&](Job job) {
+    active.erase(whole_id(job.id));
+    visit(std::move(job));
+  });
+  if (!active.empty()) list_jobs({.ids = {active.begin(), active.end()}}, visit);
+}
+
+std::optional<SiteRules> Pbs::site_rules(const Job& job) {
+  if (job.engine != "pbs") return std::nullopt;
+  const auto [entry, is_new] = site_rules_.try_emplace(job.partition);
+  if (is_new) entry->second = ask_site_rules(client_, job.partition);
+  return entry->second;
 }
 
 SamplerPlan Pbs::plan_samplers(const Job& job, const std::vector<std::string>& nodes,

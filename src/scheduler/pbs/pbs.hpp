@@ -19,6 +19,8 @@ class Pbs final : public Scheduler {
   JobSet find(const std::string& text) override;
   std::vector<Job> active_jobs() override;
   std::vector<Job> recently_ended_jobs() override;
+  void list_jobs(const JobQuery& query, const JobVisitor& visit) override;
+  std::optional<SiteRules> site_rules(const Job& job) override;
   void add_step_details(Job& /*job*/) override {}
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                             const Sampling& sampling) override;
@@ -27,9 +29,11 @@ class Pbs final : public Scheduler {
  private:
   std::vector<Job> look_up(const JobId& id);
   std::vector<Job> ask_server(JobId id);
-  std::vector<Job> select(Words criteria, bool with_history, bool with_sub_jobs);
+  enum class Reach : std::uint8_t { active, history, history_and_sub_jobs };
+  void select(Words criteria, Reach reach, const JobVisitor& visit);
 
   Client client_;
+  std::map<std::string, std::optional<SiteRules>> site_rules_;
   std::string named_server_;
   std::optional<std::string> why_without_server_;
   std::map<std::string, JobSet> last_seen_;  // by the id that was asked for

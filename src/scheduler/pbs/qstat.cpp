@@ -31,6 +31,8 @@ void read_resources(const Attributes& attributes, Job& job) {
   requested.gpus = parse_number(attributes["Resource_List.ngpus"]).value_or(0);
   requested.walltime_seconds = {parse_duration(attributes["Resource_List.walltime"]), "unlimited"};
   job.cores_asked = requested.cores;
+  job.layout = attributes["Resource_List.select"];
+  job.is_exclusive = contains(attributes["Resource_List.place"], "excl");
 }
 
 // resources_used.walltime is up to two minutes old, but it alone leaves out time spent suspended.
@@ -49,7 +51,7 @@ void read_times(const Attributes& attributes, Zone zone, Job& job) {
   if (job.state == "PENDING") job.expected_start_time = time("estimated.start_time");
   // A requeued job keeps its last start, and a sub-job that waits has its array's.
   const bool has_run = !job.nodes.empty() || job.state == "COMPLETED" || job.state == "RUNNING" ||
-                       (job.state == "FAILED" && attributes["job_state"] == "X");
+                       job.state == "FAILED" || (attributes["job_state"] == "X" && job.state == "UNKNOWN");
   if (has_run) job.start_time = time("stime");
   job.elapsed_seconds = {parse_duration(attributes["resources_used.walltime"]), unsaid};
   if (job.is_running() && job.start_time) job.elapsed_seconds = running_seconds(attributes, zone, job);

@@ -138,6 +138,14 @@ Step read_step(const Row& row, const JobId& id, NodeLists& node_lists) {
 
 }  // namespace
 
+std::vector<std::string> sacct_question(const std::vector<std::string>& selection) {
+  std::vector<std::string> question{"sacct", "--parsable", "--noconvert",
+                                    std::string("--delimiter=") + sacct_delimiter,
+                                    "--format=" + std::string(sacct_fields)};
+  question.insert(question.end(), selection.begin(), selection.end());
+  return question;
+}
+
 std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
   std::vector<Job> jobs;
   NodeLists node_lists;

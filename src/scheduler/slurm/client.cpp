@@ -23,10 +23,17 @@ std::string complaint(const os::Captured& captured) {
   return line.empty() ? fmt::format("exit status {}", captured.status.value_or(0)) : std::string(line);
 }
 
+Answer answer_of(os::Captured captured, const std::string& program, double timeout_seconds) {
+  if (captured.succeeded()) return {.succeeded = true, .output = std::move(captured.output)};
+  if (captured.status) return {.problem = fmt::format("{} failed: {}", program, complaint(captured))};
+  return {.problem = fmt::format("{} did not answer within {} s", program, timeout_seconds)};
+}
+
 }  // namespace
 
 std::vector<std::string> clean_environment(std::vector<std::string> environment) {
-  constexpr std::array dropped{"SLURM_", "SLURMD_", "SRUN_", "SACCT_", "SQUEUE_", "SCONTROL_", "SSTAT_"};
+  constexpr std::array dropped{"SINFO_", "SLURM_",  "SLURMD_",   "SRUN_",
+                               "SACCT_", "SQUEUE_", "SCONTROL_", "SSTAT_"};
   constexpr std::array needed_to_connect{"SLURM_CONF=", "SLURM_CONF_SERVER=", "SLURM_JWT=", "SLURM_SACK_"};
   std::erase_if(environment, [&](const std::string& entry) {
     const auto starts = [&](const char* prefix) { return entry.starts_with(prefix); };
@@ -51,17 +58,16 @@ std::vector<Answer> Client::ask_all(const std::vector<Arguments>& questions) con
   for (const auto& question : questions) commands.push_back(command(question));
   std::vector<Answer> answers;
   for (auto& captured : os::capture(commands, options_.timeout_seconds, options_.cancel_fd)) {
-    const std::string& program = questions[answers.size()].front();
-    if (captured.succeeded()) {
-      answers.push_back({.succeeded = true, .output = std::move(captured.output)});
-    } else if (captured.status) {
-      answers.push_back({.problem = fmt::format("{} failed: {}", program, complaint(captured))});
-    } else {
-      answers.push_back(
-          {.problem = fmt::format("{} did not answer within {} s", program, options_.timeout_seconds)});
-    }
+    answers.push_back(
+        answer_of(std::move(captured), questions[answers.size()].front(), options_.timeout_seconds));
   }
   return answers;
+}
+
+Answer Client::stream(const Arguments& question, const std::function<void(std::string_view)>& take) const {
+  constexpr double patience = 15;
+  const double seconds = options_.timeout_seconds * patience;
+  return answer_of(os::stream(command(question), seconds, take), question.front(), seconds);
 }
 
 const Answer& Client::config_answer() {

@@ -29,6 +29,8 @@ class Client {
   // Side by side.
   std::vector<Answer> ask_all(const std::vector<Arguments>& questions) const;
   Answer ask(const Arguments& question) const { return ask_all({question}).front(); }
+  // For a question that may take the database a long time, and whose output is long.
+  Answer stream(const Arguments& question, const std::function<void(std::string_view)>& take) const;
   os::Command command(Arguments arguments) const;
 
   // These two are asked once. The configuration is empty, with a problem, if the controller is down.

@@ -93,6 +93,9 @@ void read_request(std::string_view body, Job& job) {
   job.requested.walltime_seconds = parse_time_limit(scontrol_value(body, "TimeLimit"));
   job.cores_asked = parse_resources(scontrol_value(body, "ReqTRES")).cores;
   job.memory_is_per_core = !scontrol_value(body, "MinMemoryCPU").empty();
+  job.memory_is_per_gpu = contains(scontrol_value(body, "MemPerTres"), "gpu");
+  job.tasks = {parse_number(scontrol_value(body, "NumTasks")), "Slurm does not say"};
+  job.layout = unless_null(scontrol_value(body, "TresPerNode"));
 }
 
 Job read_job(std::string_view record) {

@@ -21,6 +21,20 @@ std::optional<double> parse_duration(std::string_view text) {
   return (*days * 86400) + seconds;
 }
 
+std::optional<double> parse_time_option(std::string_view text) {
+  const auto days = contains(text, "-") ? parse_number(take_until(text, '-')) : std::nullopt;
+  const auto parts = split(text, ':');
+  double unit = days || parts.size() == 3 ? 3600 : 60;
+  double seconds = days.value_or(0) * 86400;
+  for (const auto part : parts) {
+    const auto number = parse_number(part);
+    if (!number) return std::nullopt;
+    seconds += *number * unit;
+    unit /= 60;
+  }
+  return seconds;
+}
+
 std::optional<double> parse_time(std::string_view text) {
   const auto time = parse_number(text);
   return time > 0 ? time : std::nullopt;

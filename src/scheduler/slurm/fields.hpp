@@ -11,6 +11,9 @@ namespace jobperf::slurm {
 // "2-03:00:00", "03:00:00" or "03:00.500".
 std::optional<double> parse_duration(std::string_view text);
 
+// As --time takes it, where a bare number is minutes.
+std::optional<double> parse_time_option(std::string_view text);
+
 // Seconds since 1970, as SLURM_TIME_FORMAT=%s prints them.
 std::optional<double> parse_time(std::string_view text);
 

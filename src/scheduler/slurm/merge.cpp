@@ -95,6 +95,10 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
     accounted.requested.gpus.raise_to(live.requested.gpus);
     accounted.shares_gpus = live.shares_gpus;
     accounted.memory_is_per_core = live.memory_is_per_core;
+    accounted.memory_is_per_gpu = live.memory_is_per_gpu;
+    accounted.tasks = live.tasks;
+    accounted.is_exclusive = live.is_exclusive;
+    accounted.layout = live.layout;
     accounted.submit_time = live.submit_time;
     accounted.attempt = attempt;
     return accounted;

@@ -12,8 +12,10 @@
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/diagnosis.hpp"
 #include "scheduler/slurm/fields.hpp"
+#include "scheduler/slurm/listing.hpp"
 #include "scheduler/slurm/merge.hpp"
 #include "scheduler/slurm/sampler_step.hpp"
+#include "scheduler/slurm/site_rules.hpp"
 
 namespace jobperf::slurm {
 namespace {
@@ -27,14 +29,7 @@ SchedulerOptions with_default_cluster(SchedulerOptions options) {
   return options;
 }
 
-Arguments sacct_question(const Arguments& selection) {
-  Arguments question{"sacct", "--parsable", "--noconvert", std::string("--delimiter=") + sacct_delimiter,
-                     "--format=" + std::string(sacct_fields)};
-  question.insert(question.end(), selection.begin(), selection.end());
-  return question;
-}
-
-Arguments sacct_question(const std::string& id) {
+Arguments sacct_question_about(const std::string& id) {
   return sacct_question(Arguments{"--duplicates", "--jobs=" + id});
 }
 
@@ -61,6 +56,12 @@ bool memory_is_near_limit(const Job& job) {
   double bytes = 0;
   for (const auto& step : job.steps) bytes += step.memory_peak_bytes.value_or(0);
   return job.requested.memory_bytes && bytes >= *job.requested.memory_bytes * near;
+}
+
+JobId checked_id(const std::string& text) {
+  if (auto id = parse_job_id(trim(text))) return std::move(*id);
+  throw UsageError(
+      fmt::format("'{}' is no Slurm job id such as 123, 123_4 or 123+1; see 'jobperf -help'.", text));
 }
 
 bool is_ours(const Job& job) {
@@ -92,17 +93,13 @@ std::optional<EnclosingJob> Slurm::enclosing_job(const std::string& id) {
 }
 
 JobSet Slurm::find(const std::string& text) {
-  const auto id = parse_job_id(trim(text));
-  if (!id)
-    throw UsageError(
-        fmt::format("'{}' is no Slurm job id such as 123, 123_4 or 123+1; see 'jobperf -help'.", text));
-  return look_up(*id);
+  return look_up(checked_id(text));
 }
 
 JobSet Slurm::look_up(const JobId& id) {
   const std::string asked = id.is_range() ? id.base : id.without_step();
   const auto answers =
-      client_.ask_all({{"scontrol", "--details", "show", "job", asked}, sacct_question(asked)});
+      client_.ask_all({{"scontrol", "--details", "show", "job", asked}, sacct_question_about(asked)});
   const Answer& controller = answers[0];
   const Answer& accounting = answers[1];
   Records records{.live = parse_scontrol_jobs(controller.output),
@@ -112,7 +109,7 @@ JobSet Slurm::look_up(const JobId& id) {
   if (records.live.empty() && records.accounted.empty() && accounting.succeeded &&
       id.kind == JobKind::array) {
     records.accounted =
-        parse_sacct(client_.ask(sacct_question(id.base)).output);  // a task that never started
+        parse_sacct(client_.ask(sacct_question_about(id.base)).output);  // a task that never started
   }
 
   const bool controller_answered = records.controller_answered;
@@ -185,6 +182,27 @@ std::vector<Job> Slurm::recently_ended_jobs() {
   std::erase_if(jobs, [](const Job& job) { return !is_final_state(job.state); });
   std::ranges::stable_sort(jobs, {}, &Job::end_time);
   return jobs;
+}
+
+void Slurm::list_jobs(const JobQuery& query, const JobVisitor& visit) {
+  for (const auto& id : query.ids) checked_id(id);
+  const Answer answer = list_accounted(client_, query, visit);
+  if (answer.succeeded) return;
+  if (contains(answer.problem, "Invalid user"))
+    throw Error(answer.problem + "; check the names after --user.");
+  if (accounting_problem(answer) != no_accounting) throw_unreachable(answer.problem);
+  if (query.ids.empty())
+    throw Error("This cluster keeps no accounting; 'jobperf list -load' lists the jobs that you recorded.");
+}
+
+std::optional<SiteRules> Slurm::site_rules(const Job& job) {
+  if (job.engine != "slurm") return std::nullopt;
+  const auto [entry, is_new] = site_rules_.try_emplace(job.partition);
+  if (is_new) entry->second = ask_site_rules(client_, job.partition);
+  // A recording may be from another cluster.
+  const std::string own =
+      client_.cluster().empty() && entry->second ? client_.config("ClusterName") : client_.cluster();
+  return own.empty() || own == job.cluster ? entry->second : std::nullopt;
 }
 
 void Slurm::add_step_details(Job& job) {

@@ -1,0 +1,23 @@
+#include <fmt/core.h>
+
+#include "analysis/rules/rule.hpp"
+
+namespace jobperf::rules {
+
+Outcome idle_tail(const Case& job) {
+  const double seconds = long_idle_seconds(job, [](const Moment& moment) {
+    constexpr double idle_cores = 0.03;
+    constexpr double idle_bytes_a_second = 100 * kib;
+    return moment.cores < idle_cores && moment.gpu_percent.value_or(0) < 1 &&
+           moment.io_bytes < idle_bytes_a_second * (moment.end_time - moment.start_time);
+  });
+  if (seconds == 0 || job.has_found("io-bound")) return std::nullopt;
+  return Finding{"idle-tail", Severity::warning,
+                 job.report.job.has_ended()
+                     ? fmt::format("The job did nothing for its last {}. Let it exit when its work is done.",
+                                   format_duration(seconds))
+                     : fmt::format("The job has done nothing for {}. If it is stuck or done, cancel it.",
+                                   format_duration(seconds))};
+}
+
+}  // namespace jobperf::rules

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/report.hpp"
+
+// What rules and suggestions want to know of one run of a job.
+namespace jobperf {
+
+// The report itself, or its parts, as far as they have started.
+std::vector<const Report*> runs_of(const Report& report);
+
+bool was_killed_for_memory(const Report& run);
+
+// From the first sample to the last; 0 without any.
+double measured_seconds(const Report& run);
+
+// What was asked for, which a scheduler may have rounded up to whole cores or nodes.
+Figure cores_asked_for(const Report& run);
+
+// The busiest node's memory. Where only bounds are known, the upper one.
+struct NodeMemory {
+  Figure bytes;
+  Figure share;  // of a node's own amount, on the node where that is highest
+  bool may_be_cache = false;
+};
+NodeMemory busiest_node_memory(const Report& run);
+
+// The most cores that were in use for more than a moment. Accounting cannot tell.
+Figure sustained_cores(const Report& run);
+
+}  // namespace jobperf

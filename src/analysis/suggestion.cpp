@@ -1,0 +1,220 @@
+#include "analysis/suggestion.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/gpu_usage.hpp"
+#include "analysis/runs.hpp"
+
+namespace jobperf {
+namespace {
+
+using Runs = std::vector<const Report*>;
+
+bool has_finding(const Report& run, std::string_view id) {
+  return std::ranges::count(run.findings, id, &Finding::id) > 0;
+}
+
+bool is_completed(const Report* run) {
+  return run->job.state == "COMPLETED" && !was_killed_for_memory(*run);
+}
+
+Figure mean_node_memory(const Job& job) {
+  return ratio(job.requested.memory_bytes, job.requested.nodes);
+}
+
+void limit_memory(const Job& job, Suggestion& suggestion) {
+  Need& need = suggestion.need;
+  if (!job.site) return;
+  const Figure& each = job.site->most_node_memory_bytes;
+  const Figure most = each ? each : ratio(job.site->most_memory_bytes, job.requested.nodes);
+  if (!most) return;
+  // The job has had its present amount, whatever the rules say.
+  need.most_memory_factor = std::max(*most, mean_node_memory(job).value_or(0)) / *need.node_memory_bytes;
+  if (*need.most_memory_factor >= 1) return;
+  suggestion.remarks.push_back(
+      fmt::format("The partition allows at most {} a node; more takes another partition, or more nodes.",
+                  format_bytes(*most)));
+}
+
+void size_memory(const Runs& runs, const Job& job, const Thresholds& limits, Suggestion& suggestion) {
+  constexpr long many_runs = 10;
+  const double margin = std::ranges::count_if(runs, is_completed) >= many_runs
+                            ? limits.memory_margin_many_runs
+                            : limits.memory_margin;
+  Need& need = suggestion.need;
+  bool was_killed = false;
+  for (const Report* run : runs) {
+    const NodeMemory used = busiest_node_memory(*run);
+    const Figure had = mean_node_memory(run->job);
+    const bool is_killed = was_killed_for_memory(*run);
+    if (is_killed && !had) {
+      suggestion.remarks.emplace_back(
+          "The job ran out of memory without having asked for an amount: ask for one, well above its peak.");
+      need.node_memory_bytes = need.memory_factor = std::nullopt;
+      return;
+    }
+    if (!is_killed && !used.bytes) continue;
+    double bytes = used.bytes.value_or(0) * margin;
+    double share = used.share.value_or(0) * margin;
+    // Cache fills whatever there is, and is no reason to ask for more.
+    const bool is_capped = used.may_be_cache && share > 1;
+    if (is_killed || is_capped) {
+      share = is_killed ? 2 : 1;
+      Figure largest = had;
+      for (const auto& node : run->job.nodes) largest.raise_to(node.memory_bytes);
+      bytes = *largest * share;
+    }
+    was_killed = was_killed || is_killed;
+    if (bytes >= need.node_memory_bytes.value_or(0)) need.memory_is_exact = is_killed || is_capped;
+    need.node_memory_bytes = std::max(need.node_memory_bytes.value_or(0), bytes);
+    const Figure factor = ratio(had ? Figure(share * *had) : Figure(bytes), mean_node_memory(job));
+    if (factor) need.memory_factor = std::max(need.memory_factor.value_or(0), *factor);
+  }
+  if (!need.node_memory_bytes) {
+    suggestion.remarks.push_back("Memory stays: " + runs.front()->used.memory_peak_bytes.reason() + ".");
+  } else if (job.holds_whole_nodes() && need.memory_factor < 1 && need.memory_factor && !was_killed) {
+    suggestion.remarks.emplace_back("Memory stays: the job holds whole nodes, so nobody else could use it.");
+    need.node_memory_bytes = need.memory_factor = std::nullopt;
+  } else {
+    limit_memory(job, suggestion);
+  }
+}
+
+void size_time(const Runs& runs, const Job& job, const Thresholds& limits, Suggestion& suggestion) {
+  Figure seconds;
+  bool has_finished = false;
+  for (const Report* run : runs) {
+    const Figure& took = run->used.walltime_seconds;
+    if (run->job.state == "TIMEOUT")
+      seconds.raise_to(2 * run->job.requested.walltime_seconds.value_or(took.value_or(0)));
+    // A run that was cut short, or goes on, shows only that it takes at least so long.
+    else if (took)
+      seconds.raise_to(tidy_seconds(*took * limits.time_margin));
+    has_finished = has_finished || (took && is_completed(run)) || run->job.state == "TIMEOUT";
+  }
+  if (!has_finished) return;
+  const double most = std::max((job.site ? job.site->most_walltime_seconds : Figure()).value_or(*seconds),
+                               job.requested.walltime_seconds.value_or(0));
+  suggestion.need.walltime_seconds = std::min(*seconds, most);
+  if (*seconds <= most) return;
+  suggestion.remarks.push_back(
+      fmt::format("The partition allows at most {}; longer takes another partition, or checkpoints.",
+                  format_duration(most)));
+}
+
+// Where the work is uneven, every node must still have what the busiest needs.
+Figure cores_needed(const Report& run) {
+  for (const auto* id : {"pinned", "oversubscribed", "out-of-memory"}) {
+    if (has_finding(run, id)) return cores_asked_for(run);
+  }
+  Figure cores = sustained_cores(run);
+  if (!cores) return has_finding(run, "serial") ? Figure(1) : cores;
+  Figure busiest;
+  for (const auto& node : run.nodes) busiest.raise_to(node.cores_mean);
+  const double unevenness =
+      ratio(busiest, run.used.cores_mean, static_cast<double>(run.nodes.size())).value_or(1);
+  return std::max(
+      {1.0, std::ceil((*cores * std::max(1.0, unevenness)) - 0.1), run.job.requested.gpus.value_or(0)});
+}
+
+void size_cores(const Runs& runs, const Report& latest, const Thresholds& limits, Suggestion& suggestion) {
+  const auto wastes_cores = [](const Report* run) { return has_finding(*run, "low-cpu"); };
+  if (std::ranges::none_of(runs, wastes_cores)) return;
+  double most = 1;
+  for (const Report* run : runs) {
+    const Figure cores = cores_needed(*run);
+    if (!cores && std::ranges::all_of(runs, wastes_cores)) {
+      suggestion.remarks.emplace_back(
+          "The cores stay: an average cannot show whether the job needs them all at times. A recording can.");
+    }
+    if (!cores) return;
+    most = std::max(most, *cores);
+  }
+  if (most < cores_asked_for(latest).value_or(0) * limits.cpu_note_percent / 100)
+    suggestion.need.cores = most;
+}
+
+void size_gpus(const Runs& runs, Suggestion& suggestion) {
+  std::ptrdiff_t most_used = 0;
+  std::ptrdiff_t fewest_held = std::numeric_limits<int>::max();
+  for (const Report* run : runs) {
+    if (!has_finding(*run, "idle-gpu") || attached_late(*run) || run->used.incomplete) return;
+    for (const auto& node : run->nodes) {
+      const auto& gpus = node.gpus.items;
+      if (std::ssize(gpus) < node.allocation.gpus) return;
+      most_used = std::max(most_used, std::ssize(gpus) - std::ranges::count_if(gpus, was_never_used));
+      fewest_held = std::min(fewest_held, std::ssize(gpus));
+    }
+  }
+  // With none in use, it is more likely the program that is wrong than the request.
+  if (most_used > 0 && most_used < fewest_held) suggestion.need.node_gpus = static_cast<int>(most_used);
+}
+
+std::string why_provisional(const Runs& runs, const Report& latest, const Thresholds& limits) {
+  const auto any = [&](const auto& holds) { return std::ranges::any_of(runs, holds); };
+  if (any([](const Report* run) { return !run->job.has_ended(); })) return "the job is still running";
+  if (any([](const Report* run) { return run->used.incomplete || attached_late(*run); }))
+    return "only a part of the job was measured";
+  if (!any(is_completed)) return "no run got to its end";
+  if (any([&](const Report* run) { return run->job.requested.nodes != latest.job.requested.nodes; }))
+    return "the runs had different numbers of nodes";
+  const auto is_unsure = [&](const Report* run) {
+    return !run->used.measured_since && run->used.walltime_seconds.value_or(0) < limits.min_runtime_seconds;
+  };
+  if (std::ranges::all_of(runs, is_unsure)) return "accounting can miss the peak of so short a job";
+  const auto has_only_a_total = [](const Report* run) {
+    return run->nodes.empty() && run->job.nodes.size() > 1 && !run->used.memory_peak_lower_bytes;
+  };
+  return any(has_only_a_total) ? "accounting does not tell how memory was shared among the nodes" : "";
+}
+
+}  // namespace
+
+const Report& latest_run(const std::vector<const Report*>& runs) {
+  return **std::ranges::max_element(
+      runs, {}, [](const Report* run) { return std::pair(run->job.start_time, run->job.submit_time); });
+}
+
+Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& limits) {
+  const Report& latest = latest_run(runs);
+  Suggestion suggestion{.runs = runs.size(),
+                        .before = latest.job.requested,
+                        .run_seconds = latest.used.walltime_seconds,
+                        .provisional = why_provisional(runs, latest, limits)};
+  size_memory(runs, latest.job, limits, suggestion);
+  size_time(runs, latest.job, limits, suggestion);
+  size_cores(runs, latest, limits, suggestion);
+  size_gpus(runs, suggestion);
+  return suggestion;
+}
+
+std::vector<std::string> Suggestion::all_remarks() const {
+  std::vector<std::string> all = remarks;
+  if (!provisional.empty()) all.insert(all.begin(), "This is provisional: " + provisional + ".");
+  all.insert(all.end(), directives.remarks.begin(), directives.remarks.end());
+  return all;
+}
+
+Savings Suggestion::savings() const {
+  const Resources& after = directives.totals;
+  const auto less = [&](Figure Resources::* amount) {
+    return before.*amount && after.*amount ? *(before.*amount) - *(after.*amount) : 0;
+  };
+  const double hours = run_seconds.value_or(0) / 3600;
+  Savings savings{less(&Resources::cores) * hours, less(&Resources::gpus) * hours,
+                  less(&Resources::memory_bytes)};
+  if (!before.walltime_seconds || !after.walltime_seconds) return savings;
+  const auto reserved_less = [&](Figure Resources::* amount) {
+    return (((before.*amount).value_or(0) * *before.walltime_seconds) -
+            ((after.*amount).value_or(0) * *after.walltime_seconds)) /
+           3600;
+  };
+  savings.reserved_core_hours = reserved_less(&Resources::cores);
+  savings.reserved_gpu_hours = reserved_less(&Resources::gpus);
+  return savings;
+}
+
+}  // namespace jobperf

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analysis/report.hpp"
+#include "analysis/weighted.hpp"
+
+namespace jobperf {
+
+// What one job or many held and used. Efficiencies are weighted by resource-hours, over the jobs that have
+// them.
+struct Tally {
+  double jobs = 0;
+  Figure walltime_seconds;
+  Figure core_hours;
+  Figure gpu_hours;
+  Figure unused_core_hours;
+  Figure unused_gpu_hours;
+  Figure unused_gib_hours;
+  Weighted time;  // of jobs that have ended
+  Weighted cpu;
+  Weighted memory;
+  Weighted gpu;
+
+  void add(const Tally& other);
+};
+
+// A row of a list: a job, or a group of them with only its label.
+struct Listed {
+  std::string label;
+  std::string name;
+  std::string user;
+  std::string account;
+  std::string partition;
+  std::string state;
+  std::optional<double> start_time;
+  Resources requested;
+  Figure memory_peak_bytes;
+  Tally tally;
+  std::string json;  // its report, where that is to be printed
+};
+
+Listed listed_of(const Report& report);
+
+}  // namespace jobperf

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/runs.hpp"
+#include "analysis/suggestion.hpp"
+#include "cli/adviser.hpp"
+#include "cli/commands.hpp"
+#include "cli/configuration.hpp"
+#include "cli/job_report.hpp"
+#include "cli/output.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "os/file.hpp"
+#include "scheduler/dialect.hpp"
+#include "view/advice.hpp"
+#include "view/json.hpp"
+
+namespace jobperf::cli {
+namespace {
+
+std::string read_script(const std::string& path) {
+  constexpr size_t largest_bytes = size_t{16} << 20U;  // Slurm takes 4 MiB unless a site allows more
+  const std::string text = os::read_ordinary_file(path, largest_bytes);
+  if (contains(text, std::string(1, '\0')))
+    throw Error(path + " is not plain text; name the batch script, saved as UTF-8 or ASCII.");
+  if (trim(text).empty()) throw Error(path + " is empty; name the job's batch script.");
+  return text;
+}
+
+// Each once, however often it was named.
+std::vector<const Report*> runs_among(const std::vector<Report>& reports) {
+  std::vector<const Report*> runs;
+  std::set<std::string> keys;
+  for (const auto& report : reports) {
+    const Job& job = report.job;
+    if (!has_directives(job))
+      throw Error(
+          fmt::format("{} was a command outside a scheduler, and has no request to improve.", job.id));
+    if (report.kind == JobKind::heterogeneous)
+      throw Error(fmt::format(
+          "Each component of job {} has a request of its own; name one, as in 'jobperf advise {}'.", job.id,
+          report.parts.front().job.id));
+    for (const Report* run : runs_of(report)) {
+      if (keys.insert(run->job.key()).second) runs.push_back(run);
+    }
+  }
+  if (runs.empty())
+    throw Error(fmt::format("Job {} has not run, so nothing is known of its needs; ask when it has.",
+                            reports.front().job.id));
+  return runs;
+}
+
+}  // namespace
+
+int advise_command(const Arguments& arguments) {
+  Output output(arguments, STDOUT_FILENO);
+  const Thresholds& limits = configuration().advice;
+  const std::string& path = arguments.script_path;
+  const std::string script = path.empty() ? "" : read_script(path);
+  const auto scheduler = detect_scheduler(arguments.scheduler);
+  std::vector<Report> reports;
+  for (const auto& id : arguments.more_jobs) {
+    Report& report = reports.emplace_back(report_on(id, arguments, scheduler.get(), 0));
+    add_site_rules(report, scheduler.get());
+    add_advice(report, scheduler.get());
+  }
+
+  const auto runs = runs_among(reports);
+  view::Advice advice{.suggestion = suggest(runs, limits), .reports = &reports, .script_path = path};
+  if (!std::ranges::all_of(reports, &Job::has_ended, &Report::job))
+    advice.suggestion.provisional = "the job is still running";
+  ScriptEdit edit = edit_script(latest_run(runs).job, advice.suggestion.need, script);
+  advice.suggestion.directives = std::move(edit.directives);
+  advice.diff = std::move(edit.diff);
+  if (arguments.write && !advice.suggestion.directives.lines.empty()) {
+    if (read_script(path) != script)
+      throw Error(path + " was changed meanwhile, and is left as it is; try again.");
+    os::replace_file(path, text_after(advice.diff));
+    advice.is_written = true;
+  }
+  output.write(arguments.json ? view::json_advice(advice) : view::text_advice(advice, output.style()));
+  return 0;
+}
+
+}  // namespace jobperf::cli

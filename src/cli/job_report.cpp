@@ -1,0 +1,38 @@
+#include "cli/job_report.hpp"
+
+#include "cli/archive.hpp"
+#include "collect/monitor.hpp"
+
+namespace jobperf::cli {
+
+Report report_on(const std::string& id, const Arguments& arguments, Scheduler* scheduler,
+                 size_t overview_points) {
+  constexpr double accounting_lag_seconds = 4;
+  const Archive archive = Archive::look_up(arguments, id);
+  const auto recorder = start_recorder(arguments);
+  JobSet jobs;
+  Timelines timelines;
+  try {
+    if (scheduler == nullptr) throw_no_scheduler();
+    Monitor monitor(*scheduler, id,
+                    {.interval_seconds = arguments.rate_seconds,
+                     .wants_running_steps = arguments.text.steps,
+                     .listeners = listeners_of({recorder.get()}),
+                     .past = [&](const Job& job) { return archive.past(job); }});
+    monitor.refresh();
+    if (!monitor.is_running()) monitor.await_ending(accounting_lag_seconds);
+    jobs = monitor.jobs();
+    timelines = monitor.timelines();
+    archive.complete(jobs, scheduler);
+  } catch (const Error& error) {
+    if (archive.recordings().empty()) throw;
+    jobs = archive.jobs();
+    for (auto& job : jobs.jobs) {
+      if (scheduler != nullptr && job.engine != "local")
+        job.notes.push_back(std::string("This is from the recording alone. ") + error.what());
+    }
+  }
+  return archive.report(jobs, std::move(timelines), overview_points, scheduler);
+}
+
+}  // namespace jobperf::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/diff.hpp"
+
+namespace jobperf {
+
+// The directives at the top of a batch script, to be changed without touching anything else.
+class BatchScript {
+ public:
+  // As typed, quotes and all. Changing `text` changes the script.
+  struct Word {
+    std::string space_before;
+    std::string text;
+  };
+  using Words = std::vector<Word>;
+
+  enum class Indents : bool { disable, are_allowed };
+  BatchScript(std::string_view text, std::string prefix, Indents indents);
+
+  // The words after the prefix, for each directive that the scheduler heeds.
+  std::vector<Words*> directives();
+  // On a line of its own, after the others.
+  void add(const std::string& option);
+
+  bool is_empty() const { return lines_.empty(); }
+  // From the first command on.
+  const std::string& body() const { return body_; }
+  Diff diff() const;
+  // The new and changed lines, without their line breaks.
+  std::vector<std::string> changed_lines() const;
+  // What its author may not expect of it.
+  std::vector<std::string> remarks() const;
+
+ private:
+  struct Line {
+    std::string original;  // with its line break
+    std::string start;     // up to the end of the prefix, if it is a directive
+    Words words;
+    std::string rest;
+
+    std::string text() const;
+  };
+
+  static Line read_directive(std::string_view line, size_t prefix_end);
+  size_t insertion_place() const;
+
+  std::string prefix_;
+  std::vector<Line> lines_;
+  std::string body_;
+  std::vector<std::string> added_;
+  size_t ignored_line_ = 0;  // the number of the first that only looks like a directive
+};
+
+// Without the quotes that a scheduler would remove.
+std::string unquoted(std::string_view word);
+
+}  // namespace jobperf

@@ -1,0 +1,169 @@
+#include "scheduler/slurm/directives.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+#include "scheduler/slurm/fields.hpp"
+#include "scheduler/slurm/script_options.hpp"
+
+namespace jobperf::slurm {
+namespace {
+
+std::string size_option(double bytes) {
+  return std::fmod(bytes, gib) == 0 ? fmt::format("{:.0f}G", bytes / gib)
+                                    : fmt::format("{:.0f}M", bytes / mib);
+}
+
+// "gpu:a100:4" or "a100:4" with another count.
+std::string with_count(std::string_view text, double count) {
+  const size_t colon = text.rfind(':');
+  const auto last = text.substr(colon + 1);
+  return fmt::format("{}{}{:.0f}", parse_integer(last) ? text.substr(0, colon + 1) : text,
+                     parse_integer(last) ? "" : ":", count);
+}
+
+class Rewriter {
+ public:
+  Rewriter(const Job& job, const Need& need, BatchScript& script)
+      : job_(&job), need_(need), script_(&script), options_(script), nodes_(job.requested.nodes.value_or(1)) {
+    result_.totals = job.requested;
+  }
+
+  Directives rewrite() {
+    if (options_.is_heterogeneous())
+      throw Error(
+          "The script is for a heterogeneous job; 'jobperf advise JOB+N' gives each component's lines to "
+          "paste.");
+    if (need_.cores) set_cores(*need_.cores);
+    if (need_.node_gpus) set_gpus(*need_.node_gpus);
+    set_memory();
+    if (need_.walltime_seconds) set_time(*need_.walltime_seconds);
+    return result_;
+  }
+
+ private:
+  double number(std::string_view name) const {
+    return parse_number(options_.value(name).value_or("")).value_or(0);
+  }
+  void remark(std::string text) { result_.remarks.push_back(std::move(text)); }
+
+  void warn_of_body(std::initializer_list<std::string_view> marks, std::string_view what) {
+    if (std::ranges::any_of(marks, [&](std::string_view mark) { return contains(script_->body(), mark); }))
+      remark(fmt::format("Commands in the script may set their own {}: check that they fit the new request.",
+                         what));
+  }
+
+  double task_count() const {
+    double tasks =
+        std::max({nodes_, job_->tasks.value_or(1), number("ntasks"), number("ntasks-per-node") * nodes_});
+    for (const auto& step : job_->steps) tasks = std::max(tasks, step.tasks);
+    return tasks;
+  }
+
+  void set_cores(double cores) {
+    for (const auto* name : {"exclusive", "cpus-per-gpu", "ntasks-per-gpu", "ntasks-per-socket", "mincpus"}) {
+      if (options_.value(name))
+        return remark(
+            fmt::format("{} would do, but --{} decides their number.", counted(cores, "core"), name));
+    }
+    const double tasks = task_count();
+    const double each = std::ceil(cores / tasks);
+    const double had = std::min(job_->requested.cores.value_or(0), job_->cores_asked.value_or(1e9));
+    if (each * tasks >= had) {
+      if (tasks == 1) return;
+      return remark(fmt::format("{} would do, but that means fewer than {}, which is for you to decide.",
+                                counted(cores, "core"), counted(tasks, "task")));
+    }
+    options_.set("cpus-per-task", fmt::format("{:.0f}", each));
+    result_.totals.cores = each * tasks;
+    if (!job_->tasks && script_->is_empty())
+      remark(fmt::format(
+          "The cores are counted for {}; if the job asks for more tasks, use 'jobperf advise --script'.",
+          counted(tasks, "task")));
+    warn_of_body({"--cpus-per-task", "srun -c", "NUM_THREADS=", "--threads"}, "number of threads");
+  }
+
+  void set_gpus(double each) {
+    if (options_.value("gpus-per-task") || options_.value("cpus-per-gpu") || options_.value("ntasks-per-gpu"))
+      return remark(fmt::format("{} a node would do, but the job's tasks or cores follow their number.",
+                                counted(each, "GPU")));
+    result_.totals.gpus = each * nodes_;
+    if (const auto each_node = options_.value("gpus-per-node"))
+      return options_.set("gpus-per-node", with_count(*each_node, each));
+    if (const auto all = options_.value("gpus")) return options_.set("gpus", with_count(*all, each * nodes_));
+    const std::string listed = options_.value("gres").value_or(job_->layout);
+    std::vector<std::string> resources;
+    for (auto resource : split(listed, ',')) {
+      if (resource.starts_with("gres:") || resource.starts_with("gres/")) resource.remove_prefix(5);
+      const bool is_gpu = resource == "gpu" || resource.starts_with("gpu:");
+      resources.push_back(is_gpu ? with_count(resource, each) : std::string(resource));
+    }
+    options_.set("gres", resources.empty() ? with_count("gpu", each) : join(resources, ","));
+  }
+
+  std::string memory_style() const {
+    for (const auto* name : {"mem", "mem-per-cpu", "mem-per-gpu"}) {
+      if (options_.value(name)) return name;
+    }
+    if (job_->memory_is_per_gpu) return "mem-per-gpu";
+    return job_->memory_is_per_core ? "mem-per-cpu" : "mem";
+  }
+
+  void set_memory() {
+    const Figure& had = job_->requested.memory_bytes;
+    const Resources& totals = result_.totals;
+    const bool shape_changes = totals.cores != job_->requested.cores || totals.gpus != job_->requested.gpus;
+    if (!need_.node_memory_bytes) {
+      if (!shape_changes || !had) return;
+      // The amount may follow the cores or GPUs, and must not shrink with them.
+      need_ = {.node_memory_bytes = *had / nodes_,
+               .memory_factor = 1,
+               .memory_is_exact = true,
+               .walltime_seconds = need_.walltime_seconds};
+    }
+    const std::string style = memory_style();
+    double count = nodes_;
+    if (style != "mem")
+      count = std::max(1.0, (style == "mem-per-cpu" ? totals.cores : totals.gpus).value_or(1));
+    const double all =
+        had && need_.memory_factor ? *had * *need_.memory_factor : *need_.node_memory_bytes * nodes_;
+    const double each = need_.tidy_memory(style == "mem" ? *need_.node_memory_bytes : all / count);
+    result_.totals.memory_bytes = each * count;
+    const auto typed = options_.value(style);
+    const bool is_news =
+        typed ? parse_size(*typed, mib) != each : shape_changes || each * count != had.value_or(0);
+    if (!is_news) return;
+    options_.set(style, size_option(each));
+    if (each * count < had.value_or(0)) warn_of_body({"--mem", "-Xmx"}, "memory");
+  }
+
+  void set_time(double seconds) {
+    if (options_.value("time-min") && seconds < job_->requested.walltime_seconds.value_or(0))
+      return remark(fmt::format("{} would do, but must not be below --time-min.", format_duration(seconds)));
+    result_.totals.walltime_seconds = seconds;
+    const auto typed = options_.value("time");
+    if (typed ? parse_time_option(*typed) != seconds
+              : job_->requested.walltime_seconds.value_or(0) != seconds)
+      options_.set("time", format_duration(seconds));
+  }
+
+  const Job* job_;
+  Need need_;
+  BatchScript* script_;
+  ScriptOptions options_;
+  double nodes_;
+  Directives result_;
+};
+
+}  // namespace
+
+Directives rewrite_directives(const Job& job, const Need& need, BatchScript& script) {
+  return Rewriter(job, need, script).rewrite();
+}
+
+}  // namespace jobperf::slurm

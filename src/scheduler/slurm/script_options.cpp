@@ -1,0 +1,85 @@
+#include "scheduler/slurm/script_options.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <ranges>
+
+#include "model/text.hpp"
+
+namespace jobperf::slurm {
+namespace {
+
+// sbatch takes any start of a name that no other has.
+std::string full_name(std::string_view typed) {
+  constexpr auto abbreviations =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"cpus-per-t", "cpus-per-task"},
+                                                                    {"cpus-per-g", "cpus-per-gpu"},
+                                                                    {"mem-per-c", "mem-per-cpu"},
+                                                                    {"mem-per-g", "mem-per-gpu"},
+                                                                    {"ntasks-per-n", "ntasks-per-node"},
+                                                                    {"gpus-per-n", "gpus-per-node"},
+                                                                    {"time-m", "time-min"},
+                                                                    {"exclus", "exclusive"}});
+  for (const auto& [shortest, name] : abbreviations) {
+    if (typed.starts_with(shortest) && name.starts_with(typed)) return std::string(name);
+  }
+  return typed == "tasks-per-node" ? "ntasks-per-node" : std::string(typed);
+}
+
+std::string long_name(char letter) {
+  const std::map<char, std::string> names{
+      {'c', "cpus-per-task"}, {'G', "gpus"}, {'N', "nodes"}, {'n', "ntasks"}, {'t', "time"}};
+  return names.contains(letter) ? names.at(letter) : std::string{letter};
+}
+
+}  // namespace
+
+ScriptOptions::ScriptOptions(BatchScript& script) : script_(&script) {
+  std::vector<BatchScript::Word*> words;
+  for (auto* line : script.directives()) {
+    for (auto& word : *line) words.push_back(&word);
+  }
+  read(words);
+}
+
+void ScriptOptions::read(const std::vector<BatchScript::Word*>& words) {
+  constexpr std::string_view letters_without_value = "HhkOQsVvW";
+  for (size_t index = 0; index < words.size(); ++index) {
+    const std::string_view text = words[index]->text;
+    const size_t dash = text.find_first_not_of("\"'");
+    is_heterogeneous_ = is_heterogeneous_ || text == "hetjob" || text == "packjob" || text == ":";
+    if (dash == std::string_view::npos || text[dash] != '-') continue;
+    const bool is_long = text.substr(dash).starts_with("--");
+    const size_t end = is_long ? std::min(text.find('='), text.size())
+                               : text.find_first_not_of(letters_without_value, dash + 1);
+    if (end == std::string_view::npos) continue;
+    const std::string name =
+        is_long ? full_name(unquoted(text.substr(dash + 2, end - dash - 2))) : long_name(text[end]);
+    const bool value_follows = end + (is_long ? 0 : 1) >= text.size() && index + 1 < words.size() &&
+                               (!is_long || !words[index + 1]->text.starts_with('-')) &&
+                               name != "exclusive" && words[index + 1]->text != "hetjob" &&
+                               words[index + 1]->text != "packjob";
+    options_.push_back(value_follows ? Option{name, words[++index], 0}
+                                     : Option{name, words[index], std::min(end + 1, text.size())});
+  }
+}
+
+std::optional<std::string> ScriptOptions::value(std::string_view name) const {
+  for (const auto& option : std::views::reverse(options_)) {
+    if (option.name == name) return unquoted(option.word->text.substr(option.value_start));
+  }
+  return std::nullopt;
+}
+
+void ScriptOptions::set(std::string_view name, const std::string& value) {
+  const auto last = std::find_if(options_.rbegin(), options_.rend(),
+                                 [&](const Option& option) { return option.name == name; });
+  if (last == options_.rend()) return script_->add("--" + std::string(name) + "=" + value);
+  std::string& text = last->word->text;
+  const std::string quote = text.back() == '"' || text.back() == '\'' ? std::string{text.back()} : "";
+  const size_t kept = last->value_start + (!quote.empty() && text[last->value_start] == quote[0] ? 1 : 0);
+  text = text.substr(0, kept) + value + quote;
+}
+
+}  // namespace jobperf::slurm

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scheduler/batch_script.hpp"
+
+namespace jobperf::slurm {
+
+// A script's options as sbatch reads them, each by its long name.
+class ScriptOptions {
+ public:
+  explicit ScriptOptions(BatchScript& script);
+
+  // The last counts.
+  std::optional<std::string> value(std::string_view name) const;
+  // In the form that it was typed in, or on a new line.
+  void set(std::string_view name, const std::string& value);
+  bool is_heterogeneous() const { return is_heterogeneous_; }
+
+ private:
+  struct Option {
+    std::string name;
+    BatchScript::Word* word;  // that holds its value
+    size_t value_start;
+  };
+
+  void read(const std::vector<BatchScript::Word*>& words);
+
+  BatchScript* script_;
+  std::vector<Option> options_;
+  bool is_heterogeneous_ = false;
+};
+
+}  // namespace jobperf::slurm

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/report.hpp"
+#include "model/diff.hpp"
+#include "view/style.hpp"
+
+namespace jobperf::view {
+
+// What `jobperf advise` has come to.
+struct Advice {
+  Suggestion suggestion;
+  const std::vector<Report>* reports = nullptr;  // of the jobs that were named
+  std::string script_path;
+  Diff diff;
+  bool is_written = false;
+};
+
+std::string text_advice(const Advice& advice, const Style& style);
+
+// For a report; empty unless it has findings that another request would mend.
+std::string suggestion_section(const Report& report, const Style& style);
+std::string findings_section(const std::vector<Finding>& findings, const Style& style);
+
+// As `patch` reads it, byte for byte; on a terminal, made printable.
+std::string unified_diff(const Diff& diff, const std::string& path, const Style& style);
+
+}  // namespace jobperf::view

@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "view/json_object.hpp"
+
+namespace jobperf::view {
+namespace {
+
+Json gpu_process_json(const GpuProcess& process, Object object) {
+  object.set("pid", process.pid);
+  object.set("name", process.name);
+  object.figure("memory_bytes", process.memory_bytes);
+  return object.take();
+}
+
+Json gpu_json(const GpuReport& gpu, Object object) {
+  const GpuSample& latest = gpu.latest;
+  object.text("uuid", latest.uuid, "the site's summary calls it GPU " + gpu.label);
+  object.text("model", latest.model, latest.problem.empty() ? "its source does not say" : latest.problem);
+  object.set("mig", latest.is_mig);
+  object.set("shared", latest.is_shared);
+  object.figure("utilization_mean_percent", gpu.utilization_mean_percent);
+  object.figure("memory_peak_bytes", gpu.memory_peak_bytes);
+  for (const auto& info : gpu_metric_table) object.figure(std::string(info.name), latest.values[info.metric]);
+  object.list("throttle_reasons", latest.throttle_reasons,
+              [](const std::string& reason, const Object& /*entry*/) { return reason; });
+  object.list("processes", latest.processes, gpu_process_json);
+  return object.take();
+}
+
+Json process_json(const Job& job, const NodeReport& node, const Process& process, Object object) {
+  Figure gpu_memory;
+  for (const auto& gpu : node.gpus.items) {
+    for (const auto& user : gpu.latest.processes.items) {
+      if (user.pid == process.pid) gpu_memory.add(user.memory_bytes);
+    }
+  }
+  object.set("job_id", job.id);
+  object.set("node", node.allocation.name);
+  object.time("time", node.processes_time, "");
+  object.set("pid", process.pid);
+  object.set("name", process.name);
+  object.set("state", process.state);
+  object.figure("cores", process.cores);
+  object.figure("cpu_seconds", process.cpu_seconds);
+  object.figure("memory_bytes", process.memory_bytes);
+  object.figure("gpu_memory_bytes", gpu_memory);
+  object.figure("threads", process.threads);
+  return object.take();
+}
+
+}  // namespace
+
+Json node_json(const NodeReport& node, Object object) {
+  object.set("name", node.allocation.name);
+  object.set("status", name_of(node.status));
+  object.text("method", node.sources ? node.sources->method : "", node.reason);
+  object.time("sample_time", node.sample_time, node.reason);
+  object.figure("cores", node.allocation.cores);
+  object.figure("memory_limit_bytes", node.allocation.memory_bytes);
+  object.figure("cores_mean", node.cores_mean);
+  object.figure("cores_now", node.rates[Metric::cpu]);
+  object.figure("memory_mean_bytes", node.means[Metric::memory]);
+  for (const auto& info : metric_table) object.figure(std::string(info.name), node.values[info.metric]);
+  // Always a list, so that a reader can loop over it.
+  object.list("gpus", Listing<GpuReport>{.items = node.gpus.items}, gpu_json);
+  return object.take();
+}
+
+std::string json_processes(const Report& report) {
+  Reasons unused;
+  Json list = Json::array();
+  const auto add_part = [&](const Report& part) {
+    for (const auto& node : part.nodes) {
+      for (const auto& process : node.processes)
+        list.push_back(process_json(part.job, node, process, Object("", unused)));
+    }
+  };
+  add_part(report);
+  std::ranges::for_each(report.parts, add_part);
+  return dump(list, JsonLayout::one_line);
+}
+
+}  // namespace jobperf::view

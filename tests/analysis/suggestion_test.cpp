@@ -1,0 +1,87 @@
+#include "analysis/suggestion.hpp"
+
+#include <gtest/gtest.h>
+
+#include "model/text.hpp"
+#include "scheduler/dialect.hpp"
+#include "support/invented_run.hpp"
+
+namespace jobperf {
+namespace {
+
+class Suggestions : public testing::Test, protected InventedRun {
+ protected:
+  Suggestions() { job.requested.walltime_seconds = 5400; }
+
+  Suggestion suggestion(size_t copies = 1) const {
+    const Report run = report();
+    return suggest(std::vector(copies, &run), limits);
+  }
+  std::string lines(size_t copies = 1) const {
+    return join(edit_script(job, suggestion(copies).need).directives.lines, "\n");
+  }
+};
+
+TEST_F(Suggestions, MemoryFollowsTheBusiestNodeInTheJobsOwnStyle) {
+  first.memory_gib = 0.5;
+  second.memory_gib = 2;
+  EXPECT_EQ(lines(), "#SBATCH --mem=3G");
+  EXPECT_EQ(lines(10), "#SBATCH --mem=2560M");
+  job.memory_is_per_core = true;
+  EXPECT_EQ(lines(), "#SBATCH --mem-per-cpu=768M");
+  give_gpus(90, 40);
+  job.memory_is_per_gpu = true;
+  EXPECT_EQ(lines(), "#SBATCH --mem-per-gpu=3G");
+}
+
+TEST_F(Suggestions, AccountingTakesTheLargestTaskForEveryTask) {
+  account(28000, 4);
+  job.steps[0].tasks = 4;
+  job.steps[0].largest_task_bytes = 1.5 * gib;
+  EXPECT_EQ(lines(), "#SBATCH --mem=5G");
+}
+
+TEST_F(Suggestions, CacheIsNoReasonForMore) {
+  account(28000, 20);
+  EXPECT_EQ(lines(), "");
+  job.accounting_counts_cache = false;
+  EXPECT_EQ(lines(), "#SBATCH --mem=16G");
+}
+
+TEST_F(Suggestions, AKilledRunDoublesWithinThePartitionsLimits) {
+  first.memory_gib = second.memory_gib = 1;
+  job.state = "OUT_OF_MEMORY";
+  EXPECT_EQ(lines(), "#SBATCH --mem=20G");
+  job.site = {.most_node_memory_bytes = 15000 * mib, .most_walltime_seconds = 7200};
+  EXPECT_EQ(lines(), "#SBATCH --mem=15000M");
+  job.state = "TIMEOUT";
+  EXPECT_EQ(lines(), "#SBATCH --mem=1536M\n#SBATCH --time=02:00:00");
+  job.site->most_walltime_seconds = 600;  // as under a QOS that lifts the partition's limit
+  EXPECT_EQ(lines(), "#SBATCH --mem=1536M");
+}
+
+TEST_F(Suggestions, CoresFollowTheBusiestStretch) {
+  first.memory_gib = second.memory_gib = 6.5;
+  change = [](double time, Use& use) { use.cores = time < 3000 ? 0.5 : 2; };
+  EXPECT_EQ(lines(), "#SBATCH --cpus-per-task=2\n#SBATCH --mem=10G");
+  change = [](double time, Use& use) { use.cores = time < 3000 ? 0.5 : 4; };
+  EXPECT_EQ(lines(), "");
+}
+
+TEST_F(Suggestions, RanksAreNeverChangedSilently) {
+  first = second = {1, 6.5};
+  job.tasks = 8;
+  const auto edit = edit_script(job, suggestion().need);
+  EXPECT_TRUE(edit.directives.lines.empty());
+  EXPECT_TRUE(contains(edit.directives.remarks.at(0), "fewer than 8 tasks"));
+}
+
+TEST_F(Suggestions, ARunningJobKeepsItsTimeAndIsProvisional) {
+  job.state = "RUNNING";
+  job.requested.walltime_seconds = 86400;
+  EXPECT_FALSE(suggestion().need.walltime_seconds);
+  EXPECT_EQ(suggestion().provisional, "the job is still running");
+}
+
+}  // namespace
+}  // namespace jobperf

@@ -1,0 +1,74 @@
+"""Advice on real jobs, and what happens when it is taken."""
+
+import csv
+import shlex
+
+import pytest
+
+from support.product import MIB, eventually
+
+SCRIPT = """#!/bin/bash
+#SBATCH -J loop -c 4   # to be safe
+#SBATCH --mem {memory} -t 5:00:00
+{monitor}
+load memory=300 cpu=3 sleep=1
+"""
+
+
+@pytest.fixture
+def eager(cluster):
+    """Judges jobs of a few seconds."""
+    cluster.run("mkdir -p .config/jobperf; printf '[advice]\\nmin_runtime_seconds = 2' >.config/jobperf/config.toml")
+    yield cluster
+    cluster.run("rm -r .config/jobperf")
+
+
+def run_script(cluster):
+    job = cluster.run("sbatch --parsable job.sh").split(";")[0]
+    cluster.await_end(job)
+    return job
+
+
+def ids(report):
+    return {finding["id"] for finding in report["findings"]}
+
+
+@pytest.mark.parametrize("monitor", ["", "jobperf -record -w -rate 200ms >/dev/null &"])
+def test_the_loop_closes(eager, monitor):
+    eager.run(f"printf %s {shlex.quote(SCRIPT.format(memory='6G', monitor=monitor))} >job.sh")
+    first = run_script(eager)
+    assert {"memory-overrequested", "time-overrequested", "low-cpu"} <= ids(eager.report(first))
+    eager.run(f"jobperf advise {first} --script job.sh --write")
+    second = eager.report(run_script(eager))
+    assert second["job"]["state"] == "COMPLETED"
+    assert 300 * MIB < second["requested"]["memory_bytes"] <= 600 * MIB
+    assert second["requested"]["walltime_seconds"] == 300
+    assert second["requested"]["cores"] == 1 or not monitor
+
+    rows = list(csv.DictReader(eager.run("jobperf list --name loop --csv --sort start").splitlines()))
+    assert [row["job_id"] for row in rows[-2:]] == [first, second["job"]["id"]]
+    assert float(rows[-2]["memory_percent"]) == pytest.approx(5, abs=0.6)
+
+
+def test_a_job_killed_for_memory_gets_more_until_it_fits(cluster):
+    cluster.run(f"printf %s {shlex.quote(SCRIPT.format(memory='200M', monitor=''))} >job.sh")
+    cluster.run(f"jobperf advise {run_script(cluster)} --script job.sh --write")
+    assert "#SBATCH --mem 400M -t 5:00:00" in cluster.run("cat job.sh")
+    assert cluster.field(run_script(cluster), "JobState") == "COMPLETED"
+
+
+def test_default_memory_is_no_waste(eager):
+    assert "memory-overrequested" not in ids(eager.report(eager.finish("load memory=20 sleep=3", "-c 2")))
+
+
+@pytest.mark.parametrize(
+    ("finding", "options", "work"),
+    [
+        ("pinned", "-c 4", "cpu=$(taskset -cp $$ | grep -o '[0-9]*$'); for i in 1 2 3; do taskset -c $cpu load cpu=99 & done"),
+        ("oversubscribed", "-c 1", "for i in 1 2 3 4; do load cpu=99 & done"),
+    ],
+)
+def test_threads_that_compete(eager, finding, options, work):
+    job = eager.start(f"{work}; sleep 0.5; jobperf -w --json -rate 300ms >$SLURM_JOB_ID.json & echo ready; sleep 99", options)
+    eventually(lambda: eager.attempt(f"grep -q '\"id\":\"{finding}\"' {job}.json").returncode == 0, seconds=60)
+    assert ({"pinned", "oversubscribed"} - {finding}).pop() not in eager.run(f"cat {job}.json")
