@@ -13,8 +13,12 @@ add_layer(web USES http view LIBRARIES static_fmt Threads::Threads)
 include(${PROJECT_SOURCE_DIR}/cmake/Page.cmake)
 set_source_files_properties(web/page.cpp PROPERTIES OBJECT_DEPENDS "${page_files}"
                                                     COMPILE_DEFINITIONS PAGE_FOLDER="${page_folder}")
-add_layer(cli USES collect config store view web LIBRARIES static_fmt CLI11::CLI11)
+add_layer(tui USES os view LIBRARIES static_fmt ${NCURSESW_LIBRARY} ${TINFO_LIBRARY})
+add_layer(cli USES collect config store tui view web LIBRARIES static_fmt CLI11::CLI11)
 set_source_files_properties(cli/help.cpp PROPERTIES COMPILE_DEFINITIONS JOBPERF_VERSION="${PROJECT_VERSION}")
+set(share ${PROJECT_SOURCE_DIR}/share)
+set_source_files_properties(cli/completion_command.cpp PROPERTIES COMPILE_DEFINITIONS SHARE_FOLDER="${share}"
+                            OBJECT_DEPENDS "${share}/completion/jobperf.bash;${share}/completion/_jobperf")
 
 add_executable(jobperf cli/main.cpp)
 target_link_libraries(jobperf PRIVATE jobperf_cli)

@@ -70,6 +70,16 @@ Listing<GpuReport> gpu_reports(const NodeTimeline& node, const std::string& why_
   return reports;
 }
 
+Figure gpu_memory_of(int pid, const NodeReport& node) {
+  Figure bytes;
+  for (const auto& gpu : node.gpus.items) {
+    for (const auto& user : gpu.latest.processes.items) {
+      if (user.pid == pid) bytes.add(user.memory_bytes);
+    }
+  }
+  return bytes || !bytes.given_reason().empty() ? bytes : Absent{"it is on no GPU"};
+}
+
 bool was_never_used(const GpuReport& gpu) {
   constexpr double start_up_percent = 0.1;  // a framework touches each card as it starts
   return gpu.utilization_mean_percent.value_or(100) < start_up_percent;

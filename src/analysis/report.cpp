@@ -74,4 +74,18 @@ Report build_report(const JobSet& set, const Timelines& timelines, double now) {
   return total_of(set.id, set.kind, std::move(parts));
 }
 
+void add_details(const JobDetails& details, Report& report) {
+  report.shows_processes = true;
+  for (auto& part : report.parts) add_details(details, part);
+  const auto own = details.find(report.job.key());
+  if (own == details.end() || report.job.has_ended()) return;
+  for (auto& node : report.nodes) {
+    const auto detail = own->second.find(node.allocation.name);
+    if (detail == own->second.end() || node.status != NodeStatus::ok) continue;
+    node.processes = detail->second->processes;
+    node.cpus = detail->second->cpus;
+    node.processes_time = node.detail_time = detail->second->time;
+  }
+}
+
 }  // namespace jobperf

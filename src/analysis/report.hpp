@@ -9,6 +9,7 @@
 #include "model/figure.hpp"
 #include "model/job.hpp"
 #include "model/need.hpp"
+#include "model/node_detail.hpp"
 #include "model/timeline.hpp"
 #include "model/units.hpp"
 
@@ -36,6 +37,8 @@ struct NodeReport {
   Listing<GpuReport> gpus;  // its reason may be for only some of them
   std::vector<Process> processes;
   std::optional<double> processes_time;
+  std::optional<double> detail_time;  // if those are all of them, and these are known:
+  std::vector<CpuLoad> cpus;
 };
 
 // Over the time measured.
@@ -150,6 +153,7 @@ struct Report {
   Figure core_seconds_all_attempts;
   std::vector<std::string> notes;
   std::vector<Moment> course;
+  bool shows_processes = false;
   bool is_judged = false;  // it has run long enough for all rules
   std::vector<Phase> phases;
   std::vector<Finding> findings;
@@ -173,5 +177,8 @@ inline bool peak_is_uncertain(const Usage& used) {
 // Figures and notes; findings and a suggestion are added apart. `others` may hold those of earlier attempts.
 Report build_report(Job job, const Timeline& timeline, double now, const Timelines& others = {});
 Report build_report(const JobSet& set, const Timelines& timelines, double now);
+
+// For the nodes of running jobs that have any.
+void add_details(const JobDetails& details, Report& report);
 
 }  // namespace jobperf

@@ -79,9 +79,11 @@ NodeMemory busiest_node_memory(const Report& run) {
 Figure sustained_cores(const Report& run) {
   constexpr size_t fewest_moments = 8;
   constexpr double most_of_the_run = 0.8;
+  constexpr double start_up_seconds = 5;
   const auto& course = run.course;
-  const bool is_covered = course.size() >= fewest_moments && !run.used.incomplete &&
-                          measured_seconds(run) >= run.used.walltime_seconds.value_or(0) * most_of_the_run;
+  const bool is_covered =
+      course.size() >= fewest_moments && !run.used.incomplete &&
+      measured_seconds(run) + start_up_seconds >= run.used.walltime_seconds.value_or(0) * most_of_the_run;
   if (!is_covered) return Absent{"only the average is known"};
   const size_t window = std::max<size_t>(2, course.size() / 30);
   double highest = run.used.cores_mean.value_or(0);

@@ -29,12 +29,14 @@ struct Words {
   std::vector<std::string> program;
 };
 
-// Flags take one dash or two and stand anywhere, but for `run` only before the program.
+// Flags take one dash or two and stand anywhere, but only before a program.
 Words sort_words(const std::vector<std::string>& words, const CLI::App& app) {
   Words sorted;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const bool is_flag = word->size() > 1 && word->front() == '-' && *word != "--";
-    if (!is_flag && sorted.positional == std::vector<std::string>{"run"}) {
+    const bool attaches =
+        *word == "--" && !sorted.positional.empty() && sorted.positional.front() == "attach";
+    if (attaches || (!is_flag && sorted.positional == std::vector<std::string>{"run"})) {
       sorted.program.assign(*word == "--" ? word + 1 : word, words.end());
       break;
     }
@@ -145,6 +147,8 @@ void define_flags(CLI::App& app, Arguments& arguments) {
   add_switch("--w,--watch", arguments.watch);
   add_switch("--json", arguments.json);
   add_switch("--steps", arguments.text.steps);
+  add_switch("--processes", arguments.text.processes);
+  app.add_option("--node", arguments.node);
   add_switch("--all", arguments.text.all_rows);
   add_switch("--debug", arguments.debug);
   add_switch("--record", arguments.record);
@@ -186,6 +190,9 @@ void read_positional(std::vector<std::string> positional, Arguments& arguments) 
                 {"seff", Command::seff},
                 {"list", Command::list},
                 {"advise", Command::advise},
+                {"top", Command::top},
+                {"attach", Command::attach},
+                {"completion", Command::completion},
                 {"doctor", Command::doctor},
                 {"url", Command::url},
                 {"export", Command::export_recording},
@@ -203,6 +210,14 @@ void read_positional(std::vector<std::string> positional, Arguments& arguments) 
     std::ranges::transform(positional, std::back_inserter(arguments.more_jobs), job_id);
     return;
   }
+  if (arguments.command == Command::completion) {
+    arguments.format = positional.size() == 1 ? positional.front() : "";
+    if (arguments.format != "bash" && arguments.format != "zsh" && arguments.format != "jobs")
+      throw_usage("completion takes bash or zsh");
+    return;
+  }
+  if (arguments.command == Command::attach && positional.size() > 1)
+    throw_usage("Put the command after --, as in 'jobperf attach 123 -- " + positional[1] + "'");
   if (arguments.command == Command::list || arguments.command == Command::advise) {
     std::ranges::transform(positional, std::back_inserter(arguments.more_jobs), job_id);
     return;
@@ -218,13 +233,14 @@ void check_recording_flags(Arguments& arguments) {
   if (arguments.record && (arguments.load || (command != Command::report && command != Command::run)))
     throw_usage("-record goes with the report, -w or run, and not with -load");
   if (arguments.load && command != Command::report && command != Command::seff && command != Command::list &&
-      !exports)
-    throw_usage("-load goes with the report, list or seff");
+      command != Command::top && !exports)
+    throw_usage("-load goes with the report, top, list or seff");
   if (command == Command::delete_recordings && arguments.more_jobs.empty())
     throw_usage("Name a job, as in 'jobperf recordings delete 123'");
   if ((command == Command::prune_recordings) != arguments.older_than_seconds.has_value())
     throw_usage("To delete by age, use 'jobperf recordings prune --older-than 90d'");
-  if (!exports && !arguments.format.empty()) throw_usage("--format goes with export");
+  if (!exports && command != Command::completion && !arguments.format.empty())
+    throw_usage("--format goes with export");
   if (!exports) return;
   std::string& format = arguments.format;
   if (format.empty() && (arguments.json || arguments.output_path.ends_with(".json"))) format = "json";
@@ -243,6 +259,10 @@ void check_combination(const Arguments& arguments) {
   if (command == Command::run && arguments.program.empty())
     throw_usage("Name a command to run, as in 'jobperf run -- make'");
   if (command == Command::seff && arguments.job.empty()) throw_usage("Name a job, as in 'jobperf seff 123'");
+  if (command != Command::attach && !arguments.node.empty()) throw_usage("--node goes with attach");
+  if ((command == Command::top || command == Command::attach) &&
+      (arguments.json || !arguments.output_path.empty() || (arguments.debug && command == Command::top)))
+    throw_usage("top and attach use the terminal, and take no --json or --output; top takes no -debug");
   if (command == Command::url && !arguments.output_path.empty()) throw_usage("url prints only to stdout");
   if (command == Command::seff && arguments.json)
     throw_usage("seff prints text only; for JSON, use 'jobperf --json JOB'");

@@ -15,6 +15,9 @@ enum class Command : std::uint8_t {
   report,
   run,
   seff,
+  top,
+  attach,
+  completion,
   list,
   advise,
   doctor,
@@ -31,7 +34,8 @@ struct Arguments {
   Command command = Command::report;
   std::string job;
   std::vector<std::string> more_jobs;  // for a command that takes several
-  std::vector<std::string> program;    // for run
+  std::vector<std::string> program;    // for run and attach
+  std::string node;
   bool watch = false;
   double rate_seconds = 2;
   bool record = false;

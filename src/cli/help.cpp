@@ -10,6 +10,9 @@ Usage:
                                 your only running job, else a list of your jobs
   jobperf run [FLAGS] -- CMD    Run and measure a command, with or without a
                                 scheduler; the report goes to stderr
+  jobperf top [JOB]             A full-screen live view, down to the processes
+  jobperf attach [JOB] [--node NAME] [-- CMD]
+                                A shell or command inside the running job
   jobperf list [JOB...]         Many jobs, a row each, with what they wasted
   jobperf advise JOB...         What to request next time; --script FILE shows
                                 the change to a batch script, --write makes it
@@ -19,6 +22,7 @@ Usage:
   jobperf url JOB               The link to that job's page, with its secret
   jobperf recordings            List recordings; or 'recordings delete JOB...',
                                 or 'recordings prune --older-than 90d'
+  jobperf completion bash|zsh   A script that completes commands and job ids
 
 JOB is an id as the scheduler prints it: 123, 123_4, 123+1 or 123[4].server.
 
@@ -34,6 +38,7 @@ Flags take one dash or two, before or after JOB:
   -http-disable-auth  Let anyone read the page
   --json            JSON instead of text; with -w, one report a line
   --steps           List the job's steps
+  --processes       List its processes
   --all             List every node and task of a large job
   --output FILE     Write the report to FILE
   --cluster NAME    Look for the job on another cluster

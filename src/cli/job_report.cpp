@@ -12,17 +12,20 @@ Report report_on(const std::string& id, const Arguments& arguments, Scheduler* s
   const auto recorder = start_recorder(arguments);
   JobSet jobs;
   Timelines timelines;
+  JobDetails details;
   try {
     if (scheduler == nullptr) throw_no_scheduler();
     Monitor monitor(*scheduler, id,
                     {.interval_seconds = arguments.rate_seconds,
                      .wants_running_steps = arguments.text.steps,
+                     .wants_all_details = arguments.text.processes,
                      .listeners = listeners_of({recorder.get()}),
                      .past = [&](const Job& job) { return archive.past(job); }});
     monitor.refresh();
     if (!monitor.is_running()) monitor.await_ending(accounting_lag_seconds);
     jobs = monitor.jobs();
     timelines = monitor.timelines();
+    details = monitor.details();
     archive.complete(jobs, scheduler);
   } catch (const Error& error) {
     if (archive.recordings().empty()) throw;
@@ -32,7 +35,9 @@ Report report_on(const std::string& id, const Arguments& arguments, Scheduler* s
         job.notes.push_back(std::string("This is from the recording alone. ") + error.what());
     }
   }
-  return archive.report(jobs, std::move(timelines), overview_points, scheduler);
+  Report report = archive.report(jobs, std::move(timelines), overview_points, scheduler);
+  if (arguments.text.processes) add_details(details, report);
+  return report;
 }
 
 }  // namespace jobperf::cli

@@ -1,80 +1,16 @@
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 
-#include "cli/archive.hpp"
 #include "cli/commands.hpp"
+#include "cli/loaded_job.hpp"
 #include "cli/output.hpp"
 #include "cli/page_host.hpp"
-#include "os/clock.hpp"
 #include "os/signals.hpp"
 #include "view/export.hpp"
 #include "web/page.hpp"
 
 namespace jobperf::cli {
-namespace {
-
-// A recorded job, with what the scheduler adds.
-class LoadedJob {
- public:
-  explicit LoadedJob(const Arguments& arguments)
-      : options_(arguments.scheduler),
-        scheduler_(detect_scheduler(options_)),
-        archive_(Archive::load(arguments, scheduler_.get())) {
-    ask();
-  }
-
-  void refresh() {
-    constexpr double question_pause_seconds = 60;
-    archive_.reload();
-    const auto is_recorded_as_ended = [](const Recording& recording) { return recording.job.has_ended(); };
-    if (os::now() >= asked_time_ + question_pause_seconds ||
-        std::ranges::all_of(archive_.recordings().all(), is_recorded_as_ended))
-      ask();
-  }
-
-  JobSet jobs() const { return answer_ ? *answer_ : archive_.jobs(); }
-  const Recordings& all_recordings() const { return archive_.recordings(); }
-
-  bool goes_on() const {
-    const auto may_grow = [](const Recording& recording) { return recording.may_be_growing(os::now()); };
-    return answer_ ? !std::ranges::all_of(answer_->jobs, &Job::has_ended)
-                   : std::ranges::any_of(all_recordings().all(), may_grow);
-  }
-
-  Report report(size_t overview_points) const {
-    return archive_.report(jobs(), {}, overview_points, scheduler_.get());
-  }
-
-  // Of all its parts and attempts.
-  std::vector<const Recording*> recordings() const {
-    std::vector<const Recording*> found;
-    const auto add = [&](const Job& job) {
-      if (const Recording* recording = archive_.recordings().of(job)) found.push_back(recording);
-    };
-    for (const auto& job : jobs().jobs) {
-      std::ranges::for_each(job.earlier_attempts, add);
-      add(job);
-    }
-    return found;
-  }
-
- private:
-  void ask() {
-    answer_ = archive_.ask(scheduler_.get(), options_);
-    asked_time_ = os::now();
-    if (answer_) archive_.complete(*answer_, scheduler_.get());
-  }
-
-  SchedulerOptions options_;
-  std::unique_ptr<Scheduler> scheduler_;
-  Archive archive_;
-  std::optional<JobSet> answer_;
-  double asked_time_ = 0;
-};
-
-}  // namespace
 
 int load_command(const Arguments& arguments) {
   Output output(arguments, STDOUT_FILENO);

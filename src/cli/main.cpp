@@ -19,6 +19,7 @@ int dispatch(const std::vector<std::string>& words) {
   os::block_signals({SIGPIPE, SIGXFSZ});
   if (words.size() > 1 && words.front() == sampler_command)
     return run_sampler(parse_sampler_arguments(words));
+  if (words.size() > 1 && words.front() == enter_command_name) return enter_command(words);
 
   const Arguments arguments = parse_arguments(words);
   if (arguments.debug) os::set_debug_sink([](const std::string& line) { complain("debug: " + line); });
@@ -36,6 +37,12 @@ int dispatch(const std::vector<std::string>& words) {
       return list_command(arguments);
     case Command::advise:
       return advise_command(arguments);
+    case Command::top:
+      return top_command(arguments);
+    case Command::attach:
+      return attach_command(arguments);
+    case Command::completion:
+      return completion_command(arguments);
     case Command::url:
       return url_command(arguments);
     case Command::export_recording:

@@ -42,9 +42,10 @@ class MeasuredCommand {
         recorder_(start_recorder(arguments)),
         page_(arguments, std::nullopt),
         listeners_(listeners_of({recorder_.get(), page_.listener()})),
-        probe_({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}}) {
+        probe_({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}}),
+        shows_processes_(arguments.text.processes) {
     const auto& program = arguments.program;
-    if (!listeners_.empty()) probe_.list_processes_too();
+    if (!listeners_.empty() || shows_processes_) probe_.list_processes_too();
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // orphans stay our descendants, and their CPU time ends up with us
     const auto inherited = std::signal(SIGCHLD, SIG_DFL);
     const double start_time = os::now();
@@ -78,6 +79,7 @@ class MeasuredCommand {
   Report report() const {
     Report report = build_report(job_, **timeline_, os::now());
     add_advice(report, nullptr);
+    if (shows_processes_) add_details({}, report);
     return report;
   }
   const PageHost& page() const { return page_; }
@@ -113,6 +115,7 @@ class MeasuredCommand {
   PageHost page_;
   Listeners listeners_;
   probe::NodeProbe probe_;
+  bool shows_processes_;
   int pid_ = 0;
   Job job_;
   std::optional<LiveTimeline> timeline_;

@@ -1,9 +1,6 @@
 #include <unistd.h>
 
-#include <algorithm>
-#include <cmath>
 #include <csignal>
-#include <functional>
 #include <utility>
 
 #include "cli/archive.hpp"
@@ -12,97 +9,13 @@
 #include "cli/output.hpp"
 #include "cli/page_host.hpp"
 #include "cli/script_guard.hpp"
+#include "cli/watch.hpp"
 #include "collect/monitor.hpp"
-#include "collect/sampler.hpp"
 #include "model/error.hpp"
-#include "os/clock.hpp"
 #include "os/signals.hpp"
 
 namespace jobperf::cli {
 namespace {
-
-// When to ask the scheduler again. It serves thousands of users, so once a minute, and sooner only for a
-// while after something has happened that no sampler can follow.
-class QuestionPacer {
- public:
-  double next_time() const { return next_time_; }
-
-  void asked(bool is_sampling) {
-    next_time_ = os::now() + (is_sampling ? longest_pause_seconds : pause_seconds_);
-    pause_seconds_ = std::min(pause_seconds_ * 2, longest_pause_seconds);
-  }
-
-  void samplers_ended() {
-    constexpr double scheduler_delay_seconds = 0.3;
-    next_time_ = std::min(next_time_, os::now() + scheduler_delay_seconds);
-    pause_seconds_ = 1;
-  }
-
- private:
-  static constexpr double longest_pause_seconds = 60;
-  double pause_seconds_ = 4;
-  double next_time_ = 0;
-};
-
-std::vector<int> stop_signals() {
-  std::vector<int> signals{SIGTERM};
-  for (const int signal : {SIGINT, SIGHUP}) {
-    if (!os::is_ignored(signal)) signals.push_back(signal);  // as under nohup
-  }
-  return signals;
-}
-
-class Watch {
- public:
-  Watch(const Arguments& arguments, Monitor& monitor, Output& output, std::function<void()> tick)
-      : rate_seconds_(arguments.rate_seconds), monitor_(&monitor), output_(&output), tick_(std::move(tick)) {}
-
-  // Returns when the job has ended, or something else ends the watch.
-  void follow(const os::SignalReader& signals, ScriptGuard& guard) {
-    pacer_.asked(monitor_->is_sampling());
-    double next_report_time = 0;
-    while (!monitor_->has_ended()) {
-      if (os::now() >= next_report_time) {
-        tick_();
-        next_report_time = after_next_samples();
-      }
-      const double wake_time = std::min({next_report_time, pacer_.next_time(), guard.next_check_time()});
-      const auto ready =
-          os::wait_readable({signals.fd(), guard.fd(), monitor_->news_fd()}, wake_time - os::now());
-      if (ready[0] || guard.says_stop()) return;
-      if (monitor_->take_ending()) pacer_.samplers_ended();
-      if (os::now() >= pacer_.next_time()) ask();
-    }
-  }
-
- private:
-  // Samples are taken at multiples of the rate, and need a moment to arrive.
-  double after_next_samples() const {
-    const double delay = std::min(rate_seconds_ / 4, 0.2);
-    return next_tick(os::now() - delay, rate_seconds_) + delay;
-  }
-
-  void ask() {
-    try {
-      monitor_->refresh();
-      failures_ = 0;
-    } catch (const Error& error) {
-      // Samplers do not need the scheduler. Without them there is nothing left to wait for.
-      constexpr int most_failures = 3;
-      if (!monitor_->is_sampling() && ++failures_ >= most_failures) throw;
-      if (!std::exchange(warned_, true)) output_->warn(error.what());
-    }
-    pacer_.asked(monitor_->is_sampling());
-  }
-
-  double rate_seconds_;
-  Monitor* monitor_;
-  Output* output_;
-  std::function<void()> tick_;
-  QuestionPacer pacer_;
-  int failures_ = 0;
-  bool warned_ = false;
-};
 
 // For a job that no scheduler here knows.
 int load_instead(Arguments arguments) {
@@ -124,6 +37,7 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   Monitor monitor(scheduler, *id,
                   {.interval_seconds = arguments.rate_seconds,
                    .wants_running_steps = arguments.text.steps,
+                   .wants_all_details = arguments.text.processes,
                    .cancel_fd = signals.fd(),
                    .listeners = listeners_of({recorder.get(), page->listener()}),
                    .past = [&](const Job& job) { return archive.past(job); }});
@@ -136,20 +50,26 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   }
   const bool had_ended = monitor.has_ended();
 
+  const auto report_of = [&](const JobSet& jobs) {
+    Report report = archive.report(jobs, monitor.timelines(), 0, &scheduler);
+    if (arguments.text.processes) add_details(monitor.details(), report);
+    return report;
+  };
   const auto tick = [&] {
-    const Report report = archive.report(monitor.jobs(), monitor.timelines(), 0, &scheduler);
+    const Report report = report_of(monitor.jobs());
     page->publish(report, archive.recordings());
     if (arguments.watch) output.show_progress(report);
   };
   const auto show_final = [&] {
     JobSet jobs = monitor.jobs();
     archive.complete(jobs, &scheduler);
-    const Report report = archive.report(jobs, monitor.timelines(), 0, &scheduler);
+    const Report report = report_of(jobs);
     page->publish(report, archive.recordings(), true);
     output.show(report);
   };
   try {
-    Watch(arguments, monitor, output, tick).follow(signals, guard);
+    follow(monitor, arguments.rate_seconds, signals.fd(), guard,
+           {tick, [&](const std::string& problem) { output.warn(problem); }});
   } catch (const Error&) {
     show_final();
     throw;

@@ -78,6 +78,18 @@ void Collector::wait_until_stopped() {
   if (thread_.joinable()) thread_.join();
 }
 
+void Collector::look_at(const std::string& node) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(detailed_node_, node) == node) return;
+  details_.clear();
+  for (auto& link : links_) link.look_at(node);
+}
+
+NodeDetails Collector::details() const {
+  const std::scoped_lock lock(mutex_);
+  return details_;
+}
+
 Timeline Collector::timeline() const {
   const std::scoped_lock lock(mutex_);
   return *timeline_;
@@ -141,6 +153,10 @@ void Collector::serve(const std::vector<bool>& ready) {
   for (size_t index = 1; index < ready.size(); index += 2) {
     if (ready[index]) link->read_output(timeline_);
     if (ready[index + 1]) link->read_errors();
+    for (auto& [node, detail] : link->take_details()) {
+      details_[node] = std::move(detail);
+      news_->notify();
+    }
     if (link->take_ending()) {
       ending_ = true;
       news_->notify();

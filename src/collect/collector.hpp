@@ -16,7 +16,7 @@ namespace jobperf {
 // reader never holds up the heartbeat.
 class Collector {
  public:
-  // `news` is notified when the first rates are in, and when samplers end.
+  // `news` is notified when the first rates are in, when details come, and when samplers end.
   Collector(LiveTimeline timeline, double interval_seconds, const os::Wakeup& news);
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
@@ -31,6 +31,10 @@ class Collector {
 
   // The job ended at that time, so nodes that were heard until shortly before have missed nothing.
   void excuse_deaths(double end_time);
+
+  // Whose details are wanted from now on: a node, every_node or none.
+  void look_at(const std::string& node);
+  NodeDetails details() const;
 
   Timeline timeline() const;
   bool covers(const std::string& node) const;
@@ -54,6 +58,8 @@ class Collector {
   LiveTimeline timeline_;
   std::list<SamplerLaunch> waiting_;
   std::list<SamplerLink> links_;
+  std::string detailed_node_;
+  NodeDetails details_;
   std::optional<double> stop_time_;
   double next_heartbeat_time_ = 0;
   bool announced_ready_ = false;

@@ -118,7 +118,9 @@ void Monitor::start_samplers(const Job& job) {
   if (nodes_by_health.empty()) return;
   for (const auto& [healthy, nodes] : nodes_by_health) {
     const auto plan =
-        scheduler_->plan_samplers(job, nodes, {options_.interval_seconds, !options_.listeners.empty()});
+        scheduler_->plan_samplers(job, nodes,
+                                  {options_.interval_seconds, !options_.listeners.empty(),
+                                   options_.wants_all_details ? every_node : part.detailed_node});
     part.dies_with_job = plan.dies_with_job;
     part.collector->launch(plan, nodes);
   }
@@ -179,6 +181,20 @@ Timelines Monitor::timelines() const {
   Timelines timelines;
   for (const auto& [key, part] : parts_) timelines.emplace(key, part.collector->timeline());
   return timelines;
+}
+
+void Monitor::look_at(const std::string& job_id, const std::string& node) {
+  for (const auto& job : jobs_.jobs) {
+    const auto part = parts_.find(job.key());
+    if (part != parts_.end())
+      part->second.collector->look_at(part->second.detailed_node = job.id == job_id ? node : "");
+  }
+}
+
+JobDetails Monitor::details() const {
+  JobDetails details;
+  for (const auto& [key, part] : parts_) details.emplace(key, part.collector->details());
+  return details;
 }
 
 bool Monitor::has_ended() const {

@@ -15,6 +15,7 @@ namespace jobperf {
 struct MonitorOptions {
   double interval_seconds = 2;
   bool wants_running_steps = false;
+  bool wants_all_details = false;
   int cancel_fd = -1;  // waits end when this becomes readable
   Listeners listeners;
   std::function<Timeline(const Job&)> past;  // what was measured before, to go on from
@@ -39,6 +40,9 @@ class Monitor {
 
   const JobSet& jobs() const { return jobs_; }
   Timelines timelines() const;
+  // Asks for the details of one node of one part, or of none.
+  void look_at(const std::string& job_id, const std::string& node);
+  JobDetails details() const;
   bool has_ended() const;
   bool is_running() const;
   // Whether samplers will tell of the end of every part that has not ended yet.
@@ -46,6 +50,8 @@ class Monitor {
 
   // Readable when take_ending() may have something to say.
   int news_fd() const { return news_.fd(); }
+  // Makes it so. The only call that another thread may make.
+  void poke() const { news_.notify(); }
   // Whether the samplers have hinted, since the last call, that the job has ended or changed.
   bool take_ending();
 
@@ -54,6 +60,7 @@ class Monitor {
     std::unique_ptr<Collector> collector;
     double next_launch_time = 0;
     int launches = 0;
+    std::string detailed_node;
     bool dies_with_job = false;
   };
 

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <limits>
 
 #include "collect/call_back.hpp"
+#include "collect/outbox.hpp"
 #include "collect/wire.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
@@ -17,38 +19,48 @@
 namespace jobperf {
 namespace {
 
-// The second sample comes this soon, so that a single report has a present rate.
+// The second reading comes this soon, so that a single report has a present rate.
 constexpr double first_interval_seconds = 0.25;
+constexpr double never = std::numeric_limits<double>::infinity();
 
 class Sampler {
  public:
   explicit Sampler(const SamplerOptions& options)
-      : interval_seconds_(options.sampling.interval_seconds), probe_(options.scope), encoder_(options.node) {
+      : node_(options.node),
+        interval_seconds_(options.sampling.interval_seconds),
+        probe_(options.scope),
+        encoder_(options.node) {
     if (options.sampling.lists_processes) probe_.list_processes_too();
+    look_at(options.sampling.detailed_node);
   }
 
   void run(const os::SignalReader& stop_signals) {
     const Sample first = probe_.sample(probe::Effort::thorough);
-    if (!send(encoder_.encode(probe_.describe(first))) || !send(encoder_.encode(first))) return;
+    if (!outbox_.send(encoder_.encode(probe_.describe(first))) || !outbox_.send(encoder_.encode(first)))
+      return;
+    if (!send_detail_if_due()) return;
 
     auto effort = probe::Effort::thorough;
     double due = os::now() + std::min(first_interval_seconds, interval_seconds_);
+    if (detail_time_ != never) due = std::max(due, detail_time_);
     while (silence_seconds_ < wire::heartbeat_timeout_seconds) {
       const double before = os::now();
-      const double wait = std::clamp(std::min(due, probe_.next_glance_time()) - before, 0.0,
+      const double wait = std::clamp(std::min({due, detail_time_, probe_.next_glance_time()}) - before, 0.0,
                                      wire::heartbeat_timeout_seconds / 2);
-      const auto ready = os::wait_readable({stop_signals.fd(), STDIN_FILENO}, wait);
+      const auto ready =
+          os::wait_readable({stop_signals.fd(), STDIN_FILENO}, wait, outbox_.is_empty() ? -1 : STDOUT_FILENO);
       // Time spent suspended, perhaps with the collector, is no silence.
       silence_seconds_ += std::min(os::now() - before, wait);
 
       const bool input_open = !ready[1] || listen();
       if (ready[0] || stop_requested_) return send_last();
-      if (!input_open) return;
+      if (!input_open || !outbox_.flush() || !send_detail_if_due()) return;
       if (os::now() < due) {
         probe_.glance_if_due();
         continue;
       }
-      if (!send(encoder_.encode(probe_.sample(std::exchange(effort, probe::Effort::routine))))) return;
+      if (!outbox_.send(encoder_.encode(probe_.sample(std::exchange(effort, probe::Effort::routine)))))
+        return;
       due = next_tick(os::now(), interval_seconds_);
     }
   }
@@ -57,21 +69,58 @@ class Sampler {
   bool listen() {
     const bool open = os::read_some(STDIN_FILENO, heard_);
     silence_seconds_ = 0;
+    const size_t complete = heard_.rfind('\n') + 1;
     stop_requested_ = contains(heard_, wire::stop_request);
-    heard_.erase(0, heard_.rfind('\n') + 1);
+    for (const auto line : split(std::string_view(heard_).substr(0, complete), '\n')) {
+      if (line.starts_with(wire::detail_request)) look_at(line.substr(wire::detail_request.size()));
+    }
+    heard_.erase(0, complete);
     return open;
   }
 
-  void send_last() { send(encoder_.encode(probe_.sample(probe::Effort::last))); }
+  void look_at(std::string_view node) {
+    const bool is_us = node == node_ || node == every_node;
+    if (is_us == (detail_time_ != never)) return;
+    detail_time_ = is_us ? 0 : never;
+    probe_.forget_detail();
+  }
 
-  // A sample that does not fit is dropped: counters lose nothing, and a blocked sampler could not end.
-  static bool send(const std::string& lines) { return os::write_if_room(STDOUT_FILENO, lines); }
+  // Within a twentieth of a core, however many processes there are.
+  bool send_detail_if_due() {
+    constexpr double share_of_a_core = 0.05;
+    if (os::now() < detail_time_) return true;
+    const bool is_first = detail_time_ == 0;
+    const double cpu_before = os::thread_cpu_seconds();
+    const bool is_open = !outbox_.is_empty() && !is_first ? true : send_detail(is_first);
+    const double earliest = os::now() + ((os::thread_cpu_seconds() - cpu_before) / share_of_a_core);
+    detail_time_ = is_first ? os::now() + first_interval_seconds : next_tick(earliest, interval_seconds_);
+    return is_open;
+  }
 
+  // The first reading has no rates, and is only kept for the second.
+  bool send_detail(bool is_first) {
+    const NodeDetail detail = probe_.detail();
+    return is_first || outbox_.send(encoder_.encode(detail));
+  }
+
+  void send_last() {
+    constexpr double patience_seconds = 1;
+    bool is_open = outbox_.send(encoder_.encode(probe_.sample(probe::Effort::last)));
+    for (const double deadline = os::now() + patience_seconds;
+         is_open && !outbox_.is_empty() && os::now() < deadline;) {
+      os::wait_readable({}, deadline - os::now(), STDOUT_FILENO);
+      is_open = outbox_.flush();
+    }
+  }
+
+  std::string node_;
   double interval_seconds_;
   probe::NodeProbe probe_;
   wire::Encoder encoder_;
+  Outbox outbox_;
   std::string heard_;
   double silence_seconds_ = 0;
+  double detail_time_ = never;
   bool stop_requested_ = false;
 };
 

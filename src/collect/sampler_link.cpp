@@ -49,6 +49,9 @@ void SamplerLink::receive(wire::Message message, LiveTimeline& timeline) {
     node.finished = sample->last;
     any_finished_ = any_finished_ || sample->last;
     timeline.apply(message.node, std::move(*sample));
+  } else if (auto* detail = std::get_if<NodeDetail>(&message.content)) {
+    detail->time += node.clock_offset;
+    details_[message.node] = std::make_shared<NodeDetail>(std::move(*detail));
   } else {
     timeline.set_status(message.node, NodeStatus::unsampled,
                         std::get<wire::CannotSample>(message.content).reason);

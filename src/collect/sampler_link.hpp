@@ -25,6 +25,8 @@ class SamplerLink {
   void read_errors() { channel_.read_errors(); }
 
   void send_heartbeat() { channel_.send(wire::heartbeat); }
+  void look_at(const std::string& node) { channel_.send(std::string(wire::detail_request) + node + "\n"); }
+  NodeDetails take_details() { return std::exchange(details_, {}); }
   // Marks the nodes that are overdue.
   void check_silence(LiveTimeline& timeline);
   // Asks for a last sample, after which the samplers exit.
@@ -59,6 +61,7 @@ class SamplerLink {
   wire::Decoder decoder_;
   std::string output_;
   std::map<std::string, Node> nodes_;
+  NodeDetails details_;
   double interval_seconds_;
   double start_time_;
   std::optional<double> first_answer_time_;

@@ -22,6 +22,7 @@ std::string checksum(std::string_view text) {
 std::optional<Message> decode_payload(std::string node, std::string_view payload) {
   const auto kind = take_until(payload, ' ');
   if (kind == "hello") return Message{std::move(node), decode_sources(payload)};
+  if (kind == "detail") return Message{std::move(node), decode_detail(payload)};
   if (kind != "sample" && kind != "last") return std::nullopt;
   Sample sample = decode_sample(payload);
   sample.last = kind == "last";
@@ -38,6 +39,10 @@ std::string Encoder::encode(const NodeSources& sources) {
 
 std::string Encoder::encode(const Sample& sample) {
   return frame((sample.last ? "last " : "sample ") + encode_fields(sample));
+}
+
+std::string Encoder::encode(const NodeDetail& detail) {
+  return frame("detail " + encode_fields(detail));
 }
 
 std::string Encoder::frame(std::string_view payload) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <variant>
 
+#include "model/node_detail.hpp"
 #include "model/sample.hpp"
 
 // What samplers and the collector say to each other; docs/architecture.md describes the format.
@@ -19,6 +20,7 @@ inline constexpr size_t max_line_bytes = 900;
 // The way back. A sampler that hears nothing for the time-out exits.
 inline constexpr std::string_view heartbeat = "beat\n";
 inline constexpr std::string_view stop_request = "stop\n";
+inline constexpr std::string_view detail_request = "detail ";  // then a node, or none, and a line break
 inline constexpr double heartbeat_interval_seconds = 5;
 inline constexpr double heartbeat_timeout_seconds = 20;
 
@@ -28,7 +30,7 @@ struct CannotSample {
 
 struct Message {
   std::string node;
-  std::variant<NodeSources, Sample, CannotSample> content;
+  std::variant<NodeSources, Sample, NodeDetail, CannotSample> content;
 };
 
 class Encoder {
@@ -38,6 +40,7 @@ class Encoder {
   // Whole lines, with their line breaks.
   std::string encode(const NodeSources& sources);
   std::string encode(const Sample& sample);
+  std::string encode(const NodeDetail& detail);
 
  private:
   std::string frame(std::string_view payload);

@@ -55,13 +55,15 @@ void read_gpu_field(std::string_view key, std::string_view value, GpuSample& gpu
   }
 }
 
+std::string process_text(const Process& process) {
+  return fmt::format("{},{},{},{},{},{},{}", process.pid, escape(process.name), escape(process.state),
+                     figure_text(process.cores), number_text(process.cpu_seconds), process.memory_bytes,
+                     process.threads);
+}
+
 std::string process_fields(const std::vector<Process>& processes) {
   std::string fields = " listed=1";
-  for (const auto& process : processes) {
-    fields += fmt::format(" busy={},{},{},{},{},{},{}", process.pid, escape(process.name),
-                          escape(process.state), figure_text(process.cores), number_text(process.cpu_seconds),
-                          process.memory_bytes, process.threads);
-  }
+  for (const auto& process : processes) fields += " busy=" + process_text(process);
   return fields;
 }
 
@@ -74,7 +76,13 @@ Process parse_process(std::string_view value) {
           parse_figure(next()),
           number(),
           number(),
-          number()};
+          number(),
+          static_cast<int>(parse_integer(next()).value_or(0)),
+          unescape(next()),
+          unescape(next()),
+          parse_figure(next()),
+          parse_figure(next()),
+          unescape(next())};
 }
 
 }  // namespace
@@ -122,6 +130,34 @@ std::string encode_fields(const Sample& sample) {
   if (!sample.gpu_problem.empty()) fields += " gpu-problem=" + escape(sample.gpu_problem);
   for (const auto& gpu : sample.gpus) fields += gpu_fields(gpu);
   return fields;
+}
+
+std::string encode_fields(const NodeDetail& detail) {
+  constexpr size_t most_bytes = size_t{6} << 20U;
+  auto fields = fmt::format("time={:.6f}", detail.time);
+  for (const auto& cpu : detail.cpus)
+    fields += fmt::format(" cpu={},{}", cpu.number, figure_text(cpu.percent));
+  for (const auto& process : detail.processes) {
+    if (fields.size() > most_bytes) break;
+    fields += fmt::format(" process={},{},{},{},{},{},{}", process_text(process), process.parent,
+                          escape(process.step), escape(process.allowed_cpus), figure_text(process.read_rate),
+                          figure_text(process.write_rate), escape(process.command));
+  }
+  return fields;
+}
+
+NodeDetail decode_detail(std::string_view fields) {
+  NodeDetail detail;
+  while (!fields.empty()) {
+    auto value = take_until(fields, ' ');
+    const auto key = take_until(value, '=');
+    if (key == "time") detail.time = parse_number(value).value_or(0);
+    if (key == "process") detail.processes.push_back(parse_process(value));
+    if (key == "cpu")
+      detail.cpus.push_back(
+          {static_cast<int>(parse_integer(take_until(value, ',')).value_or(0)), parse_figure(value)});
+  }
+  return detail;
 }
 
 NodeSources decode_sources(std::string_view fields) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "model/node_detail.hpp"
 #include "model/sample.hpp"
 
 // The key=value pairs inside a message.
@@ -13,6 +14,8 @@ std::string unescape(std::string_view text);
 
 std::string encode_fields(const NodeSources& sources);
 std::string encode_fields(const Sample& sample);
+std::string encode_fields(const NodeDetail& detail);
+NodeDetail decode_detail(std::string_view fields);
 NodeSources decode_sources(std::string_view fields);
 Sample decode_sample(std::string_view fields);
 

@@ -11,7 +11,6 @@
 
 namespace jobperf {
 
-// Without its arguments, which may hold secrets.
 struct Process {
   int pid = 0;
   std::string name;
@@ -20,6 +19,14 @@ struct Process {
   double cpu_seconds = 0;
   double memory_bytes = 0;
   double threads = 0;
+
+  // Only in a NodeDetail.
+  int parent = 0;
+  std::string step;
+  std::string allowed_cpus;
+  Figure read_rate;  // in bytes a second
+  Figure write_rate;
+  std::string command;
 };
 
 // One reading of one node. A metric of the slower tier is empty where it was not read this time.

@@ -27,6 +27,8 @@ struct JobScope {
   std::string supervisor_name;    // the daemon that starts and reaps each step's processes
   std::string supervisor_cgroup;  // its cgroup below each step, under v2
   std::string supervisor_title;   // how its command line starts when the step is this job's
+  std::string step_variable;      // names a process's step where no cgroup does
+  std::string script_step;        // of the processes that lack it
   std::string launcher_name;      // a daemon that starts the processes of every job
   std::string environment_entry;  // NAME=VALUE, for processes that have lost their parent
   int root_pid = 0;               // the job is this process's descendants
@@ -37,6 +39,7 @@ struct JobScope {
 struct Sampling {
   double interval_seconds = 2;
   bool lists_processes = false;
+  std::string detailed_node;  // whose NodeDetail is wanted from the start, or every_node
 };
 
 // Where a sampler connects to, if its launcher passes no streams on.
@@ -56,6 +59,10 @@ struct SamplerOptions {
 
 // The internal command that runs a sampler.
 constexpr std::string_view sampler_command = "sample";
+
+// The internal command `enter NAME=VALUE PREFIX,... FOLDER PROGRAM...`. It runs the program with the
+// variables that start so, taken from the job whose processes have that entry.
+constexpr std::string_view enter_command_name = "enter";
 
 // What starts a line "MARK NODE REASON", which a launcher prints where the sampler cannot run.
 constexpr std::string_view sampler_failure_mark = "@jobperf-failed ";

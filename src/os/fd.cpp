@@ -62,13 +62,15 @@ bool write_if_room(int fd, std::string_view data) {
   return write(fd, data.data(), data.size()) >= 0 || errno == EAGAIN || errno == EINTR;
 }
 
-std::vector<bool> wait_readable(const std::vector<int>& fds, double timeout_seconds) {
+std::vector<bool> wait_readable(const std::vector<int>& fds, double timeout_seconds, int to_write) {
   constexpr double longest_wait_seconds = 86400;
   std::vector<pollfd> polled;
-  polled.reserve(fds.size());
+  polled.reserve(fds.size() + 1);
   for (const int fd : fds) polled.push_back({fd, POLLIN, 0});
+  polled.push_back({to_write, POLLOUT, 0});
   const double milliseconds = std::ceil(std::clamp(timeout_seconds, 0.0, longest_wait_seconds) * 1000);
   poll(polled.data(), polled.size(), static_cast<int>(milliseconds));
+  polled.pop_back();
   std::vector<bool> ready;
   ready.reserve(polled.size());
   for (const auto& entry : polled) ready.push_back(entry.revents != 0);

@@ -48,7 +48,8 @@ bool write_all(int fd, std::string_view data);
 bool write_if_room(int fd, std::string_view data);
 
 // For each descriptor, whether a read would return at once. Negative descriptors are passed over.
-std::vector<bool> wait_readable(const std::vector<int>& fds, double timeout_seconds);
+// The wait also ends when `to_write` has room.
+std::vector<bool> wait_readable(const std::vector<int>& fds, double timeout_seconds, int to_write = -1);
 
 // Lets one thread end another's wait_readable.
 class Wakeup {

@@ -66,6 +66,13 @@ int spawn(const Command& command, const std::function<void()>& prepare) {
   throw_errno("cannot run " + command.arguments.front());
 }
 
+std::string become(std::vector<std::string> arguments) {
+  const auto pointers = c_strings(arguments);
+  restore_signal_mask();
+  execvp(pointers.front(), pointers.data());
+  return "cannot run " + arguments.front() + ": " + error_text(errno);
+}
+
 Helper::Helper(const Command& command, Lifetime lifetime) {
   Pipe input = make_pipe();
   Pipe output = make_pipe();

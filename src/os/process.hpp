@@ -20,6 +20,9 @@ struct Command {
 // calls. Throws std::system_error if the program cannot be run.
 int spawn(const Command& command, const std::function<void()>& prepare);
 
+// Replaces this process with the program. If that fails, returns why.
+std::string become(std::vector<std::string> arguments);
+
 // A helper program behind three pipes, in a session of its own so that the terminal's signals miss it.
 // It and its children are killed if they still run when this is destroyed.
 class Helper {

@@ -50,6 +50,14 @@ void die_of(int signal) {
   _exit(shell_signal_base + signal);
 }
 
+void suspend() {
+  const sigset_t set = signal_set({SIGTSTP});
+  (void)std::signal(SIGTSTP, SIG_DFL);
+  (void)raise(SIGTSTP);
+  pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+}
+
 SignalReader::SignalReader(const std::vector<int>& signals) {
   block_signals(signals);
   const sigset_t set = signal_set(signals);

@@ -17,6 +17,9 @@ bool is_ignored(int signal);
 // Ends this process as the signal would have, without a core dump.
 [[noreturn]] void die_of(int signal);
 
+// Stops this process as Ctrl-Z would have, and returns when it goes on.
+void suspend();
+
 struct Signal {
   int number = 0;
   bool from_kernel = false;  // the terminal's Ctrl-C, for one, which reaches the whole process group

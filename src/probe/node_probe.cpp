@@ -49,13 +49,13 @@ std::string why_absent(Metric metric, int cgroup_version, bool has_memory_cgroup
 }  // namespace
 
 NodeProbe::NodeProbe(const JobScope& scope, const std::string& root)
-    : procfs_(root),
+    : scope_(scope),
+      procfs_(root),
       place_(locate_job_cgroup(procfs_.own_file("cgroup"), procfs_.own_file("mountinfo"), scope, root)),
       job_(open_cgroup(place_)),
       own_step_(scope.sampler_has_own_step ? open_cgroup(place_.child(place_.own_step)) : nullptr),
       cgroup_has_cpu_(job_ && job_->cpu_seconds()),
       cgroup_has_memory_(job_ && job_->memory()),
-      supervisor_cgroup_(scope.supervisor_cgroup),
       finder_(procfs_, scope),
       scanner_(procfs_, scope),
       gpus_(scope.gpus, root) {}
@@ -101,12 +101,18 @@ void NodeProbe::scan_processes(Sample& sample) {
     scan_.monitor_memory_bytes += own_step_->memory().value_or(CgroupMemory{}).held_bytes;
   }
   supervisor_cpu_seconds_ =
-      supervisors_.cpu_seconds(place_, supervisor_cgroup_, own_step_ ? place_.own_step : "");
+      supervisors_.cpu_seconds(place_, scope_.supervisor_cgroup, own_step_ ? place_.own_step : "");
 
   const double cost = os::thread_cpu_seconds() - cpu_before;
   const bool only_source = !cgroup_has_cpu_ || !cgroup_has_memory_;
   next_scan_time_ = sample.time + scan_pause(cost, scan_.workers.size(), only_source);
   if (only_source) next_glance_time_ = sample.time + glance_pause(cost);
+}
+
+NodeDetail NodeProbe::detail() {
+  if (!detail_) detail_.emplace(procfs_, scope_);
+  const double time = os::now();
+  return detail_->read(scanner_.scan(list_processes()).worker_stats, time);
 }
 
 void NodeProbe::glance_if_due() {

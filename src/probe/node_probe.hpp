@@ -10,6 +10,7 @@
 #include "model/sampler_options.hpp"
 #include "probe/cgroup.hpp"
 #include "probe/cgroup_peak.hpp"
+#include "probe/detail_probe.hpp"
 #include "probe/gpu/gpu_probe.hpp"
 #include "probe/process_finder.hpp"
 #include "probe/process_memory.hpp"
@@ -35,6 +36,9 @@ class NodeProbe {
   // From here on, a sample that scans the processes names the busiest.
   void list_processes_too() { table_.emplace(); }
   Sample sample(Effort effort);
+  // Scans the processes. Rates need a second call.
+  NodeDetail detail();
+  void forget_detail() { detail_.reset(); }
   // Processes leave no trace once they end, so where they are the only source they need a look between
   // samples.
   double next_glance_time() const { return next_glance_time_; }
@@ -50,6 +54,7 @@ class NodeProbe {
   void add_cgroup_memory(CgroupMemory memory, Sample& sample);
   double ended_steps_cpu_seconds() const;
 
+  JobScope scope_;
   Procfs procfs_;
   CgroupPlace place_;
   std::unique_ptr<Cgroup> job_;
@@ -57,7 +62,6 @@ class NodeProbe {
   bool cgroup_has_cpu_ = false;
   bool cgroup_has_memory_ = false;
   CgroupPeak peak_;
-  std::string supervisor_cgroup_;
   SupervisorCgroups supervisors_;
   double supervisor_cpu_seconds_ = 0;
 
@@ -65,6 +69,7 @@ class NodeProbe {
   ProcessScanner scanner_;
   ProcessMemoryMeter process_memory_;
   std::optional<ProcessTable> table_;
+  std::optional<DetailProbe> detail_;
   ProcessScan scan_;
   double next_scan_time_ = 0;
   double next_glance_time_ = std::numeric_limits<double>::infinity();

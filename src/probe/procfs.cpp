@@ -151,7 +151,11 @@ std::string Procfs::file(int pid, std::string_view name) const {
 }
 
 std::string Procfs::own_file(std::string_view name) const {
-  return os::read_file(folder_ + "self/" + std::string(name)).value_or("");
+  return system_file("self/" + std::string(name));
+}
+
+std::string Procfs::system_file(std::string_view name) const {
+  return os::read_file(folder_ + std::string(name)).value_or("");
 }
 
 }  // namespace jobperf::probe

@@ -64,6 +64,7 @@ class Procfs {
   // Empty if it cannot be read.
   std::string file(int pid, std::string_view name) const;
   std::string own_file(std::string_view name) const;
+  std::string system_file(std::string_view name) const;
 
  private:
   std::string folder_;

@@ -26,6 +26,10 @@ std::unique_ptr<Scheduler> require_scheduler(const SchedulerOptions& options) {
   throw_no_scheduler();
 }
 
+void throw_not_yours(const Job& job) {
+  throw Error("Job " + job.id + " belongs to " + job.user + "; only its owner can attach to it.");
+}
+
 void throw_no_scheduler() {
   throw Error(
       "No scheduler's commands are in your PATH; to measure a command here, use 'jobperf run -- COMMAND'.");

@@ -41,6 +41,13 @@ struct SamplerPlan {
   bool dies_with_job = false;  // when the job ends, samplers are killed without a last word
 };
 
+// A program that a user runs inside a job, with this process's streams.
+struct Session {
+  std::string node;
+  std::vector<std::string> program;
+  bool has_terminal = false;
+};
+
 using JobVisitor = std::function<void(Job)>;
 
 // Failures are thrown as Error, in a sentence for the user.
@@ -73,6 +80,8 @@ class Scheduler {
   virtual SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                                     const Sampling& sampling) = 0;
 
+  virtual os::Command plan_session(const Job& job, const Session& session) = 0;
+
   virtual std::vector<Check> diagnose() = 0;
 };
 
@@ -80,5 +89,6 @@ class Scheduler {
 std::unique_ptr<Scheduler> detect_scheduler(const SchedulerOptions& options);
 std::unique_ptr<Scheduler> require_scheduler(const SchedulerOptions& options);
 [[noreturn]] void throw_no_scheduler();
+[[noreturn]] void throw_not_yours(const Job& job);
 
 }  // namespace jobperf

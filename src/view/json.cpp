@@ -130,7 +130,12 @@ Json report_json(const Report& report) {
   json["requested"] = requested_json(report.job, reasons);
   json["used"] = used_json(report, reasons);
   json["efficiency"] = efficiency_json(report.efficiency, reasons);
-  json["nodes"] = list_json("nodes", report.nodes, node_json, reasons);
+  json["nodes"] = list_json(
+      "nodes", report.nodes,
+      [&](const NodeReport& node, Object object) {
+        return node_json(node, report.shows_processes, std::move(object));
+      },
+      reasons);
   json["steps"] = list_json("steps", report.job.steps, step_json, reasons);
   json["parts"] = reports_json(report.parts);
   json["earlier_attempts"] = reports_json(report.earlier_attempts);

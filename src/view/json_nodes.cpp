@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/gpu_usage.hpp"
 #include "view/json_object.hpp"
 
 namespace jobperf::view {
@@ -27,30 +28,33 @@ Json gpu_json(const GpuReport& gpu, Object object) {
   return object.take();
 }
 
-Json process_json(const Job& job, const NodeReport& node, const Process& process, Object object) {
-  Figure gpu_memory;
-  for (const auto& gpu : node.gpus.items) {
-    for (const auto& user : gpu.latest.processes.items) {
-      if (user.pid == process.pid) gpu_memory.add(user.memory_bytes);
-    }
-  }
-  object.set("job_id", job.id);
-  object.set("node", node.allocation.name);
-  object.time("time", node.processes_time, "");
+void add_process(const NodeReport& node, const Process& process, Object& object) {
   object.set("pid", process.pid);
   object.set("name", process.name);
   object.set("state", process.state);
   object.figure("cores", process.cores);
   object.figure("cpu_seconds", process.cpu_seconds);
   object.figure("memory_bytes", process.memory_bytes);
-  object.figure("gpu_memory_bytes", gpu_memory);
+  object.figure("gpu_memory_bytes", gpu_memory_of(process.pid, node));
   object.figure("threads", process.threads);
+}
+
+Json detailed_process_json(const NodeReport& node, const Process& process, Object object) {
+  const std::string unrecorded = "it is known only of a scheduler's running job";
+  const auto live = [&](const Figure& figure) { return node.detail_time ? figure : Absent{unrecorded}; };
+  add_process(node, process, object);
+  object.figure("parent_pid", live(process.parent));
+  object.text("step", process.step, node.detail_time ? "the job has no steps" : unrecorded);
+  object.text("allowed_cpus", process.allowed_cpus, node.detail_time ? "it has ended" : unrecorded);
+  object.figure("read_bytes_per_second", live(process.read_rate));
+  object.figure("written_bytes_per_second", live(process.write_rate));
+  object.text("command", process.command, unrecorded);
   return object.take();
 }
 
 }  // namespace
 
-Json node_json(const NodeReport& node, Object object) {
+Json node_json(const NodeReport& node, bool with_processes, Object object) {
   object.set("name", node.allocation.name);
   object.set("status", name_of(node.status));
   object.text("method", node.sources ? node.sources->method : "", node.reason);
@@ -63,6 +67,12 @@ Json node_json(const NodeReport& node, Object object) {
   for (const auto& info : metric_table) object.figure(std::string(info.name), node.values[info.metric]);
   // Always a list, so that a reader can loop over it.
   object.list("gpus", Listing<GpuReport>{.items = node.gpus.items}, gpu_json);
+  if (with_processes) {
+    object.list("process_list", Listing<Process>{.items = node.processes},
+                [&](const Process& process, Object entry) {
+                  return detailed_process_json(node, process, std::move(entry));
+                });
+  }
   return object.take();
 }
 
@@ -71,8 +81,14 @@ std::string json_processes(const Report& report) {
   Json list = Json::array();
   const auto add_part = [&](const Report& part) {
     for (const auto& node : part.nodes) {
-      for (const auto& process : node.processes)
-        list.push_back(process_json(part.job, node, process, Object("", unused)));
+      for (const auto& process : node.processes) {
+        Object object("", unused);
+        object.set("job_id", part.job.id);
+        object.set("node", node.allocation.name);
+        object.time("time", node.processes_time, "");
+        add_process(node, process, object);
+        list.push_back(object.take());
+      }
     }
   };
   add_part(report);

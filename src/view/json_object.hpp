@@ -73,8 +73,8 @@ class Object {
   Json json_ = Json::object();
 };
 
-template <class Item>
-Json list_json(const std::string& path, const std::vector<Item>& items, Json (*convert)(const Item&, Object),
+template <class Item, class Convert>
+Json list_json(const std::string& path, const std::vector<Item>& items, const Convert& convert,
                Reasons& reasons) {
   Json list = Json::array();
   for (const auto& item : items)
@@ -88,7 +88,7 @@ inline std::string dump(const Json& json, JsonLayout layout) {
          "\n";
 }
 
-Json node_json(const NodeReport& node, Object object);
+Json node_json(const NodeReport& node, bool with_processes, Object object);
 void add_advice_json(const Report& report, Json& json, Reasons& reasons);
 
 }  // namespace jobperf::view

@@ -11,6 +11,7 @@
 #include "view/node_tables.hpp"
 #include "view/overview.hpp"
 #include "view/printable.hpp"
+#include "view/process_table.hpp"
 #include "view/table.hpp"
 
 namespace jobperf::view {
@@ -162,6 +163,7 @@ std::string text_report(const Report& report, const TextOptions& options, const 
   text += parts_section(report, options.all_rows, style);
   text += attempts_section(report, style);
   if (options.steps) text += steps_section(report, style);
+  if (options.processes) text += processes_section(report, options.all_rows, style);
   text += findings_section(report.findings, style);
   text += suggestion_section(report, style);
   text += notes(report, style);

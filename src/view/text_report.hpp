@@ -9,6 +9,7 @@ namespace jobperf::view {
 
 struct TextOptions {
   bool steps = false;
+  bool processes = false;
   bool all_rows = false;  // even for hundreds of nodes or tasks
 };
 

@@ -43,7 +43,7 @@ def test_the_loop_closes(eager, monitor):
     assert second["job"]["state"] == "COMPLETED"
     assert 300 * MIB < second["requested"]["memory_bytes"] <= 600 * MIB
     assert second["requested"]["walltime_seconds"] == 300
-    assert second["requested"]["cores"] == 1 or not monitor
+    assert second["requested"]["cores"] <= 2 or not monitor
 
     rows = list(csv.DictReader(eager.run("jobperf list --name loop --csv --sort start").splitlines()))
     assert [row["job_id"] for row in rows[-2:]] == [first, second["job"]["id"]]

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/text.hpp"
+#include "os/file.hpp"
 #include "os/system.hpp"
 #include "scheduler/pbs/own_job.hpp"
 
@@ -94,6 +95,19 @@ SamplerPlan plan_launches(const Client& client, const Job& job, const std::vecto
     }
   }
   return plan;
+}
+
+os::Command session_command(const Client& client, const Job& job, const Session& session) {
+  if (job.user != os::user_name(os::user_id())) throw_not_yours(job);
+  if (os::environment_variable("PBS_JOBID") == job.id && own_node(job) == session.node)
+    return {session.program, os::environment()};
+  // An attached process gets none of the job's variables, and so neither its GPUs nor its TMPDIR.
+  const Words enter{os::own_executable(), std::string(enter_command_name), "PBS_JOBID=" + job.id,
+                    "PBS_,TMPDIR=,NCPUS=,CUDA_VISIBLE_DEVICES=,CUDA_DEVICE_ORDER=,ROCR_VISIBLE_DEVICES=",
+                    os::resolve_path(".")};
+  return {ssh_command(client, {session.has_terminal ? "-t" : "-T", "-o", "LogLevel=ERROR"}, session.node,
+                      with(with({"-j", job.id}, enter), session.program)),
+          os::environment()};
 }
 
 }  // namespace jobperf::pbs

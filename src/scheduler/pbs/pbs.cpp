@@ -215,6 +215,10 @@ SamplerPlan Pbs::plan_samplers(const Job& job, const std::vector<std::string>& n
   return plan_launches(client_, job, nodes, sampling);
 }
 
+os::Command Pbs::plan_session(const Job& job, const Session& session) {
+  return session_command(client_, job, session);
+}
+
 std::vector<Check> Pbs::diagnose() {
   return diagnose_server(client_);
 }

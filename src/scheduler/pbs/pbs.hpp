@@ -24,6 +24,7 @@ class Pbs final : public Scheduler {
   void add_step_details(Job& /*job*/) override {}
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                             const Sampling& sampling) override;
+  os::Command plan_session(const Job& job, const Session& session) override;
   std::vector<Check> diagnose() override;
 
  private:

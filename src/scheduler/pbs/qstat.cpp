@@ -30,6 +30,11 @@ void read_resources(const Attributes& attributes, Job& job) {
   requested.memory_bytes = {memory > 0 ? memory : std::nullopt, "no explicit amount"};
   requested.gpus = parse_number(attributes["Resource_List.ngpus"]).value_or(0);
   requested.walltime_seconds = {parse_duration(attributes["Resource_List.walltime"]), "unlimited"};
+  // exec_vnode leaves out a resource that the site does not schedule.
+  if (std::ranges::all_of(job.nodes, [](const NodeAllocation& node) { return node.gpus == 0; })) {
+    for (auto& node : job.nodes)
+      node.gpus = static_cast<int>(std::min(*requested.gpus / *requested.nodes, 1024.0));
+  }
   job.cores_asked = requested.cores;
   job.layout = attributes["Resource_List.select"];
   job.is_exclusive = contains(attributes["Resource_List.place"], "excl");

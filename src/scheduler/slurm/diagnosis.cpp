@@ -54,7 +54,7 @@ std::string sampler_step_obstacle(Client& client) {
   if (!release) return "srun is missing or does not tell its version";
   if (*release >= first_release_with_full_overlap) return "";
   return "on Slurm " + client.version() +
-         " a sampler's step could hold back the job's own (22.05 mends that)";
+         " a step of jobperf's could hold back the job's own (22.05 mends that)";
 }
 
 std::vector<Check> diagnose_cluster(Client& client) {

@@ -30,6 +30,21 @@ Arguments gpu_option(const Job& job, const std::vector<std::string>& nodes) {
   return {(nodes.size() == 1 ? "--gpus=" : "--gpus-per-node=") + std::to_string(count)};
 }
 
+Arguments overlapping_step(const Job& job, const std::vector<std::string>& nodes) {
+  Arguments arguments{"srun"};
+  if (const auto id = parse_job_id(job.id); id && id->kind == JobKind::heterogeneous) {
+    arguments.insert(arguments.end(), {"--jobid=" + id->base, "--het-group=" + id->part});
+  } else {
+    arguments.push_back("--jobid=" + job.raw_id);
+  }
+  for (auto& option : gpu_option(job, nodes)) arguments.push_back(std::move(option));
+  const std::string count = std::to_string(nodes.size());
+  arguments.insert(arguments.end(), {"--overlap", "--nodelist=" + compress_hosts(nodes), "--nodes=" + count,
+                                     "--ntasks=" + count, "--ntasks-per-node=1", "--mem=0", "--cpu-bind=none",
+                                     "--mpi=none", "--quiet", "--immediate=15", "--export=ALL"});
+  return arguments;
+}
+
 }  // namespace
 
 JobScope scope_of(const Job& job, const std::string& node) {
@@ -40,6 +55,8 @@ JobScope scope_of(const Job& job, const std::string& node) {
           .supervisor_name = "slurmstepd",
           .supervisor_cgroup = "slurm",
           .supervisor_title = "slurmstepd: [" + job.raw_id + ".",
+          .step_variable = "SLURM_STEP_ID",
+          .script_step = "batch",
           .environment_entry = "SLURM_JOB_ID=" + job.raw_id,
           .gpus = gpus};
 }
@@ -57,29 +74,34 @@ std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
 
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
                        const Sampling& sampling) {
-  Arguments arguments{"srun"};
-  if (const auto id = parse_job_id(job.id); id && id->kind == JobKind::heterogeneous) {
-    arguments.insert(arguments.end(), {"--jobid=" + id->base, "--het-group=" + id->part});
-  } else {
-    arguments.push_back("--jobid=" + job.raw_id);
-  }
-  for (auto& option : gpu_option(job, nodes)) arguments.push_back(std::move(option));
-  const std::string count = std::to_string(nodes.size());
-  arguments.insert(
-      arguments.end(),
-      {"--overlap", "--nodelist=" + compress_hosts(nodes), "--nodes=" + count, "--ntasks=" + count,
-       "--ntasks-per-node=1", "--mem=0", "--cpu-bind=none", "--mpi=none",
-       // One dead sampler or node must not end the others, whatever the site's defaults.
-       "--kill-on-bad-exit=0", "--wait=0", "--no-kill",
-       // Without --unbuffered, which tears lines from different nodes.
-       "--label", "--quiet", "--immediate=15", "--export=ALL", "--chdir=/",
-       "--job-name=" + std::string(sampler_step_name), "/bin/sh", "-c", launcher_script(), executable});
+  Arguments arguments = overlapping_step(job, nodes);
+  arguments.insert(arguments.end(),
+                   {// One dead sampler or node must not end the others, whatever the site's defaults.
+                    "--kill-on-bad-exit=0", "--wait=0", "--no-kill",
+                    // Without --unbuffered, which tears lines from different nodes.
+                    "--label", "--chdir=/", "--job-name=" + std::string(sampler_step_name), "/bin/sh", "-c",
+                    launcher_script(), executable});
 
   SamplerOptions options{.sampling = sampling, .scope = scope_of(job, nodes.front())};
   options.scope.gpus.index_variable = "SLURM_STEP_GPUS";
   options.scope.sampler_has_own_step = true;
   const auto sampler_arguments = to_arguments(options);
   arguments.insert(arguments.end(), sampler_arguments.begin(), sampler_arguments.end());
+  return arguments;
+}
+
+Arguments session_step(const Job& job, const Session& session) {
+  Arguments arguments = overlapping_step(job, {session.node});
+  arguments.insert(arguments.end(), {"--whole", "--job-name=jobperf-attach",
+                                     session.has_terminal ? "--pty" : "--disable-status", "--"});
+  // A shell ignores the SIGTERM at the job's end, and would hold the node until it is killed.
+  if (session.has_terminal) {
+    arguments.insert(
+        arguments.end(),
+        {"/bin/sh", "-c", R"((trap 'kill -HUP $$' TERM; sleep 999999999 & wait) >/dev/null 2>&1 & exec "$@")",
+         "sh"});
+  }
+  arguments.insert(arguments.end(), session.program.begin(), session.program.end());
   return arguments;
 }
 

@@ -22,4 +22,7 @@ std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
                        const Sampling& sampling);
 
+// The same for a user's program, with all that the job has on that node.
+Arguments session_step(const Job& job, const Session& session);
+
 }  // namespace jobperf::slurm

@@ -251,6 +251,13 @@ SamplerPlan Slurm::plan_samplers(const Job& job, const std::vector<std::string>&
   return plan;
 }
 
+os::Command Slurm::plan_session(const Job& job, const Session& session) {
+  if (!is_ours(job)) throw_not_yours(job);
+  if (const std::string obstacle = sampler_step_obstacle(client_); !obstacle.empty())
+    throw Error("No session can start, as " + obstacle + "; try 'ssh " + session.node + "'.");
+  return client_.command(session_step(job, session));
+}
+
 std::vector<Check> Slurm::diagnose() {
   return diagnose_cluster(client_);
 }

@@ -1,0 +1,82 @@
+#include "cli/live_feed.hpp"
+
+#include "cli/watch.hpp"
+
+namespace jobperf::cli {
+namespace {
+
+std::unique_ptr<Scheduler> cancellable_scheduler(SchedulerOptions options, const os::Wakeup& stop) {
+  options.cancel_fd = stop.fd();
+  return require_scheduler(options);
+}
+
+}  // namespace
+
+LiveFeed::LiveFeed(const Arguments& arguments, const std::string& id, const Archive& archive)
+    : rate_seconds_(arguments.rate_seconds),
+      archive_(&archive),
+      scheduler_(cancellable_scheduler(arguments.scheduler, stop_)),
+      monitor_(*scheduler_, id,
+               {.interval_seconds = rate_seconds_, .cancel_fd = stop_.fd(), .past = [&](const Job& job) {
+                  return archive.past(job);
+                }}) {
+  scheduler_->enclosing_job(id);
+  thread_ = std::thread([this] {
+    try {
+      watch();
+    } catch (const std::exception& error) {
+      say(error.what(), true);
+    }
+  });
+}
+
+LiveFeed::~LiveFeed() {
+  stop_.notify();
+  thread_.join();
+}
+
+void LiveFeed::watch() {
+  constexpr double accounting_lag_seconds = 16;
+  monitor_.refresh();
+  ScriptGuard none;
+  follow(monitor_, rate_seconds_, stop_.fd(), none,
+         {.tick = [&] { publish(true); },
+          .warn = [&](const std::string& problem) { say(problem, false); },
+          .news = [&] { publish(false); }});
+  if (!monitor_.has_ended()) return;
+  publish(false);
+  monitor_.await_ending(accounting_lag_seconds);
+  publish(false);
+}
+
+void LiveFeed::publish(bool is_tick) {
+  std::unique_lock lock(mutex_);
+  monitor_.look_at(wanted_.first, wanted_.second);
+  lock.unlock();
+  Report report = archive_->report(monitor_.jobs(), monitor_.timelines(), 0, scheduler_.get());
+  add_details(monitor_.details(), report);
+  lock.lock();
+  news_.report = std::make_shared<Report>(std::move(report));
+  if (is_tick) ++news_.ticks;
+  changed_.notify();
+}
+
+void LiveFeed::say(const std::string& problem, bool is_fatal) {
+  const std::scoped_lock lock(mutex_);
+  news_.problem = problem;
+  news_.has_failed = is_fatal;
+  changed_.notify();
+}
+
+tui::News LiveFeed::latest() {
+  const std::scoped_lock lock(mutex_);
+  changed_.clear();
+  return news_;
+}
+
+void LiveFeed::look_at(const std::string& job_id, const std::string& node) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(wanted_, {job_id, node}) != std::pair(job_id, node)) monitor_.poke();
+}
+
+}  // namespace jobperf::cli

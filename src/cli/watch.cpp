@@ -1,0 +1,101 @@
+#include "cli/watch.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "collect/sampler.hpp"
+#include "model/error.hpp"
+#include "os/clock.hpp"
+
+namespace jobperf::cli {
+namespace {
+
+// When to ask the scheduler again. It serves thousands of users, so once a minute, and sooner only for a
+// while after something has happened that no sampler can follow.
+class QuestionPacer {
+ public:
+  double next_time() const { return next_time_; }
+
+  void asked(bool is_sampling) {
+    next_time_ = os::now() + (is_sampling ? longest_pause_seconds : pause_seconds_);
+    pause_seconds_ = std::min(pause_seconds_ * 2, longest_pause_seconds);
+  }
+
+  void samplers_ended() {
+    constexpr double scheduler_delay_seconds = 0.3;
+    next_time_ = std::min(next_time_, os::now() + scheduler_delay_seconds);
+    pause_seconds_ = 1;
+  }
+
+ private:
+  static constexpr double longest_pause_seconds = 60;
+  double pause_seconds_ = 4;
+  double next_time_ = 0;
+};
+
+class Watch {
+ public:
+  Watch(Monitor& monitor, double rate_seconds, WatchHooks hooks)
+      : rate_seconds_(rate_seconds), monitor_(&monitor), hooks_(std::move(hooks)) {}
+
+  void follow(int stop_fd, ScriptGuard& guard) {
+    pacer_.asked(monitor_->is_sampling());
+    double next_report_time = 0;
+    while (!monitor_->has_ended()) {
+      if (os::now() >= next_report_time) {
+        hooks_.tick();
+        next_report_time = after_next_samples();
+      }
+      const double wake_time = std::min({next_report_time, pacer_.next_time(), guard.next_check_time()});
+      const auto ready = os::wait_readable({stop_fd, guard.fd(), monitor_->news_fd()}, wake_time - os::now());
+      if (ready[0] || guard.says_stop()) return;
+      if (monitor_->take_ending()) pacer_.samplers_ended();
+      if (ready[2]) hooks_.news();
+      if (os::now() >= pacer_.next_time()) ask();
+    }
+  }
+
+ private:
+  // Samples are taken at multiples of the rate, and need a moment to arrive.
+  double after_next_samples() const {
+    const double delay = std::min(rate_seconds_ / 4, 0.2);
+    return next_tick(os::now() - delay, rate_seconds_) + delay;
+  }
+
+  void ask() {
+    try {
+      monitor_->refresh();
+      failures_ = 0;
+    } catch (const Error& error) {
+      // Samplers do not need the scheduler. Without them there is nothing left to wait for.
+      constexpr int most_failures = 3;
+      if (!monitor_->is_sampling() && ++failures_ >= most_failures) throw;
+      if (!std::exchange(warned_, true)) hooks_.warn(error.what());
+    }
+    pacer_.asked(monitor_->is_sampling());
+  }
+
+  double rate_seconds_;
+  Monitor* monitor_;
+  WatchHooks hooks_;
+  QuestionPacer pacer_;
+  int failures_ = 0;
+  bool warned_ = false;
+};
+
+}  // namespace
+
+void follow(Monitor& monitor, double rate_seconds, int stop_fd, ScriptGuard& guard, const WatchHooks& hooks) {
+  Watch(monitor, rate_seconds, hooks).follow(stop_fd, guard);
+}
+
+std::vector<int> stop_signals() {
+  std::vector<int> signals{SIGTERM};
+  for (const int signal : {SIGINT, SIGHUP}) {
+    if (!os::is_ignored(signal)) signals.push_back(signal);  // as under nohup
+  }
+  return signals;
+}
+
+}  // namespace jobperf::cli

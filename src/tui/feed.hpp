@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "analysis/report.hpp"
+
+namespace jobperf::tui {
+
+struct News {
+  std::shared_ptr<const Report> report;  // null until the first is made
+  size_t ticks = 0;                      // rounds of samples so far
+  std::string problem;
+  bool has_failed = false;  // nothing more will come
+};
+
+// Where the live view gets its job. No call waits.
+class Feed {
+ public:
+  Feed() = default;
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  virtual ~Feed() = default;
+
+  // Readable when there is something new.
+  virtual int fd() const = 0;
+  virtual News latest() = 0;
+  // Whose processes are to be read often; nobody's, if the node is empty.
+  virtual void look_at(const std::string& job_id, const std::string& node) = 0;
+};
+
+}  // namespace jobperf::tui

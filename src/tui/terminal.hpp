@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/signals.hpp"
+#include "tui/line.hpp"
+#include "tui/widgets.hpp"
+
+struct screen;
+
+namespace jobperf::tui {
+
+enum class KeyName : std::uint8_t {
+  text,
+  up,
+  down,
+  left,
+  right,
+  page_up,
+  page_down,
+  home,
+  end,
+  enter,
+  escape,
+  erase,
+  other
+};
+
+struct Key {
+  KeyName name = KeyName::other;
+  char letter = 0;  // one byte of text
+
+  bool is(char wanted) const { return name == KeyName::text && letter == wanted; }
+};
+
+// True if it was one of the keys that move a choice.
+bool move_choice(const Key& key, Scroll& scroll);
+
+// The whole terminal, given back as it was when this is destroyed or the process is suspended.
+class Terminal {
+ public:
+  // Those that the reader must be made with.
+  static std::vector<int> signals();
+
+  // Throws Error.
+  explicit Terminal(const os::SignalReader& signals);
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal();
+
+  Canvas canvas() const;
+  void draw(const Lines& lines) const;
+  // Returns when keys were pressed, the size has changed, `fd` is readable or a second has passed. Empty when
+  // it is time to quit.
+  std::optional<std::vector<Key>> wait(int fd);
+
+ private:
+  void choose_colours();
+
+  const os::SignalReader* signals_;
+  screen* screen_ = nullptr;
+  bool unicode_ = false;
+  bool has_colour_ = false;
+  std::vector<unsigned> attributes_;  // by Ink
+};
+
+}  // namespace jobperf::tui

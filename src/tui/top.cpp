@@ -1,0 +1,180 @@
+#include "tui/top.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "tui/job_screen.hpp"
+#include "tui/node_screen.hpp"
+
+namespace jobperf::tui {
+namespace {
+
+// Which screen is shown, and the keys that lead from one to the other.
+class Navigator {
+ public:
+  Lines draw(const Canvas& canvas, const Scene& scene) {
+    const auto host = open_host(scene);
+    return host ? node_screen_.draw(canvas, scene, *host) : job_screen_.draw(canvas, scene);
+  }
+
+  // By its label, since the hosts of an array come and go.
+  std::optional<size_t> open_host(const Scene& scene) const {
+    const auto host = std::ranges::find(scene.hosts, label_, &Host::label);
+    return host == scene.hosts.end() ? std::nullopt
+                                     : std::optional(static_cast<size_t>(host - scene.hosts.begin()));
+  }
+
+  // False if the key is left to the caller.
+  bool press(const Key& key, const Scene& scene) {
+    const auto host = open_host(scene);
+    if (host && node_screen_.press(key)) return true;
+    const size_t count = scene.hosts.size();
+    const auto is_sideways = [&](KeyName name) { return key.name == name && !scene.is_replay; };
+    if (key.name == KeyName::escape || key.name == KeyName::erase || is_sideways(KeyName::left)) {
+      label_.clear();
+    } else if (host && (key.is('n') || key.is('p'))) {
+      label_ = scene.hosts[(*host + (key.is('n') ? 1 : count - 1)) % count].label;
+    } else if (!host && count > 0 && (key.name == KeyName::enter || is_sideways(KeyName::right))) {
+      label_ = scene.hosts[*job_screen_.chosen_host(scene)].label;
+    } else if (!host) {
+      job_screen_.press(key);
+    }
+    return false;
+  }
+
+ private:
+  JobScreen job_screen_;
+  NodeScreen node_screen_;
+  std::string label_;
+};
+
+// The last few hundred ticks of a live job.
+class Trail {
+ public:
+  void take(const News& news) {
+    constexpr std::ptrdiff_t most_frames = 300;
+    if (news.report == report_) return;
+    const auto old_report = std::exchange(report_, news.report);
+    const auto old_hosts = std::exchange(hosts_, hosts_of(*report_));
+    if (!std::ranges::equal(old_hosts, hosts_, {}, &Host::label, &Host::label)) reorder(old_hosts);
+    if (std::exchange(ticks_, news.ticks) == news.ticks || !report_->used.measured_since) return;
+    frames_.push_back(present_frame(*report_));
+    if (std::ssize(frames_) > most_frames) frames_.erase(frames_.begin());
+  }
+
+  Scene scene(const std::string& problem) const { return {*report_, hosts_, frames_, false, problem}; }
+
+ private:
+  void reorder(const std::vector<Host>& old_hosts) {
+    std::map<std::string_view, size_t> places;
+    for (size_t host = 0; host < old_hosts.size(); ++host) places[old_hosts[host].label] = host;
+    for (auto& frame : frames_) {
+      const auto old = std::exchange(frame.hosts, std::vector<Reading>(hosts_.size()));
+      for (size_t host = 0; host < hosts_.size(); ++host) {
+        if (const auto place = places.find(hosts_[host].label); place != places.end())
+          frame.hosts[host] = old[place->second];
+      }
+    }
+  }
+
+  std::shared_ptr<const Report> report_;
+  std::vector<Host> hosts_;
+  std::vector<Frame> frames_;
+  size_t ticks_ = 0;
+};
+
+bool quits(const Key& key) {
+  return key.is('q') || key.is('Q');
+}
+
+}  // namespace
+
+Parting show_live(Terminal& terminal, Feed& feed, bool is_recorded) {
+  News news;
+  while (!(news = feed.latest()).report) {
+    if (news.has_failed) return Parting::nothing_live;
+    terminal.draw({Line(" jobperf ", Ink::key).add(" Asking the scheduler and the nodes...", Ink::quiet),
+                   {},
+                   key_help({{"q", "quit"}})});
+    const auto keys = terminal.wait(feed.fd());
+    if (!keys || std::ranges::any_of(*keys, quits)) return Parting::quit;
+  }
+  if (is_recorded && news.report->job.has_ended()) return Parting::nothing_live;
+
+  Navigator navigator;
+  Trail trail;
+  for (;; news = feed.latest()) {
+    trail.take(news);
+    const Scene scene = trail.scene(news.problem);
+    const auto host = navigator.open_host(scene);
+    feed.look_at(host ? scene.hosts[*host].run->job.id : "",
+                 host ? scene.hosts[*host].node->allocation.name : "");
+    terminal.draw(navigator.draw(terminal.canvas(), scene));
+    const auto keys = terminal.wait(feed.fd());
+    if (!keys) return Parting::quit;
+    for (const Key& key : *keys) {
+      if (!navigator.press(key, scene) && quits(key)) return Parting::quit;
+    }
+  }
+}
+
+void show_recording(Terminal& terminal, const Report& report, const std::vector<Frame>& frames) {
+  const auto hosts = hosts_of(report);
+  const size_t leap = std::max<size_t>(frames.size() / 10, 2);
+  Navigator navigator;
+  for (size_t shown = frames.size();;) {
+    shown = std::clamp(shown, std::min<size_t>(frames.size(), 1), frames.size());
+    const Scene scene{report, hosts, std::span(frames).first(shown), true};
+    terminal.draw(navigator.draw(terminal.canvas(), scene));
+    const auto keys = terminal.wait(-1);
+    if (!keys) return;
+    for (const Key& key : *keys) {
+      if (navigator.press(key, scene)) continue;
+      if (quits(key)) return;
+      if (key.name == KeyName::left || key.is('[')) shown = spare(shown, key.is('[') ? leap : 1);
+      if (key.name == KeyName::right || key.is(']')) shown += key.is(']') ? leap : 1;
+    }
+  }
+}
+
+std::optional<std::string> pick_job(Terminal& terminal, const std::vector<Job>& jobs) {
+  size_t id_columns = 6;
+  for (const auto& job : jobs) id_columns = std::max(id_columns, job.id.size());
+  for (Scroll scroll;;) {
+    const Canvas canvas = terminal.canvas();
+    scroll.settle(jobs.size(), spare(canvas.rows, 4));
+    Lines body{Line()
+                   .left("Job ID", id_columns + 2)
+                   .left("State", 12)
+                   .right("Walltime", 11)
+                   .right("Cores", 7)
+                   .add("  Name")
+                   .paint(Ink::quiet)};
+    for (size_t row = scroll.first; row < std::min(jobs.size(), scroll.first + scroll.height); ++row) {
+      const Job& job = jobs[row];
+      body.push_back(
+          Line()
+              .left(canvas.safe(job.id), id_columns + 2)
+              .left(canvas.safe(job.state), 12, job.is_running() ? Ink::good : Ink::caution)
+              .right(job.has_started() && job.elapsed_seconds ? format_duration(*job.elapsed_seconds) : "-",
+                     11)
+              .right(decimal(job.requested.cores, 0), 7)
+              .add("  " + canvas.safe(job.name)));
+      if (row == scroll.chosen) body.back().fit(spare(canvas.columns, 4)).paint(Ink::chosen);
+    }
+    Lines lines = boxed(canvas, Line("Your jobs", Ink::strong), {}, std::move(body), canvas.columns,
+                        spare(canvas.rows, 1));
+    lines.push_back(key_help({{"q", "quit"}, {canvas.glyph("↑↓", "Up/Down"), "choose"}, {"Enter", "show"}}));
+    terminal.draw(lines);
+
+    const auto keys = terminal.wait(-1);
+    if (!keys) return std::nullopt;
+    for (const Key& key : *keys) {
+      if (quits(key) || key.name == KeyName::escape) return std::nullopt;
+      if (key.name == KeyName::enter) return jobs[std::min(scroll.chosen, jobs.size() - 1)].id;
+      move_choice(key, scroll);
+    }
+  }
+}
+
+}  // namespace jobperf::tui
