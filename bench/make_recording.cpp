@@ -1,10 +1,11 @@
 // Records an invented job through the real recorder, and then ends as a killed one does, with its journal
 // unfolded.
 //
-//   make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH]
+//   make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH [MESHING_SAMPLES]]
 //
 // Samples are 10 s apart and have every metric, each with noise in all the digits that a kernel gives.
-// The node in the middle holds 200 GiB for one sample, two thirds of the way.
+// The node in the middle holds 200 GiB for one sample, two thirds of the way. While it meshes,
+// at its start, a node uses 4 cores.
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
@@ -24,7 +25,7 @@ class InventedNode {
  public:
   InventedNode(unsigned seed, int gpus) : random_(seed), gpus_(gpus) {}
 
-  Sample sample(double time, bool spikes) {
+  Sample sample(double time, bool spikes, bool meshes) {
     const auto pages = [](double bytes) { return std::round(bytes / 4096) * 4096; };
     const bool writes_checkpoint = std::fmod(time, 3600) < 120;
     auto& values = sample_.values;
@@ -35,8 +36,8 @@ class InventedNode {
       values[metric] = std::max(values[metric].value_or(0), value);
     };
     sample_.time = time + std::abs(noise(0, 0.002));
-    add(Metric::cpu,
-        interval_seconds * (writes_checkpoint ? noise(9, 2) : std::min(node_cores, noise(58, 2))));
+    const double solving_cores = writes_checkpoint ? noise(9, 2) : std::min(node_cores, noise(58, 2));
+    add(Metric::cpu, interval_seconds * (meshes ? noise(4, 0.3) : solving_cores));
     values[Metric::memory] = spikes ? 200 * gib : pages(noise(96 * gib, 150 * mib));
     values[Metric::cache] = pages(noise(12 * gib, 40 * mib));
     raise(Metric::memory_peak, *values[Metric::memory]);
@@ -47,6 +48,8 @@ class InventedNode {
         std::round(writes_checkpoint ? noise(2 * gib, 300 * mib) : noise(200 * kib, 50 * kib)));
     values[Metric::threads] = std::round(noise(130, 1));
     values[Metric::processes] = node_cores + 2;
+    values[Metric::runnable_threads] = std::round(noise(meshes ? 4 : 58, 1));
+    values[Metric::crowded_threads] = values[Metric::io_waiting_threads] = 0;
     add(Metric::cpu_pressure, noise(0.1, 0.03));
     add(Metric::memory_pressure, noise(0, 0.001));
     add(Metric::io_pressure, noise(writes_checkpoint ? 4 : 0.02, 0.01));
@@ -84,6 +87,7 @@ void record(const std::vector<std::string>& arguments) {
   const int node_count = std::stoi(arguments.at(2));
   const int rounds = std::stoi(arguments.at(3));
   const int gpus = arguments.size() > 4 ? std::stoi(arguments[4]) : 0;
+  const int meshing_rounds = arguments.size() > 5 ? std::stoi(arguments[5]) : 0;
   const double nodes = node_count;
   Job job{.id = arguments.at(1),
           .raw_id = arguments[1],
@@ -112,8 +116,9 @@ void record(const std::vector<std::string>& arguments) {
   for (int round = 0; round < rounds; ++round) {
     for (size_t index = 0; index < invented.size(); ++index) {
       const bool spikes = round == rounds * 2 / 3 && index == invented.size() / 2;
-      recorder.node_event(key, job.nodes[index].name,
-                          invented[index].sample(first_time + (round * interval_seconds), spikes));
+      recorder.node_event(
+          key, job.nodes[index].name,
+          invented[index].sample(first_time + (round * interval_seconds), spikes, round < meshing_rounds));
     }
   }
   std::_Exit(0);
@@ -126,7 +131,7 @@ int main(int argc, char** argv) {
   try {
     jobperf::record({argv + 1, argv + argc});
   } catch (const std::exception&) {
-    std::cerr << "usage: make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH]\n";
+    std::cerr << "usage: make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH [MESHING_SAMPLES]]\n";
   }
   return 2;
 }

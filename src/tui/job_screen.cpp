@@ -68,9 +68,8 @@ Line node_row(const Canvas& canvas, const Scene& scene, size_t host, const NodeC
         .right(short_bytes(figure_of(now.gpu_memory_bytes)), gpu_text - 5, Ink::quiet);
   }
   if (columns.history == 0) return row;
-  return row.add("  ").add(graph(canvas, scene.shares(host, &Reading::cores, given.cores, columns.history),
-                                 columns.history, 1, Ink::cpu)
-                               .front());
+  return row.add("  ").add(bars(canvas, scene.shares(host, &Reading::cores, given.cores, columns.history),
+                                columns.history, Ink::cpu));
 }
 
 }  // namespace
@@ -100,7 +99,7 @@ Lines JobScreen::nodes_panel(const Canvas& canvas, const Scene& scene, size_t he
       .left("CPU cores", columns.meter + cpu_text + 2)
       .left("Memory", columns.meter + memory_text + 2);
   if (columns.has_gpus) titles.left("GPU", columns.meter + gpu_text + 2);
-  if (columns.history > 0) titles.add("CPU over time");
+  if (columns.history > 0) titles.add(columns.history < 13 ? "History" : "CPU over time");
   Lines body{order.empty() ? Line("No node is being sampled.", Ink::quiet) : titles.paint(Ink::quiet)};
   for (size_t row = scroll_.first; row < std::min(order.size(), scroll_.first + scroll_.height); ++row)
     body.push_back(node_row(canvas, scene, order[row], columns, row == scroll_.chosen));

@@ -26,7 +26,7 @@ Lines core_rows(const Canvas& canvas, const NodeReport& node, size_t width, size
           .right(decimal(node.cpus[index].percent, 0) + "% ", 6);
     } else {
       const std::array value{static_cast<float>(share.value_or(no_reading))};
-      rows.back().add(graph(canvas, value, 1, 1, Ink::cpu).front());
+      rows.back().add(bars(canvas, value, 1, Ink::cpu));
     }
   }
   return rows;

@@ -83,9 +83,10 @@ std::vector<Gauge> gauges_of(const Scene& scene, size_t host) {
        short_bytes(figure_of(now.memory_bytes)) + (memory ? " of " + short_bytes(memory) : ""),
        "peak " + short_bytes(is_whole ? used.memory_peak_bytes : node->values[Metric::memory_peak])}};
   if (gpus > 0) {
-    gauges.push_back({"GPU", &Reading::gpu_percent, Ink::gpu, 100,
-                      short_bytes(figure_of(now.gpu_memory_bytes)) + " of " + short_bytes(gpu_memory),
-                      counted(gpus, "card")});
+    gauges.push_back(
+        {"GPU", &Reading::gpu_percent, Ink::gpu, 100,
+         decimal(ratio(figure_of(now.gpu_percent), 100, gpus), 2) + " of " + counted(gpus, "GPU"),
+         short_bytes(figure_of(now.gpu_memory_bytes)) + " of " + short_bytes(gpu_memory)});
   }
   return gauges;
 }
@@ -122,7 +123,7 @@ Lines usage_panels(const Canvas& canvas, const Scene& scene, size_t host, size_t
     const Figure share = ratio(figure_of(scene.now(host).*gauge.field), gauge.top);
     Lines body{Line(gauge.amount, Ink::strong), meter(canvas, share, spare(inner, 6), gauge.ink)
                                                     .right(share ? decimal(*share * 100, 0) + " %" : "", 6)};
-    for (auto& row : graph(canvas, scene.shares(host, gauge.field, gauge.top, inner), inner,
+    for (auto& row : graph(canvas, scene.shares(host, gauge.field, gauge.top, 2 * inner), inner,
                            spare(height, other_rows), gauge.ink))
       body.push_back(std::move(row));
     append_beside(boxed(canvas, Line(gauge.title, gauge.ink), Line(gauge.aside, Ink::quiet), std::move(body),

@@ -19,6 +19,15 @@ size_t level(float share, size_t row, size_t rows, size_t levels) {
   return std::min(spare(std::max<size_t>(all, 1), row * levels), levels);
 }
 
+// A Braille character whose two columns are filled that high, of four.
+std::string dots(size_t left, size_t right) {
+  constexpr std::array<unsigned, 5> left_dots{0, 0x40, 0x44, 0x46, 0x47};
+  constexpr std::array<unsigned, 5> right_dots{0, 0x80, 0xa0, 0xb0, 0xb8};
+  const unsigned bits = left_dots.at(left) | right_dots.at(right);
+  if (bits == 0) return " ";
+  return {'\xe2', static_cast<char>(0xa0U | (bits >> 6U)), static_cast<char>(0x80U | (bits & 0x3fU))};
+}
+
 }  // namespace
 
 Line meter(const Canvas& canvas, const Figure& share, size_t width, Ink ink) {
@@ -28,18 +37,28 @@ Line meter(const Canvas& canvas, const Figure& share, size_t width, Ink ink) {
       .add(repeated(canvas.glyph(canvas.colour ? "■" : "·", "."), spare(width, filled)), Ink::frame);
 }
 
-Lines graph(const Canvas& canvas, std::span<const float> shares, size_t width, size_t height, Ink ink) {
-  constexpr std::array blocks{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  constexpr std::array letters{" ", "_", "-", "=", "#"};
+Line bars(const Canvas& canvas, std::span<const float> shares, size_t width, Ink ink) {
+  constexpr std::array blocks{" ", "▁", "▂", "▃",
+                              "▄", "▅", "▆"};  // a full one would merge with the row above
+  if (!canvas.unicode) return graph(canvas, shares, width, 1, ink).front();
   shares = shares.last(std::min(shares.size(), width));
+  std::string text(width - shares.size(), ' ');
+  for (const float share : shares) text += blocks.at(level(share, 0, 1, blocks.size() - 1));
+  return Line(text, ink);
+}
+
+Lines graph(const Canvas& canvas, std::span<const float> shares, size_t width, size_t height, Ink ink) {
+  constexpr size_t levels = 4;
+  constexpr std::array letters{" ", "_", "-", "=", "#"};
   Lines lines;
   for (size_t row = height; row-- > 0;) {
-    std::string text(width - shares.size(), ' ');
-    for (const float share : shares) {
-      // A single row leaves its top free, or it would merge with the row above.
-      text += canvas.unicode ? blocks.at(level(share, row, height, height == 1 ? 6 : 8))
-                             : letters.at(level(share, row, height, 4));
-    }
+    const auto level_back = [&](size_t age) {
+      return age < shares.size() ? level(shares[shares.size() - 1 - age], row, height, levels) : 0;
+    };
+    std::string text;
+    for (size_t column = width; column-- > 0;)
+      text += canvas.unicode ? dots(level_back((2 * column) + 1), level_back(2 * column))
+                             : letters.at(level_back(column));
     lines.emplace_back(text, ink);
   }
   return lines;

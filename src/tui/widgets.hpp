@@ -13,7 +13,9 @@ namespace jobperf::tui {
 // A share from 0 to 1; empty if it is absent.
 Line meter(const Canvas& canvas, const Figure& share, size_t width, Ink ink);
 
-// The newest of the shares, from the right. One that is not a number is a gap.
+// The newest of the shares, from the right: one to a column, or in a graph up to two. One that is not a
+// number is a gap.
+Line bars(const Canvas& canvas, std::span<const float> shares, size_t width, Ink ink);
 Lines graph(const Canvas& canvas, std::span<const float> shares, size_t width, size_t height, Ink ink);
 
 // The width and height include the frame.

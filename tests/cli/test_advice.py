@@ -110,7 +110,9 @@ def test_several_runs_get_one_request_that_fits_all(slurm):
 
 def test_an_array_is_summarised(slurm):
     special = {7: {"gibibytes": 10}, 8: {"hours": 6}, 9: {"State": "FAILED", "ExitCode": "3:0"}}
-    slurm.accounts_rows([row for task in range(50) for row in job(f"5_{task}", **{"gibibytes": 2} | special.get(task, {}))])
+    slurm.accounts_rows(
+        [row for task in range(50) for row in job(f"5_{task}", **{"gibibytes": 2} | special.get(task, {}))]
+    )
     text = slurm.text(5)
     assert row(text, "Tasks ") == "50 (49 COMPLETED, 1 FAILED)"
     assert [row(text, label) for label in ("FAILED:", "Unusual walltime:", "Unusual memory:")] == [
@@ -172,7 +174,9 @@ def test_list_for_programs(listing):
 def test_a_long_list_loses_no_step_between_two_reads(slurm):
     slurm.accounts_rows([row for number in range(1, 1501) for row in job(number, JobName="two\nlines")])
     rows = list(csv.DictReader(slurm.text("list", "--csv", "--user=alice", "--since=1970-01-01").splitlines()))
-    assert [(int(row["job_id"]), row["memory_percent"]) for row in rows] == [(number, "75") for number in range(1, 1501)]
+    assert [(int(row["job_id"]), row["memory_percent"]) for row in rows] == [
+        (number, "75") for number in range(1, 1501)
+    ]
 
 
 def test_list_shows_progress_only_on_a_terminal(slurm):

@@ -84,13 +84,20 @@ def test_what_pbs_missed_is_marked_as_an_estimate(pbs, name, cpu, kibibytes):
     report = report_of(pbs, name)
     kibibytes = kibibytes or int(re.search(rb"used.mem = (\d+)", capture(name))[1])
     used = report["used"]
-    assert (used["cpu_seconds"], used["memory_peak_bytes"], used["memory_source"]) == (cpu, kibibytes * KIB, "accounting")
+    assert (used["cpu_seconds"], used["memory_peak_bytes"], used["memory_source"]) == (
+        cpu,
+        kibibytes * KIB,
+        "accounting",
+    )
     assert "PBS's own figures are estimates" in " ".join(report["notes"])
 
 
 def test_memory_that_was_never_looked_at_is_not_zero(pbs):
     report = report_of(pbs, "accounting-blind-spots-short-job")
-    assert (report["used"]["cpu_seconds"], report["absent"]["used.memory_peak_bytes"]) == (1, "it ended before PBS looked")
+    assert (report["used"]["cpu_seconds"], report["absent"]["used.memory_peak_bytes"]) == (
+        1,
+        "it ended before PBS looked",
+    )
     assert report_of(pbs, "running-just-started")["absent"]["used.cpu_seconds"] == "PBS has not polled it yet"
 
 
@@ -104,7 +111,9 @@ def test_a_running_job_is_rated_over_the_time_that_its_figures_cover(pbs, name):
 
 def test_requests_for_each_node(pbs):
     def shares(text):
-        return [(node["name"], node["cores"], node["memory_limit_bytes"]) for node in pbs.report(pbs.prints(text))["nodes"]]
+        return [
+            (node["name"], node["cores"], node["memory_limit_bytes"]) for node in pbs.report(pbs.prints(text))["nodes"]
+        ]
 
     assert shares(capture("multi-node-running")) == [("node1", 5, 1000 * MIB), ("node2", 3, GIB)]
     running = capture("multi-vnode").replace(b"job_state = F", b"job_state = R")
@@ -145,8 +154,10 @@ def test_odd_names_and_environments(pbs, file):
 
 
 def test_broken_json_is_never_asked_for(pbs):
-    job = pbs.prints("Job Id: 24.srv\n    job_state = F\n    exec_host = n/0\n    stime = 1000\n" + (
-        "    Variable_List = RUN=007,LIST=a\\,b\n    resources_used.mem = 2048kb\n    Exit_status = 0\n"))
+    job = pbs.prints(
+        "Job Id: 24.srv\n    job_state = F\n    exec_host = n/0\n    stime = 1000\n"
+        + ("    Variable_List = RUN=007,LIST=a\\,b\n    resources_used.mem = 2048kb\n    Exit_status = 0\n")
+    )
     assert pbs.report(job)["used"]["memory_peak_bytes"] == 2 * MIB
     assert pbs.asked() == ["qstat -x -fw 24.srv"]
 

@@ -16,7 +16,7 @@ def test_top_steps_through_a_recording_of_a_thousand_nodes(recordings):
     recordings.invent(7, 1000, 30, 2)
     with Terminal(environment={"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "TZ": "UTC"}) as terminal:
         terminal.type(" ".join(recordings.command("top", "-load", 7)) + "\n")
-        terminal.shows("recorded 2026-03-01 08:04:50", "of 64000 cores", "2000 cards", "1 of 1000")
+        terminal.shows("recorded 2026-03-01 08:04:50", "of 64000 cores", "of 2000 GPUs", "1 of 1000")
         terminal.type(END)
         terminal.shows("node1000", "1000 of 1000")
         terminal.type(LEFT * 9 + "ss")

@@ -64,11 +64,17 @@ def test_default_memory_is_no_waste(eager):
 @pytest.mark.parametrize(
     ("finding", "options", "work"),
     [
-        ("pinned", "-c 4", "cpu=$(taskset -cp $$ | grep -o '[0-9]*$'); for i in 1 2 3; do taskset -c $cpu load cpu=99 & done"),
+        (
+            "pinned",
+            "-c 4",
+            "cpu=$(taskset -cp $$ | grep -o '[0-9]*$'); for i in 1 2 3; do taskset -c $cpu load cpu=99 & done",
+        ),
         ("oversubscribed", "-c 1", "for i in 1 2 3 4; do load cpu=99 & done"),
     ],
 )
 def test_threads_that_compete(eager, finding, options, work):
-    job = eager.start(f"{work}; sleep 0.5; jobperf -w --json -rate 300ms >$SLURM_JOB_ID.json & echo ready; sleep 99", options)
-    eventually(lambda: eager.attempt(f"grep -q '\"id\":\"{finding}\"' {job}.json").returncode == 0, seconds=60)
+    job = eager.start(
+        f"{work}; sleep 0.5; jobperf -w --json -rate 300ms >$SLURM_JOB_ID.json & echo ready; sleep 99", options
+    )
+    eventually(lambda: eager.attempt(f'grep -q \'"id":"{finding}"\' {job}.json').returncode == 0, seconds=60)
     assert ({"pinned", "oversubscribed"} - {finding}).pop() not in eager.run(f"cat {job}.json")

@@ -48,7 +48,9 @@ def test_from_a_login_node_beside_another_job(cluster):
     assert report["used"]["memory_source"] == ("measured" if cluster.kind == "pbs-cgroup" else "processes")
     eventually(lambda: not cluster.our_processes())
 
-    said = cluster.attempt(f"jobperf -debug -record {job}; jobperf export {job} --format html; grep -ac hunter .local/share/*.db")
+    said = cluster.attempt(
+        f"jobperf -debug -record {job}; jobperf export {job} --format html; grep -ac hunter .local/share/*.db"
+    )
     assert "Job Summary" in said.stdout
     assert said.stdout.endswith("0\n")
     assert "hunter2" not in said.stdout + said.stderr
@@ -75,7 +77,11 @@ def test_a_watch_ends_with_the_job_and_misses_nothing(cluster):
     watcher.sees_statuses("ok", "ok")
     cluster.run(f"touch go-{job}")
     for report in (watcher.final_report(), cluster.report(job, "-load")):
-        assert (report["job"]["state"], report["job"]["exit_code"], report["used"]["incomplete"]) == ("FAILED", 3, False)
+        assert (report["job"]["state"], report["job"]["exit_code"], report["used"]["incomplete"]) == (
+            "FAILED",
+            3,
+            False,
+        )
         assert (report["nodes"][1]["cpu_seconds"], report["nodes"][1]["memory_peak_bytes"]) == (
             about_cpu(4),
             about_memory(300),
@@ -155,7 +161,9 @@ def test_without_history_a_watch_still_ends_with_the_figures(cluster):
 
 @pytest.mark.on("pbs")
 def test_a_rerun_is_another_attempt(cluster):
-    job = cluster.start("[ -e ran-$PBS_JOBID ] && size=100; touch ran-$PBS_JOBID; load memory=${size:-300} ready sleep=900")
+    job = cluster.start(
+        "[ -e ran-$PBS_JOBID ] && size=100; touch ran-$PBS_JOBID; load memory=${size:-300} ready sleep=900"
+    )
     watcher = Watcher(cluster, job, "-record -rate 500ms")
     watcher.sees_statuses("ok", "ok")
     cluster.run(f"qrerun {job}", user="root")

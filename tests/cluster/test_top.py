@@ -56,7 +56,9 @@ def test_figures_processes_and_keys_beside_another_job(cluster):
         terminal.awaits(lambda text: "with '" not in text)
 
         terminal.type("n")
-        assert re.search(r" 0 +S +0 +40\dM +3 ", line_with(terminal.shows("Processes on n2", "memory=400"), "memory=400"))
+        assert re.search(
+            r" 0 +S +0 +40\dM +3 ", line_with(terminal.shows("Processes on n2", "memory=400"), "memory=400")
+        )
         terminal.type(ESCAPE)
         terminal.shows("1 of 2, by name")
         terminal.type("q")
@@ -134,7 +136,7 @@ def test_attach_reaches_the_job_that_was_named(cluster):
 def test_top_and_attach_on_pbs(cluster):
     first = cluster.start("load memory=111 ready sleep=900", "-v CUDA_VISIBLE_DEVICES=GPU-aaaa")
     second = cluster.start("load memory=222 ready sleep=900")
-    where = "sh -c 'echo $PBS_JOBID $CUDA_VISIBLE_DEVICES \"$1\"; cat /proc/self/cgroup; exit 7' - \"it's \\$1!\""
+    where = 'sh -c \'echo $PBS_JOBID $CUDA_VISIBLE_DEVICES "$1"; cat /proc/self/cgroup; exit 7\' - "it\'s \\$1!"'
     result = cluster.attempt(f"jobperf attach {first} -- {where}")
     assert (result.returncode, result.stdout.splitlines()[0]) == (7, f"{first} GPU-aaaa it's $1!")
     assert f"/jobid/{first}" in result.stdout

@@ -36,8 +36,8 @@ class Recordings:
         command = self.command("run", "-record", "-w", "--json", "-rate", rate, LOAD, *work)
         return subprocess.Popen(command, env=self.environment, stderr=stderr, text=True, start_new_session=True)
 
-    def invent(self, job, nodes, samples_each, gpus_each=0):
-        result = execute([ROOT / "build/dev/make-recording", self.path, job, nodes, samples_each, gpus_each])
+    def invent(self, job, nodes, samples_each, gpus_each=0, meshing=0):
+        result = execute([ROOT / "build/dev/make-recording", self.path, job, nodes, samples_each, gpus_each, meshing])
         assert (result.returncode, result.stderr) == (0, "")
 
     def load(self, job):

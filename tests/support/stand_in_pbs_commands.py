@@ -51,7 +51,10 @@ def attributes(job):
     if job["state"] == "F":
         yield from {"resources_used.cput": clock(job["cput"]), "resources_used.mem": f"{job['mem']}kb"}.items()
         yield from {"resources_used.walltime": clock(job["walltime"]), "obittime": time.ctime(job["obittime"])}.items()
-        yield from {"Exit_status": job["status"], "substate": 91 if job["ending"] else 93 if job["status"] else 92}.items()
+        yield from {
+            "Exit_status": job["status"],
+            "substate": 91 if job["ending"] else 93 if job["status"] else 92,
+        }.items()
 
 
 def qstat(*arguments):

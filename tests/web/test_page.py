@@ -104,3 +104,21 @@ def test_a_phone_in_the_dark(recordings):
         browser.do("tap", "header button")
         eventually(lambda: browser.do("evaluate", "getComputedStyle(document.body).backgroundColor") != dark)
         assert dark == "rgb(15, 18, 23)"
+
+
+def test_phases_are_shaded_and_a_request_is_suggested(recordings, browser, tmp_path):
+    recordings.invent(7, 1, 600, meshing=200)
+    assert [round(phase["cores_mean"] / 4) for phase in recordings.load(7)["phases"]] == [1, 14]
+    recordings.text("export", "--output", tmp_path / "job.html")
+    browser.do("goto", f"file://{tmp_path}/job.html")
+    browser.sees("#verdict", "phases with different needs")
+    browser.sees("#verdict pre", "#SBATCH --mem=")
+    for share, words in ((0.2, "phase 1 of 2"), (0.8, "phase 2 of 2")):
+        browser.point_at("#cpu .u-over", share)
+        browser.sees("#cursor", words)
+    colours = browser.do(
+        "evaluate",
+        """[0.2, 0.8].map((share) => { const canvas = document.querySelector("#cpu canvas");
+            return canvas.getContext("2d").getImageData(canvas.width * share, canvas.height / 5, 1, 1).data.join(); })""",
+    )
+    assert len({*colours, "0,0,0,0"}) == 3
