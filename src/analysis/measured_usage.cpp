@@ -29,6 +29,7 @@ NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& nod
     report.means[info.metric] = {series.mean(), reason};
     report.rates[info.metric] = {is_current ? series.rate() : std::nullopt, reason};
   }
+  report.saw_the_end = node.saw_the_end;
   report.processes = node.processes;
   report.processes_time = node.processes_time;
   report.gpus = gpu_reports(node, node.reason);

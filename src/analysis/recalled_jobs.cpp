@@ -48,6 +48,7 @@ Job as_requeued(const Recording& recording) {
   job.state = "REQUEUED";
   job.notes = recording.job.notes;
   job.end_time = std::max(recording.timeline.last_time(), job.observed_time);
+  if (!job.elapsed_seconds && job.start_time) job.elapsed_seconds = *job.end_time - *job.start_time;
   return job;
 }
 
@@ -100,7 +101,12 @@ Job as_known_now(const Recording& recording, double now) {
 Timeline timeline_until_now(const Recording& recording, const Job& job, double now) {
   Timeline timeline = recording.timeline;
   if (job.has_ended() && !job.end_time) return timeline;
-  const double end_time = job.has_ended() ? *job.end_time - teardown_seconds : now - running_delay_seconds;
+  double end_time = now - running_delay_seconds;
+  if (job.has_ended()) {  // an epilogue may lie between the end of its work and its own
+    const double worked_until =
+        job.start_time && job.elapsed_seconds ? *job.start_time + *job.elapsed_seconds : *job.end_time;
+    end_time = std::min(*job.end_time, worked_until) - teardown_seconds;
+  }
   for (const auto& [name, node] : recording.timeline.nodes()) {
     const double expected_until = node.latest_time + (node.saw_the_end ? 0 : 2 * recording.interval_seconds);
     if (node.status == NodeStatus::ok && expected_until < end_time) {

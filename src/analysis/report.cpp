@@ -16,9 +16,10 @@ namespace {
 Figure walltime_of(const Job& job, const Timeline& timeline, double now) {
   if (!job.has_started()) return Absent{job.has_ended() ? "the job never ran" : "the job has not started"};
   if (!job.elapsed_seconds || !job.is_running()) return job.elapsed_seconds;
-  // The scheduler counts whole seconds, and may say 0.
-  return std::max(*job.elapsed_seconds + (now - job.observed_time),
-                  now - timeline.first_time().value_or(now));
+  // The scheduler counts whole seconds, and may say 0. Samples, though, also span time spent suspended.
+  constexpr double rounding_seconds = 2;
+  const double seconds = *job.elapsed_seconds + (now - job.observed_time);
+  return std::clamp(now - timeline.first_time().value_or(now), seconds, seconds + rounding_seconds);
 }
 
 Efficiency efficiency_of(const Job& job, const Usage& used) {

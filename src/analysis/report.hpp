@@ -33,6 +33,7 @@ struct NodeReport {
   PerMetric<Figure> rates;   // of counters, between the latest two readings
   PerMetric<Figure> means;   // of gauges, over the time measured
   Figure cores_mean;
+  bool saw_the_end = false;  // its sampler has said goodbye
   bool took_memory_from_accounting = false;
   Listing<GpuReport> gpus;  // its reason may be for only some of them
   std::vector<Process> processes;

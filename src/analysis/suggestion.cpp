@@ -25,9 +25,18 @@ Figure mean_node_memory(const Job& job) {
   return ratio(job.requested.memory_bytes, job.requested.nodes);
 }
 
-void limit_memory(const Job& job, Suggestion& suggestion) {
+// One that failed may have done so before its real work, and one that has just begun may not have got there.
+bool shows_its_needs(const Report& run, const Thresholds& limits) {
+  const std::string& state = run.job.state;
+  if (state == "COMPLETED" || state == "TIMEOUT") return true;
+  return (!run.job.has_ended() || state == "UNKNOWN") &&
+         run.used.walltime_seconds.value_or(0) >= limits.min_runtime_seconds;
+}
+
+void limit_memory(const Job& job, bool may_grow, Suggestion& suggestion) {
   Need& need = suggestion.need;
-  if (!job.site) return;
+  if (!may_grow && need.memory_factor > 0) need.most_memory_factor = 1 / *need.memory_factor;
+  if (!job.site || !may_grow) return;
   const Figure& each = job.site->most_node_memory_bytes;
   const Figure most = each ? each : ratio(job.site->most_memory_bytes, job.requested.nodes);
   if (!most) return;
@@ -39,48 +48,71 @@ void limit_memory(const Job& job, Suggestion& suggestion) {
                   format_bytes(*most)));
 }
 
+// What one run wants on its busiest node, and as a factor of what it had.
+struct MemoryWish {
+  double bytes = 0;
+  double factor = 0;
+  bool is_exact = false;
+};
+
+MemoryWish memory_wish(const Report& run, const NodeMemory& used, double margin) {
+  constexpr double suspect_bytes = 16 * mib;
+  Figure had = mean_node_memory(run.job);
+  for (const auto& node : run.job.nodes) had.raise_to(node.memory_bytes);
+  if (was_killed_for_memory(run)) return {*had * 2, 2, true};
+  const MemoryWish wish{*used.bytes * margin, used.share.value_or(0) * margin};
+  // Cache fills whatever there is, and is no reason to ask for more.
+  if (used.may_be_cache && wish.factor > 1 && had) return {*had, 1, true};
+  if (run.used.memory_source != Source::accounting || *used.bytes >= suspect_bytes) return wish;
+  // Polling has seen little but the shell, and may have missed the program.
+  const double careful = std::min(gib, had.value_or(gib));
+  return {careful, ratio(careful, had).value_or(0), true};
+}
+
+void add_memory_wish(const Report& run, const Job& job, double margin, Need& need) {
+  const NodeMemory used = busiest_node_memory(run);
+  if (!used.bytes && !was_killed_for_memory(run)) return;
+  const MemoryWish wish = memory_wish(run, used, margin);
+  if (wish.bytes >= need.node_memory_bytes.value_or(0)) need.memory_is_exact = wish.is_exact;
+  need.node_memory_bytes = std::max(need.node_memory_bytes.value_or(0), wish.bytes);
+  need.memory_is_lower_bound = need.memory_is_lower_bound || was_killed_for_memory(run);
+  const Figure had = mean_node_memory(run.job);
+  if (const Figure factor = ratio(had ? wish.factor * *had : wish.bytes, mean_node_memory(job)))
+    need.memory_factor = std::max(need.memory_factor.value_or(0), *factor);
+  for (const auto& step : run.job.steps) {
+    if (step.spans_job || step.cores.value_or(0) >= run.job.requested.cores.value_or(0)) continue;
+    need.step_core_memory_bytes =
+        std::max(need.step_core_memory_bytes, ratio(step.memory_peak_bytes, step.cores, margin).value_or(0));
+  }
+}
+
 void size_memory(const Runs& runs, const Job& job, const Thresholds& limits, Suggestion& suggestion) {
   constexpr long many_runs = 10;
   const double margin = std::ranges::count_if(runs, is_completed) >= many_runs
                             ? limits.memory_margin_many_runs
                             : limits.memory_margin;
   Need& need = suggestion.need;
-  bool was_killed = false;
-  for (const Report* run : runs) {
-    const NodeMemory used = busiest_node_memory(*run);
-    const Figure had = mean_node_memory(run->job);
-    const bool is_killed = was_killed_for_memory(*run);
-    if (is_killed && !had) {
-      suggestion.remarks.emplace_back(
-          "The job ran out of memory without having asked for an amount: ask for one, well above its peak.");
-      need.node_memory_bytes = need.memory_factor = std::nullopt;
-      return;
-    }
-    if (!is_killed && !used.bytes) continue;
-    double bytes = used.bytes.value_or(0) * margin;
-    double share = used.share.value_or(0) * margin;
-    // Cache fills whatever there is, and is no reason to ask for more.
-    const bool is_capped = used.may_be_cache && share > 1;
-    if (is_killed || is_capped) {
-      share = is_killed ? 2 : 1;
-      Figure largest = had;
-      for (const auto& node : run->job.nodes) largest.raise_to(node.memory_bytes);
-      bytes = *largest * share;
-    }
-    was_killed = was_killed || is_killed;
-    if (bytes >= need.node_memory_bytes.value_or(0)) need.memory_is_exact = is_killed || is_capped;
-    need.node_memory_bytes = std::max(need.node_memory_bytes.value_or(0), bytes);
-    const Figure factor = ratio(had ? Figure(share * *had) : Figure(bytes), mean_node_memory(job));
-    if (factor) need.memory_factor = std::max(need.memory_factor.value_or(0), *factor);
-  }
-  if (!need.node_memory_bytes) {
-    suggestion.remarks.push_back("Memory stays: " + runs.front()->used.memory_peak_bytes.reason() + ".");
-  } else if (job.holds_whole_nodes() && need.memory_factor < 1 && need.memory_factor && !was_killed) {
-    suggestion.remarks.emplace_back("Memory stays: the job holds whole nodes, so nobody else could use it.");
+  const auto leave = [&](const std::string& why) {
+    suggestion.remarks.push_back("Memory stays: " + why + ".");
     need.node_memory_bytes = need.memory_factor = std::nullopt;
-  } else {
-    limit_memory(job, suggestion);
+  };
+  for (const Report* run : runs) {
+    if (was_killed_for_memory(*run) && !mean_node_memory(run->job))
+      return leave("the job ran out of it without having named an amount. Ask for well above its peak");
+    add_memory_wish(*run, job, margin, need);
   }
+  if (!need.node_memory_bytes) return leave(runs.front()->used.memory_peak_bytes.reason());
+  const double factor = need.memory_factor.value_or(0);
+  if (factor < 1 &&
+      std::ranges::none_of(runs, [&](const Report* run) { return shows_its_needs(*run, limits); }))
+    return leave("no run has got far enough to show what it needs");
+  if (factor < 1 && need.memory_factor && job.holds_whole_nodes())
+    return leave("the job holds whole nodes, so nobody else could use it");
+  // Neither the margin nor rounding may raise what a finding calls too much.
+  limit_memory(job,
+               !need.memory_factor || need.memory_is_lower_bound ||
+                   factor >= std::max(1.0, margin * limits.memory_note_percent / 100),
+               suggestion);
 }
 
 void size_time(const Runs& runs, const Job& job, const Thresholds& limits, Suggestion& suggestion) {
@@ -93,6 +125,7 @@ void size_time(const Runs& runs, const Job& job, const Thresholds& limits, Sugge
     // A run that was cut short, or goes on, shows only that it takes at least so long.
     else if (took)
       seconds.raise_to(tidy_seconds(*took * limits.time_margin));
+    if (run->job.state == "TIMEOUT") suggestion.need.walltime_is_lower_bound = true;
     has_finished = has_finished || (took && is_completed(run)) || run->job.state == "TIMEOUT";
   }
   if (!has_finished) return;
@@ -186,6 +219,8 @@ Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& lim
                         .provisional = why_provisional(runs, latest, limits)};
   size_memory(runs, latest.job, limits, suggestion);
   size_time(runs, latest.job, limits, suggestion);
+  if (std::ranges::none_of(runs, [&](const Report* run) { return shows_its_needs(*run, limits); }))
+    return suggestion;
   size_cores(runs, latest, limits, suggestion);
   size_gpus(runs, suggestion);
   return suggestion;

@@ -12,10 +12,11 @@ double median_of(std::vector<double> values) {
   return *middle;
 }
 
-// An outlier lies far from the median by the measure of the others' own scatter, and by `least_gap`.
+// An outlier lies far from the median by the measure of the others' own scatter, and by `least_gap`. No
+// range is narrower than a tenth of that.
 template <class FigureOf>
 TaskSpread spread_of(const Report& array, double least_gap, const FigureOf& figure_of) {
-  constexpr size_t ranges = 8;
+  constexpr double most_ranges = 8;
   constexpr size_t fewest_to_compare = 5;
   constexpr double far_deviations = 6;
   std::vector<const Report*> tasks;
@@ -29,11 +30,13 @@ TaskSpread spread_of(const Report& array, double least_gap, const FigureOf& figu
   if (values.empty()) return {};
   TaskSpread spread{std::ranges::min(values), median_of(values), std::ranges::max(values)};
   const double width = spread.highest - spread.lowest;
-  spread.counts.resize(width > 0 ? ranges : 1);
+  const auto ranges = static_cast<size_t>(std::clamp(width / least_gap * 10, 1.0, most_ranges));
+  spread.counts.resize(ranges);
   for (double& value : values) {
-    ++spread.counts[width > 0
-                        ? std::min(static_cast<size_t>((value - spread.lowest) / width * ranges), ranges - 1)
-                        : 0];
+    ++spread.counts[width > 0 ? std::min(static_cast<size_t>((value - spread.lowest) / width *
+                                                             static_cast<double>(ranges)),
+                                         ranges - 1)
+                              : 0];
     value = std::abs(value - spread.median);
   }
   if (values.size() < fewest_to_compare) return spread;

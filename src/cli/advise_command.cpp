@@ -26,6 +26,8 @@ std::string read_script(const std::string& path) {
   const std::string text = os::read_ordinary_file(path, largest_bytes);
   if (contains(text, std::string(1, '\0')))
     throw Error(path + " is not plain text; name the batch script, saved as UTF-8 or ASCII.");
+  if (contains(text, "\r") && !contains(text, "\n"))
+    throw Error(path + " has only carriage returns between its lines, which no scheduler reads; convert it.");
   if (trim(text).empty()) throw Error(path + " is empty; name the job's batch script.");
   return text;
 }

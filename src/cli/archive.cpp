@@ -45,7 +45,7 @@ std::optional<JobSet> try_to_find(Scheduler& scheduler, const std::string& id) {
 
 // Only warns, and gives up on a file system that hangs. `read` must own all that it uses.
 template <class Result, class Read>
-Result if_readable(const Arguments& arguments, Read read) {
+Result if_readable(const Arguments& arguments, const Read& read) {
   os::BackgroundCall<Result> call([path = database_path(arguments), read] {
     try {
       return read(std::make_shared<store::Store>(path, report_patience_seconds));

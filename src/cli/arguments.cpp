@@ -119,7 +119,8 @@ void define_list_flags(CLI::App& app, ListOptions& options) {
   add("--since", [&](const std::string& text) {
     query.since_time = parse_since(text, os::now());
     if (!query.since_time)
-      throw_usage("--since takes an age or a date, such as 7d, today or 2026-03-01, not '" + text + "'");
+      throw_usage("--since takes an age or a date that has passed, such as 7d, today or 2026-03-01, not '" +
+                  text + "'");
   });
   add("--sort", [&](const std::string& text) { options.sort = one_of(sort_keys, "--sort", text); });
   add("--group-by",

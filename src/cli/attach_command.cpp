@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -11,7 +10,6 @@
 #include "model/error.hpp"
 #include "model/host_list.hpp"
 #include "model/text.hpp"
-#include "os/signals.hpp"
 #include "os/system.hpp"
 
 namespace jobperf::cli {
@@ -51,24 +49,13 @@ Job job_to_enter(const JobSet& set, const std::string& node) {
   return jobs.front();
 }
 
-// Its exit status, as a shell gives it.
 int run_session(const os::Command& command) {
-  constexpr int shell_signal_base = 128;
-  const os::SignalReader signals({SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP});
-  (void)std::signal(SIGCHLD, SIG_DFL);
   termios settings{};
   const bool has_terminal = tcgetattr(STDIN_FILENO, &settings) == 0;
-  const int pid = os::spawn(command, [] {});
-  int status = 0;
-  while (waitpid(pid, &status, WNOHANG) == 0) {
-    os::wait_readable({signals.fd()}, 3600);
-    const auto signal = signals.take();
-    if (signal && signal->number != SIGCHLD && (!signal->from_kernel || signal->number == SIGHUP))
-      kill(pid, signal->number);
-  }
+  const int status = os::run_in_foreground(command, os::OnTerminate::pass_on);
   // A launcher that is killed leaves it raw.
   if (has_terminal && tcgetpgrp(STDIN_FILENO) == getpgrp()) tcsetattr(STDIN_FILENO, TCSADRAIN, &settings);
-  return WIFSIGNALED(status) ? shell_signal_base + WTERMSIG(status) : WEXITSTATUS(status);
+  return status;
 }
 
 // A scheduler kills a job's processes a moment before it says that the job is over.

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <system_error>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "model/text.hpp"
 #include "os/process.hpp"
+#include "os/system.hpp"
 #include "probe/procfs.hpp"
 
 namespace jobperf::cli {
@@ -36,8 +38,13 @@ int enter_command(const std::vector<std::string>& words) {
       adopt(variable);
   }
   std::ignore = chdir(words[3].c_str());  // the node may not have it
-  complain(os::become({words.begin() + program_start, words.end()}) + ".");
-  return not_found_status;
+  try {
+    return os::run_in_foreground({{words.begin() + program_start, words.end()}, os::environment()},
+                                 os::OnTerminate::hang_up_too);
+  } catch (const std::system_error& error) {
+    complain(error.what());
+    return not_found_status;
+  }
 }
 
 }  // namespace jobperf::cli

@@ -44,6 +44,11 @@ class ListProgress {
   size_t jobs_ = 0;
 };
 
+struct Found {
+  std::vector<Listed> rows;
+  std::vector<std::string> problems;  // with ids that were named
+};
+
 // Keeps a row of each job, and its report only as JSON and only if that is to be printed.
 class Lister {
  public:
@@ -64,9 +69,13 @@ class Lister {
     // Not yet in accounting, or only recorded; else this says what is wrong with the id.
     for (const auto& id : query_.ids) {
       if (seen_ids_.contains(id)) continue;
-      Report report = report_on(id, *arguments_, scheduler_, 0);
-      if (report.parts.empty()) report.parts.push_back(Report(report));
-      for (auto& part : report.parts) add(std::move(part));
+      try {
+        Report report = report_on(id, *arguments_, scheduler_, 0);
+        for (const auto& part : report.parts) add(part);
+        if (report.parts.empty()) add(std::move(report));
+      } catch (const Error& error) {
+        problems_.emplace_back(error.what());
+      }
     }
   }
 
@@ -79,11 +88,12 @@ class Lister {
     }
     for (const auto& id : query_.ids) {
       if (!seen_ids_.contains(id))
-        throw Error(fmt::format("There is no recording of job {}; 'jobperf recordings' lists them.", id));
+        problems_.push_back(
+            fmt::format("There is no recording of job {}; 'jobperf recordings' lists them.", id));
     }
   }
 
-  std::vector<Listed> take() { return std::move(rows_); }
+  Found take() { return {std::move(rows_), std::move(problems_)}; }
 
  private:
   void add(Report report) {
@@ -104,9 +114,10 @@ class Lister {
   ListProgress progress_;
   std::set<std::string> seen_ids_;
   std::vector<Listed> rows_;
+  std::vector<std::string> problems_;
 };
 
-std::vector<Listed> listed_jobs(const Arguments& arguments) {
+Found listed_jobs(const Arguments& arguments) {
   constexpr double week_seconds = 7 * 86400;
   const auto scheduler = arguments.load ? nullptr : detect_scheduler(arguments.scheduler);
   JobQuery query = arguments.list.query;
@@ -126,7 +137,9 @@ std::vector<Listed> listed_jobs(const Arguments& arguments) {
 int list_command(const Arguments& arguments) {
   const ListOptions& options = arguments.list;
   Output output(arguments, STDOUT_FILENO);
-  std::vector<Listed> rows = listed_jobs(arguments);
+  auto [rows, problems] = listed_jobs(arguments);
+  std::ranges::for_each(problems, complain);
+  if (rows.empty() && !problems.empty()) return 1;
   if (!options.group_by.empty()) rows = grouped(rows, options.group_by);
   sort_listed(rows, options.sort.empty() && !options.group_by.empty() ? "waste" : options.sort);
   if (arguments.json) {
@@ -136,7 +149,7 @@ int list_command(const Arguments& arguments) {
     output.write(options.csv ? view::csv_list(rows, options.group_by)
                              : view::text_list(rows, options.group_by, output.style()));
   }
-  return 0;
+  return problems.empty() ? 0 : 1;
 }
 
 }  // namespace jobperf::cli

@@ -19,7 +19,10 @@ std::optional<double> parse_since(const std::string& text, double now) {
        {"%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"}) {
     std::tm calendar{.tm_isdst = -1};
     const char* end = strptime(text.c_str(), format, &calendar);
-    if (end != nullptr && *end == 0) return static_cast<double>(std::mktime(&calendar));
+    if (end == nullptr || *end != 0) continue;
+    const int day = calendar.tm_mday;
+    const auto time = static_cast<double>(std::mktime(&calendar));
+    return calendar.tm_mday == day && time <= now ? std::optional(time) : std::nullopt;
   }
   const bool is_in_weeks = text.ends_with('w');
   const auto age = is_in_weeks ? parse_number(text.substr(0, text.size() - 1)) : parse_interval(text);

@@ -21,6 +21,7 @@ LiveFeed::LiveFeed(const Arguments& arguments, const std::string& id, const Arch
                   return archive.past(job);
                 }}) {
   scheduler_->enclosing_job(id);
+  news_.tick_seconds = rate_seconds_;
   thread_ = std::thread([this] {
     try {
       watch();

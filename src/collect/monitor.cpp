@@ -29,6 +29,17 @@ bool knows_its_peak(const NodeTimeline& node) {
          !are_far_apart(latest(Metric::memory_peak).value_or(0), *latest(Metric::memory_peak_upper));
 }
 
+// The scheduler was asked up to a minute after the samplers had died with the job.
+void end_with_samples(const Timeline& timeline, double interval_seconds, Job& job) {
+  constexpr double longest_delay_seconds = 70;
+  const double late_seconds = job.end_time.value_or(0) - timeline.last_time() - (interval_seconds / 2);
+  if (late_seconds <= 0 || late_seconds > longest_delay_seconds ||
+      job.elapsed_seconds.value_or(0) < late_seconds)
+    return;
+  *job.end_time -= late_seconds;
+  job.elapsed_seconds.add(-late_seconds);
+}
+
 }  // namespace
 
 Monitor::Monitor(Scheduler& scheduler, std::string id, MonitorOptions options)
@@ -40,7 +51,7 @@ Monitor::~Monitor() {
 
 void Monitor::ask() {
   jobs_ = scheduler_->find(id_);
-  for (const auto& job : jobs_.jobs) {
+  for (auto& job : jobs_.jobs) {
     const auto part = parts_.find(job.key());
     if (part == parts_.end() || !(job.has_ended() || job.state == "COMPLETING")) continue;
     Collector& collector = *part->second.collector;
@@ -48,6 +59,7 @@ void Monitor::ask() {
       collector.request_stop();
       collector.wait_until_stopped();
     }
+    if (job.end_is_guessed) end_with_samples(collector.timeline(), options_.interval_seconds, job);
     if (part->second.dies_with_job)
       collector.excuse_deaths(job.start_time.value_or(0) + job.elapsed_seconds.value_or(0));
   }
@@ -107,6 +119,11 @@ void Monitor::start_samplers(const Job& job) {
 
   // A node that never answered may take the whole launch down, so those that did get one of their own.
   const Timeline timeline = part.collector->timeline();
+  // Samplers that have all just been killed tell of the job's end sooner than the scheduler does.
+  constexpr double end_delay_seconds = 5;
+  if (part.dies_with_job && !part.collector->is_sampling() &&
+      os::now() < timeline.last_time() + options_.interval_seconds + end_delay_seconds)
+    return;
   std::map<bool, std::vector<std::string>> nodes_by_health;
   for (const auto& node : job.nodes) {
     if (part.collector->covers(node.name)) continue;

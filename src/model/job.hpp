@@ -48,6 +48,7 @@ struct Step {
   std::string name;
   std::string state;
   double tasks = 1;
+  Figure cores;
   // Shared, since thousands of steps may each span thousands of nodes.
   std::shared_ptr<const std::vector<std::string>> nodes = std::make_shared<std::vector<std::string>>();
   bool spans_job = false;  // the batch script, say: it runs beside every other step
@@ -96,7 +97,8 @@ struct Job {
   std::optional<double> start_time;
   std::optional<double> expected_start_time;
   std::optional<double> end_time;
-  Figure elapsed_seconds;  // as of observed_time, without time spent suspended
+  bool end_is_guessed = false;  // it is only when the scheduler was found to have forgotten the job
+  Figure elapsed_seconds;       // as of observed_time, without time spent suspended
   double observed_time = 0;
 
   Resources requested;  // what was allocated, or will be

@@ -15,7 +15,7 @@ std::string short_id(std::string_view id) {
 }
 
 std::string whole_id(std::string_view id) {
-  const std::string number = parent_id(id);
+  std::string number = parent_id(id);
   std::string_view rest = id.substr(number.size());
   if (rest.starts_with('.')) return std::string(id);
   if (!rest.starts_with('[')) return number;

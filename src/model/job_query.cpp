@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/job_id.hpp"
+#include "model/text.hpp"
 
 namespace jobperf {
 
@@ -20,8 +21,10 @@ bool JobQuery::matches(const Job& job) const {
   };
   const auto names_it = [&](const std::string& id) { return id == job.raw_id || names_job(id, job.id); };
   return (!job.end_time || job.end_time >= since_time) && lets_pass(users, is(job.user)) &&
-         lets_pass(accounts, is(job.account)) && lets_pass(partitions, is(job.partition)) &&
-         lets_pass(states, is(job.state)) && lets_pass(names, fits_name) && lets_pass(ids, names_it);
+         lets_pass(accounts,
+                   [&](const std::string& one) { return lower_case(one) == lower_case(job.account); }) &&
+         lets_pass(partitions, is(job.partition)) && lets_pass(states, is(job.state)) &&
+         lets_pass(names, fits_name) && lets_pass(ids, names_it);
 }
 
 }  // namespace jobperf

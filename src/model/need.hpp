@@ -13,7 +13,11 @@ struct Need {
   std::optional<double> node_memory_bytes;   // on the busiest node
   std::optional<double> memory_factor;       // by which each node's present amount would do
   std::optional<double> most_memory_factor;  // of node_memory_bytes, that a node can give
+  double step_core_memory_bytes = 0;         // for each core of the step that needs most
   bool memory_is_exact = false;
+  // After a kill, a script that already asks for more is right.
+  bool memory_is_lower_bound = false;
+  bool walltime_is_lower_bound = false;
   std::optional<double> cores;
   std::optional<int> node_gpus;
   std::optional<double> walltime_seconds;

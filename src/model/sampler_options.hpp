@@ -61,7 +61,7 @@ struct SamplerOptions {
 constexpr std::string_view sampler_command = "sample";
 
 // The internal command `enter NAME=VALUE PREFIX,... FOLDER PROGRAM...`. It runs the program with the
-// variables that start so, taken from the job whose processes have that entry.
+// variables that start so, taken from the job whose processes have that entry, and ends it with the job.
 constexpr std::string_view enter_command_name = "enter";
 
 // What starts a line "MARK NODE REASON", which a launcher prints where the sampler cannot run.

@@ -1,5 +1,6 @@
 #include "model/text.hpp"
 
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -47,6 +48,12 @@ std::string_view trim(std::string_view text) {
   const size_t first = text.find_first_not_of(blanks);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
 }
 
 std::string_view last_line(std::string_view text) {

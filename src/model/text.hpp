@@ -15,6 +15,7 @@ std::string_view take_until(std::string_view& text, char separator);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
 std::string_view last_line(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 

@@ -31,6 +31,11 @@ Fd above_standard_streams(const Fd& fd) {
   return Fd(fcntl(fd.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
 
+int shell_status(int wait_status) {
+  constexpr int signal_base = 128;
+  return WIFSIGNALED(wait_status) ? signal_base + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 }  // namespace
 
 void Command::set(const std::string& variable, const std::string& value) {
@@ -66,11 +71,21 @@ int spawn(const Command& command, const std::function<void()>& prepare) {
   throw_errno("cannot run " + command.arguments.front());
 }
 
-std::string become(std::vector<std::string> arguments) {
-  const auto pointers = c_strings(arguments);
-  restore_signal_mask();
-  execvp(pointers.front(), pointers.data());
-  return "cannot run " + arguments.front() + ": " + error_text(errno);
+int run_in_foreground(const Command& command, OnTerminate on_terminate) {
+  const SignalReader signals({SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2});
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  const int pid = spawn(command, [] {});
+  int status = 0;
+  while (waitpid(pid, &status, WNOHANG) == 0) {
+    wait_readable({signals.fd()}, 3600);
+    const auto signal = signals.take();
+    // The terminal signals the whole process group itself.
+    if (!signal || signal->number == SIGCHLD || (signal->from_kernel && signal->number != SIGHUP)) continue;
+    kill(pid, signal->number);
+    if (signal->number == SIGTERM && on_terminate == OnTerminate::hang_up_too && isatty(STDIN_FILENO) != 0)
+      kill(pid, SIGHUP);
+  }
+  return shell_status(status);
 }
 
 Helper::Helper(const Command& command, Lifetime lifetime) {
@@ -101,13 +116,12 @@ Helper::~Helper() {
 }
 
 std::optional<int> Helper::wait(double timeout_seconds) {
-  constexpr int shell_signal_base = 128;
   constexpr std::chrono::microseconds longest_pause(20'000);
   const double deadline = now() + timeout_seconds;
   for (std::chrono::microseconds pause(50); !status_; pause = std::min(pause * 2, longest_pause)) {
     int status = 0;
     if (waitpid(pid_, &status, WNOHANG) != 0) {
-      status_ = WIFSIGNALED(status) ? shell_signal_base + WTERMSIG(status) : WEXITSTATUS(status);
+      status_ = shell_status(status);
     } else if (now() >= deadline) {
       break;
     } else {

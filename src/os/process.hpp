@@ -20,8 +20,11 @@ struct Command {
 // calls. Throws std::system_error if the program cannot be run.
 int spawn(const Command& command, const std::function<void()>& prepare);
 
-// Replaces this process with the program. If that fails, returns why.
-std::string become(std::vector<std::string> arguments);
+// An interactive shell ignores SIGTERM, and would hold a job's node until it is killed.
+enum class OnTerminate : bool { pass_on, hang_up_too };
+
+// Passes signals on, and returns the exit status as a shell gives it. Throws std::system_error.
+int run_in_foreground(const Command& command, OnTerminate on_terminate);
 
 // A helper program behind three pipes, in a session of its own so that the terminal's signals miss it.
 // It and its children are killed if they still run when this is destroyed.

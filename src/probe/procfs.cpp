@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/sampler_options.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
@@ -139,7 +140,7 @@ bool Procfs::is_monitor(const ProcessStat& process) const {
   if (!own_name_) own_name_ = trim(own_file("comm"));
   if (process.name != *own_name_) return false;
   const auto arguments = file(process.pid, "cmdline");  // empty once it has exited
-  return !arguments.empty() && !has_entry(arguments, "run");
+  return !arguments.empty() && !has_entry(arguments, "run") && !has_entry(arguments, enter_command_name);
 }
 
 std::string Procfs::path(int pid, std::string_view name) const {

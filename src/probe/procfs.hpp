@@ -57,7 +57,7 @@ class Procfs {
   bool has_environment_entry(int pid, const std::string& entry) const;
   std::optional<std::string> variable(int pid, const std::string& name) const;
 
-  // Whether it is another jobperf that only watches. What `jobperf run` starts is the job's own work.
+  // Whether it is another jobperf that only watches. What `run` or `attach` starts is the job's own work.
   bool is_monitor(const ProcessStat& process) const;
 
   std::string path(int pid, std::string_view name) const;

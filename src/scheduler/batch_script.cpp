@@ -13,6 +13,11 @@ namespace {
 constexpr std::string_view blanks = " \t\r\n";
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
+// With its line break.
+std::string_view first_line(std::string_view text) {
+  return text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+}
+
 // Up to a blank or a comment, outside quotes.
 size_t word_end(std::string_view line, size_t at) {
   for (char quote = 0; at < line.size() && line[at] != '\n' && line[at] != '\r'; ++at) {
@@ -32,30 +37,39 @@ size_t word_end(std::string_view line, size_t at) {
 
 }  // namespace
 
-BatchScript::BatchScript(std::string_view text, std::string prefix, Indents indents)
+BatchScript::BatchScript(std::string_view text, std::string prefix, Syntax syntax)
     : prefix_(std::move(prefix)) {
   while (!text.empty()) {
-    const auto line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    const auto line = first_line(text);
     const size_t margin = lines_.empty() && line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
     const size_t start = std::min(line.find_first_not_of(blanks, margin), line.size());
     const auto content = line.substr(start);
-    const bool is_command = !content.empty() && content[0] != '#' && !(lines_.empty() && content[0] == ':');
+    const bool is_command = !content.empty() && content[0] != '#' && (!lines_.empty() || content[0] != ':');
     if (is_command && body_.empty()) body_ = text;
     text.remove_prefix(line.size());
 
     const bool looks_like_one =
         content.starts_with(prefix_) && content.find_first_of(" \t-", prefix_.size()) == prefix_.size();
-    if (looks_like_one && body_.empty() && (start == margin || indents == Indents::are_allowed)) {
-      lines_.push_back(read_directive(line, start + prefix_.size()));
+    if (looks_like_one && body_.empty() && (start == margin || syntax == Syntax::loose)) {
+      std::string original(line);
+      std::string joined = original;
+      while (syntax == Syntax::loose && !text.empty() &&
+             (joined.ends_with("\\\n") || joined.ends_with("\\\r\n"))) {
+        joined.replace(joined.rfind('\\'), std::string::npos, first_line(text));
+        original += first_line(text);
+        text.remove_prefix(first_line(text).size());
+      }
+      lines_.push_back(read_directive(joined, start + prefix_.size()));
+      lines_.back().original = std::move(original);
       continue;
     }
-    lines_.push_back({.original = std::string(line), .rest = std::string(line)});
+    lines_.push_back({.original = std::string(line), .joined = std::string(line), .rest = std::string(line)});
     if (looks_like_one && ignored_line_ == 0) ignored_line_ = lines_.size();
   }
 }
 
 BatchScript::Line BatchScript::read_directive(std::string_view line, size_t prefix_end) {
-  Line directive{.original = std::string(line), .start = std::string(line.substr(0, prefix_end))};
+  Line directive{.joined = std::string(line), .start = std::string(line.substr(0, prefix_end))};
   size_t at = prefix_end;
   for (;;) {
     const size_t start = std::min(line.find_first_not_of(" \t", at), line.size());
@@ -87,9 +101,12 @@ void BatchScript::add(const std::string& option) {
   added_.push_back(prefix_ + " " + option);
 }
 
+bool BatchScript::names_interpreter() const {
+  return !lines_.empty() && contains(lines_[0].original.substr(0, byte_order_mark.size() + 2), "#!");
+}
+
 size_t BatchScript::insertion_place() const {
-  size_t place =
-      !lines_.empty() && contains(lines_[0].original.substr(0, byte_order_mark.size() + 2), "#!") ? 1 : 0;
+  size_t place = names_interpreter() ? 1 : 0;
   for (size_t index = 0; index < lines_.size(); ++index) {
     if (!lines_[index].start.empty()) place = index + 1;
   }
@@ -107,8 +124,11 @@ Diff BatchScript::diff() const {
     if (index == lines_.size()) break;
     std::string text = lines_[index].text();
     if (index + 1 == place && !added_.empty() && !text.ends_with('\n')) text += line_break;
-    if (text != lines_[index].original) diff.push_back({'-', lines_[index].original});
-    diff.push_back({text == lines_[index].original ? ' ' : '+', std::move(text)});
+    const bool is_changed = text != lines_[index].joined;
+    for (std::string_view rest = lines_[index].original; !rest.empty();
+         rest.remove_prefix(first_line(rest).size()))
+      diff.push_back({is_changed ? '-' : ' ', std::string(first_line(rest))});
+    if (is_changed) diff.push_back({'+', std::move(text)});
   }
   return diff;
 }

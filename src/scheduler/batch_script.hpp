@@ -18,14 +18,16 @@ class BatchScript {
   };
   using Words = std::vector<Word>;
 
-  enum class Indents : bool { disable, are_allowed };
-  BatchScript(std::string_view text, std::string prefix, Indents indents);
+  // A loose directive may be indented, and go on after a backslash.
+  enum class Syntax : bool { strict, loose };
+  BatchScript(std::string_view text, std::string prefix, Syntax syntax);
 
   // The words after the prefix, for each directive that the scheduler heeds.
   std::vector<Words*> directives();
   // On a line of its own, after the others.
   void add(const std::string& option);
 
+  bool names_interpreter() const;
   bool is_empty() const { return lines_.empty(); }
   // From the first command on.
   const std::string& body() const { return body_; }
@@ -37,7 +39,8 @@ class BatchScript {
 
  private:
   struct Line {
-    std::string original;  // with its line break
+    std::string original;  // with its line break, or several
+    std::string joined;    // the same as one line
     std::string start;     // up to the end of the prefix, if it is a directive
     Words words;
     std::string rest;

@@ -40,6 +40,7 @@ void each_field(Step& value, auto&& field) {
   field("state", value.state);
   field("tasks", value.tasks);
   field("nodes", value.nodes);
+  field("cores", value.cores);
   field("spans_job", value.spans_job);
   field("start_time", value.start_time);
   field("end_time", value.end_time);

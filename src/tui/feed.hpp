@@ -10,6 +10,7 @@ namespace jobperf::tui {
 struct News {
   std::shared_ptr<const Report> report;  // null until the first is made
   size_t ticks = 0;                      // rounds of samples so far
+  double tick_seconds = 1;
   std::string problem;
   bool has_failed = false;  // nothing more will come
 };

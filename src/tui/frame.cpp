@@ -61,7 +61,7 @@ Frame present_frame(const Report& report) {
   const auto hosts = hosts_of(report);
   Frame frame{.time = report.time, .hosts = std::vector<Reading>(hosts.size())};
   for (size_t host = 0; host < hosts.size(); ++host) {
-    if (hosts[host].run->job.has_ended()) continue;
+    if (!hosts[host].run->job.is_running() || hosts[host].node->saw_the_end) continue;
     const NodeReport& node = *hosts[host].node;
     Reading& reading = frame.hosts[host];
     add_figure(reading.cores, node.rates[Metric::cpu]);

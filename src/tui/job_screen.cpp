@@ -100,7 +100,11 @@ Lines JobScreen::nodes_panel(const Canvas& canvas, const Scene& scene, size_t he
       .left("Memory", columns.meter + memory_text + 2);
   if (columns.has_gpus) titles.left("GPU", columns.meter + gpu_text + 2);
   if (columns.history > 0) titles.add(columns.history < 13 ? "History" : "CPU over time");
-  Lines body{order.empty() ? Line("No node is being sampled.", Ink::quiet) : titles.paint(Ink::quiet)};
+  Lines body{order.empty() ? Line(scene.report.job.has_ended()
+                                      ? "It was not recorded. 'jobperf JOB' shows what the scheduler kept."
+                                      : "No node is being sampled.",
+                                  Ink::quiet)
+                           : titles.paint(Ink::quiet)};
   for (size_t row = scroll_.first; row < std::min(order.size(), scroll_.first + scroll_.height); ++row)
     body.push_back(node_row(canvas, scene, order[row], columns, row == scroll_.chosen));
   const Line place(order.empty() ? ""

@@ -5,30 +5,11 @@
 #include "view/printable.hpp"
 
 namespace jobperf::tui {
-namespace {
-
-bool continues_character(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U;
-}
-
-std::string cut(std::string_view text, size_t width) {
-  size_t end = 0;
-  for (size_t used = 0; end < text.size();) {
-    size_t next = end + 1;
-    while (next < text.size() && continues_character(text[next])) ++next;
-    used += next == end + 1 ? 1 : view::display_width(text.substr(end, next - end));
-    if (used > width) break;
-    end = next;
-  }
-  return std::string(text.substr(0, end));
-}
-
-}  // namespace
 
 std::string Canvas::safe(std::string_view text) const {
   std::string shown = view::printable(text);
   if (unicode) return shown;
-  std::erase_if(shown, continues_character);
+  std::erase_if(shown, view::continues_character);
   std::ranges::replace_if(shown, [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; }, '?');
   return shown;
 }
@@ -50,10 +31,12 @@ Line& Line::add(const Line& other) {
 }
 
 Line& Line::left(std::string text, size_t width, Ink ink) {
+  // Cut without a mark, a number or a list would pass for another.
+  if (width > 0 && view::display_width(text) > width) text = view::cut_to_width(text, width - 1) + "+";
   return add(Line(std::move(text), ink).fit(width));
 }
 
-Line& Line::right(std::string text, size_t width, Ink ink) {
+Line& Line::right(const std::string& text, size_t width, Ink ink) {
   return left(std::string(spare(width, view::display_width(text)), ' ') + text, width, ink);
 }
 
@@ -62,7 +45,7 @@ Line& Line::fit(size_t width) {
     const Span last = std::move(spans_.back());
     spans_.pop_back();
     width_ -= view::display_width(last.text);
-    if (width_ < width) add(cut(last.text, width - width_), last.ink);
+    if (width_ < width) add(view::cut_to_width(last.text, width - width_), last.ink);
   }
   return add(std::string(width - width_, ' '));
 }

@@ -49,7 +49,7 @@ class Line {
   Line& add(const Line& other);
   // Cut or padded to that width.
   Line& left(std::string text, size_t width, Ink ink = Ink::plain);
-  Line& right(std::string text, size_t width, Ink ink = Ink::plain);
+  Line& right(const std::string& text, size_t width, Ink ink = Ink::plain);
   Line& fit(size_t width);
   // With `end` at the right edge; this gives way.
   Line& finish(const Line& end, size_t width);

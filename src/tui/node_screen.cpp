@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "tui/panels.hpp"
+#include "view/printable.hpp"
 
 namespace jobperf::tui {
 namespace {
@@ -80,7 +81,8 @@ std::string branches_text(const Canvas& canvas, const std::string& branches) {
 struct ProcessColumns {
   size_t step = 0;
   size_t gpu_memory = 0;
-  size_t cpus = 8;
+  size_t cpus = 5;
+  size_t threads = 4;
 };
 
 Line process_line(const Canvas& canvas, const ProcessRow& row, const ProcessColumns& columns) {
@@ -95,7 +97,7 @@ Line process_line(const Canvas& canvas, const ProcessRow& row, const ProcessColu
       .right(decimal(ratio(process.cores, 1, 100), 0), 6,
              process.cores.value_or(0) >= 0.005 ? Ink::cpu : Ink::quiet)
       .right(short_bytes(process.memory_bytes), 7, Ink::memory)
-      .right(decimal(process.threads, 0), 4)
+      .right(decimal(process.threads, 0), columns.threads)
       .left(" " + canvas.safe(process.allowed_cpus), columns.cpus, Ink::quiet)
       .right(rate(process.read_rate), 6)
       .right(rate(process.write_rate), 6)
@@ -111,8 +113,11 @@ Lines NodeScreen::processes_panel(const Canvas& canvas, const Scene& scene, cons
   const auto rows = process_rows(node, choice_);
   const bool has_steps =
       std::ranges::any_of(node.processes, [](const Process& process) { return !process.step.empty(); });
-  const ProcessColumns columns{has_steps ? 7U : 0U, node.gpus.items.empty() ? 0U : 7U,
-                               canvas.columns >= 110 ? 14U : 8U};
+  ProcessColumns columns{has_steps ? 7U : 0U, node.gpus.items.empty() ? 0U : 7U};
+  for (const auto& process : node.processes) {
+    columns.cpus = std::max(columns.cpus, std::min(process.allowed_cpus.size() + 1, canvas.columns / 6));
+    columns.threads = std::max(columns.threads, decimal(process.threads, 0).size() + 1);
+  }
   scroll_.settle(rows.size(), spare(height, 3));
   Line titles;
   titles.right("PID", 7)
@@ -120,7 +125,7 @@ Lines NodeScreen::processes_panel(const Canvas& canvas, const Scene& scene, cons
       .add(" S")
       .right("%CPU", 6)
       .right("Memory", 7)
-      .right("Thr", 4)
+      .right("Thr", columns.threads)
       .left(" CPUs", columns.cpus)
       .right("Rd/s", 6)
       .right("Wr/s", 6)
@@ -179,7 +184,7 @@ void NodeScreen::type(const Key& key) {
   if (key.name == KeyName::text) filter += key.letter;
   if (key.name == KeyName::escape) filter.clear();
   for (bool is_inside = key.name == KeyName::erase; is_inside && !filter.empty(); filter.pop_back())
-    is_inside = (static_cast<unsigned char>(filter.back()) & 0xc0U) == 0x80U;
+    is_inside = view::continues_character(filter.back());
   is_typing_ = key.name != KeyName::enter && key.name != KeyName::escape;
 }
 

@@ -57,9 +57,14 @@ class Trail {
     const auto old_report = std::exchange(report_, news.report);
     const auto old_hosts = std::exchange(hosts_, hosts_of(*report_));
     if (!std::ranges::equal(old_hosts, hosts_, {}, &Host::label, &Host::label)) reorder(old_hosts);
-    if (std::exchange(ticks_, news.ticks) == news.ticks || !report_->used.measured_since) return;
+    if (std::exchange(ticks_, news.ticks) == news.ticks) return;
+    // Ticks that were missed, as while suspended, show as a gap.
+    const double missed =
+        frames_.empty() ? 0 : ((report_->time - frames_.back().time) / news.tick_seconds) - 2;
+    frames_.resize(frames_.size() + static_cast<size_t>(std::clamp<double>(missed, 0, most_frames)),
+                   {.hosts = std::vector<Reading>(hosts_.size())});
     frames_.push_back(present_frame(*report_));
-    if (std::ssize(frames_) > most_frames) frames_.erase(frames_.begin());
+    frames_.erase(frames_.begin(), frames_.end() - std::min(most_frames, std::ssize(frames_)));
   }
 
   Scene scene(const std::string& problem) const { return {*report_, hosts_, frames_, false, problem}; }

@@ -78,7 +78,7 @@ std::string unified_diff(const Diff& diff, const std::string& path, const Style&
   const auto is_change = [](const DiffLine& line) { return line.mark != ' '; };
   auto first = std::ranges::find_if(diff, is_change);
   if (first == diff.end()) return "";
-  auto end = std::find_if(diff.rbegin(), diff.rend(), is_change).base();
+  auto end = std::ranges::find_if(diff.rbegin(), diff.rend(), is_change).base();
   first -= std::min(context, first - diff.begin());
   end += std::min(context, diff.end() - end);
   const auto lines_but = [&](char mark) {

@@ -60,6 +60,18 @@ size_t display_width(std::string_view text) {
   return room - (fmt::format("{:<{}}", text, room).size() - text.size());
 }
 
+std::string cut_to_width(std::string_view text, size_t width) {
+  size_t end = 0;
+  for (size_t used = 0; end < text.size();) {
+    size_t next = end + 1;
+    while (next < text.size() && continues_character(text[next])) ++next;
+    used += next == end + 1 ? 1 : view::display_width(text.substr(end, next - end));
+    if (used > width) break;
+    end = next;
+  }
+  return std::string(text.substr(0, end));
+}
+
 std::string wrap(std::string_view text, size_t indent, size_t width) {
   std::string wrapped;
   size_t column = indent;

@@ -7,6 +7,7 @@
 
 #include "analysis/gpu_usage.hpp"
 #include "analysis/runs.hpp"
+#include "model/text.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
 #include "view/text_report.hpp"
@@ -57,7 +58,16 @@ std::string node_processes(const NodeReport& node, const std::string& title, boo
                bytes_cell(gpu_memory_of(process.pid, node)),
                {printable(process.command.empty() ? process.name : process.command)}});
   }
-  return section(title, table.render(style) + footer, style);
+  if (!style.bars || all_rows) return section(title, table.render(style) + footer, style);
+  // On a terminal, a long command must not spill over.
+  std::string rows;
+  const std::string plain = table.render({});
+  for (const auto row : split(plain, '\n')) {
+    const std::string shown =
+        display_width(row) > style.width ? cut_to_width(row, style.width - 1) + "+" : std::string(row);
+    rows += style.paint(shown, rows.empty() ? Tone::quiet : Tone::plain) + "\n";
+  }
+  return section(title, rows + footer, style);
 }
 
 }  // namespace

@@ -41,6 +41,25 @@ TEST_F(Suggestions, AccountingTakesTheLargestTaskForEveryTask) {
   EXPECT_EQ(lines(), "#SBATCH --mem=5G");
 }
 
+TEST_F(Suggestions, MemoryForEachCoreMustHoldTheLargestStep) {
+  account(28000, 1);
+  job.memory_is_per_core = true;
+  job.steps[0].cores = 1;
+  EXPECT_EQ(lines(), "#SBATCH --mem-per-cpu=1536M");
+}
+
+TEST_F(Suggestions, ARunThatFailedOrWasBarelySeenLowersLittleOrNothing) {
+  account(28000, 0.001);
+  EXPECT_EQ(lines(), "#SBATCH --mem=1G");
+  job.state = "FAILED";
+  EXPECT_EQ(lines(), "");
+}
+
+TEST_F(Suggestions, WhatIsCalledTooMuchNeverGrows) {
+  first.memory_gib = second.memory_gib = 6.9;
+  EXPECT_EQ(lines(), "");
+}
+
 TEST_F(Suggestions, CacheIsNoReasonForMore) {
   account(28000, 20);
   EXPECT_EQ(lines(), "");

@@ -89,8 +89,10 @@ def test_a_script_gets_a_diff_and_then_the_change(slurm):
         (["advise", 1, "--script", "a", "--output", "./a"], 2, "would overwrite"),
         (["advise", 2], 1, "has not run"),
         (["advise", 1, 3], 1, "knows no job 3"),
-        (["list", 1, 3], 1, "knows no job 3"),
+        (["list", 3], 1, "knows no job 3"),
         (["list", "--since", "30"], 2, "an age or a date"),
+        (["list", "--since", "2026-02-31"], 2, "an age or a date"),
+        (["advise", 1, "--script", "sacct.txt", "--write"], 1, "neither a #! line"),
         (["list", "--sort", "size"], 2, "one of waste"),
         (["list", "--state", "done"], 2, "'done'"),
         ([1, "--csv"], 2, "goes with list"),
@@ -146,12 +148,17 @@ def test_list_filters_and_sorts(listing):
         ((), "9 10 11"),
         (("--sort", "waste"), "10 9 11"),
         (("--state", "to,Failed"), "10"),
-        (("--account", "maths"), "11"),
+        (("--account", "Maths"), "11"),
         (("--name", "sol*"), "10 11"),
         (("11", "9"), "9 11"),
         (("--since", "today"), ""),
     ]:
         assert first_column(listing("--csv", *arguments)) == expected.split(), arguments
+
+
+def test_an_unknown_id_costs_only_its_own_row(slurm, listing):
+    result = slurm.attempt("list", "--csv", 9, 99)
+    assert (result.returncode, first_column(result.stdout), "no job 99" in result.stderr) == (1, ["9"], True)
 
 
 def test_totals_are_weighted_by_resource_hours(listing):

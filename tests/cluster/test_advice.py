@@ -45,9 +45,12 @@ def test_the_loop_closes(eager, monitor):
     assert second["requested"]["walltime_seconds"] == 300
     assert second["requested"]["cores"] <= 2 or not monitor
 
-    rows = list(csv.DictReader(eager.run("jobperf list --name loop --csv --sort start").splitlines()))
-    assert [row["job_id"] for row in rows[-2:]] == [first, second["job"]["id"]]
-    assert float(rows[-2]["memory_percent"]) == pytest.approx(5, abs=0.6)
+    def listed():
+        rows = csv.DictReader(eager.run("jobperf list --name loop --state completed --csv").splitlines())
+        return {row["job_id"]: row for row in rows}
+
+    eventually(lambda: {first, second["job"]["id"]} <= set(listed()))  # accounting lags by seconds
+    assert float(listed()[first]["memory_percent"]) == pytest.approx(5, abs=0.6)
 
 
 def test_a_job_killed_for_memory_gets_more_until_it_fits(cluster):

@@ -174,6 +174,7 @@ def test_a_rerun_is_another_attempt(cluster):
     peaks = [attempt["used"]["memory_peak_bytes"] for attempt in (*report["earlier_attempts"], report)]
     assert peaks == [about_memory(300), about_memory(100)]
     assert report["earlier_attempts"][0]["job"]["state"] == "REQUEUED"
+    assert report["earlier_attempts"][0]["used"]["walltime_seconds"] > 0
 
 
 @pytest.mark.on("pbs")

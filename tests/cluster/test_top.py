@@ -114,7 +114,8 @@ def test_five_thousand_processes_are_all_there(cluster):
 
 def test_attach_reaches_the_job_that_was_named(cluster):
     first, second = (cluster.start("load ready sleep=900", "-N2 -c3 --gres=gpu:1") for _ in range(2))
-    where = "sh -c 'echo $SLURM_JOB_ID $(hostname) $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES; cat /proc/self/cgroup -; exit 7'"
+    facts = "$SLURM_JOB_ID $(hostname) $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES"
+    where = f"sh -c 'echo {facts}; cat /proc/self/cgroup -; exit 7'"
     result = cluster.attempt(f"echo typed | jobperf attach {first} --node n2 -- {where}")
     assert (result.returncode, result.stdout.splitlines()[0], result.stdout[-6:]) == (7, f"{first} n2 3 0", "typed\n")
     assert (f"/job_{first}/" in result.stdout, "session ended" in result.stderr) == (True, False)
@@ -129,6 +130,9 @@ def test_attach_reaches_the_job_that_was_named(cluster):
         cluster.run(f"scancel {second}")
         terminal.shows(f"The session ended because job {second} did")
         assert terminal.is_restored()
+    # A shell that had held the node until the scheduler lost patience would have died of SIGKILL.
+    ending = f"sacct -nP -j {second} -o JobName,ExitCode | grep 'attach|' | grep -v '|0:0'"
+    assert not eventually(lambda: cluster.attempt(ending).stdout).strip().endswith(":9")
     assert cluster.field(first, "JobState") == "RUNNING"
 
 

@@ -51,6 +51,28 @@ TEST_F(Scripts, MemoryForEachCoreDoesNotShrinkWithTheCores) {
   EXPECT_EQ(edited("#!/bin/sh\n#SBATCH -c 8"), "#!/bin/sh\n#SBATCH -c 2\n#SBATCH --mem=16G\n");
 }
 
+TEST_F(Scripts, WhatTheRestOfTheScriptCountsOnStays) {
+  const std::string steps = "srun -n1 \\\n  -c 8 --mem=16G ./solve\n";
+  EXPECT_EQ(edited("#SBATCH -c 8 --mem=16G -t 1-0 --signal=B:USR1@600\n" + steps),
+            "#SBATCH -c 8 --mem=16G -t 00:40:00 --signal=B:USR1@600\n" + steps);
+}
+
+TEST_F(Scripts, TasksThatMayLandOnOneNodeFitThere) {
+  job.requested.nodes = 2;
+  need = {.node_memory_bytes = gib, .memory_factor = 0.125};
+  EXPECT_EQ(edited("#SBATCH -n 8 --mem=8G\n"), "#SBATCH -n 8 --mem=2G\n");
+  EXPECT_EQ(edited("#SBATCH -n 8 -N 2 --mem=8G\n"), "#SBATCH -n 8 -N 2 --mem=1G\n");
+}
+
+TEST_F(Scripts, AfterAKillNothingThatWasTypedIsLowered) {
+  need.cores.reset();
+  need.memory_is_lower_bound = need.walltime_is_lower_bound = true;
+  EXPECT_EQ(edited("#SBATCH --mem=64G -t 2-0\n"), "#SBATCH --mem=64G -t 2-0\n");
+  job.engine = "pbs";
+  EXPECT_EQ(edited("#PBS -l select=mem=64gb,walltime=9:00:00\n"),
+            "#PBS -l select=mem=64gb,walltime=9:00:00\n");
+}
+
 TEST_F(Scripts, GpusKeepTheirType) {
   need = {.node_gpus = 1};
   EXPECT_EQ(edited("#SBATCH --mem=16G --gres=tmp:9,gpu:a100:4\n"),
@@ -74,6 +96,8 @@ TEST_F(Scripts, PbsResourcesKeepTheirForm) {
       {"#PBS -l select=1:ncpus=8:mpiprocs=8\n",
        "#PBS -l select=1:ncpus=8:mpiprocs=8:mem=2gb\n#PBS -l walltime=00:30:00\n"},
       {"#PBS -l nodes=1:ppn=8,walltime=30:00\n", "#PBS -l nodes=1:ppn=8,walltime=30:00\n#PBS -l mem=2gb\n"},
+      {"#PBS -l select=1:ncpus=8:\\\nMEM=16gb \\\n -Vl walltime=9:00:00\n#PBS -N \\\na\n",
+       "#PBS -l select=1:ncpus=2:mem=2gb  -Vl walltime=00:30:00\n#PBS -N \\\na\n"},
       {"#PBS -l ncpus=8,mem=16gb,walltime=30:00\n", "#PBS -l ncpus=2,mem=2gb,walltime=30:00\n"},
       {"#!/bin/sh\n##PBS -l mem=1tb\n",
        "#!/bin/sh\n#PBS -l select=1:ncpus=2:mem=2gb\n#PBS -l walltime=00:30:00\n##PBS -l mem=1tb\n"}};

@@ -114,11 +114,12 @@ def test_phases_are_shaded_and_a_request_is_suggested(recordings, browser, tmp_p
     browser.sees("#verdict", "phases with different needs")
     browser.sees("#verdict pre", "#SBATCH --mem=")
     for share, words in ((0.2, "phase 1 of 2"), (0.8, "phase 2 of 2")):
-        browser.point_at("#cpu .u-over", share)
+        browser.point_at("#cpu", share)
         browser.sees("#cursor", words)
     colours = browser.do(
         "evaluate",
         """[0.2, 0.8].map((share) => { const canvas = document.querySelector("#cpu canvas");
-            return canvas.getContext("2d").getImageData(canvas.width * share, canvas.height / 5, 1, 1).data.join(); })""",
+            const [x, y] = [canvas.width * share, canvas.height / 5];
+            return canvas.getContext("2d").getImageData(x, y, 1, 1).data.join(); })""",
     )
     assert len({*colours, "0,0,0,0"}) == 3

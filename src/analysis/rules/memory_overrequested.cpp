@@ -18,11 +18,14 @@ Outcome memory_overrequested(const Case& job) {
 
   const Job& first = runs.front()->job;
   if (first.has_default_memory() || first.holds_whole_nodes()) return std::nullopt;
+  std::string remedy = first.site ? "Ask for less." : "If you chose the amount, ask for less.";
+  if (*share * job.limits.memory_margin > 0.8) remedy = "A little less would do.";
   return Finding{"memory-overrequested", Severity::note,
-                 fmt::format("{} has needed at most {:.0f} % of its memory{}{}. {}",
-                             report.parts.empty() ? "The job" : "The largest task", std::ceil(*share * 100),
-                             first.nodes.size() > 1 ? " on any node" : "", job.so_far(),
-                             first.site ? "Ask for less." : "If you chose the amount, ask for less.")};
+                 fmt::format("{} has needed {} {:.0f} % of its memory{}{}. {}",
+                             report.parts.empty() ? "The job" : "The largest task",
+                             report.used.memory_source == Source::accounting ? "about" : "at most",
+                             std::ceil(*share * 100), first.nodes.size() > 1 ? " on any node" : "",
+                             job.so_far(), remedy)};
 }
 
 }  // namespace jobperf::rules

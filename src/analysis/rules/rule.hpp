@@ -50,7 +50,7 @@ Outcome time_overrequested(const Case& job);
 inline double long_idle_seconds(const Case& job, bool (*is_idle)(const Moment&)) {
   constexpr double always_long_seconds = 3600;
   const auto& course = job.report.course;
-  const auto first = std::find_if_not(course.rbegin(), course.rend(), is_idle).base();
+  const auto first = std::ranges::find_if_not(course.rbegin(), course.rend(), is_idle).base();
   if (first == course.end() || job.report.used.incomplete) return 0;
   const double seconds = course.back().end_time - first->start_time;
   const double share = job.report.used.walltime_seconds.value_or(0) * job.limits.idle_percent / 100;

@@ -28,7 +28,7 @@ std::string installed_command(const std::string& name) {
 
 // Slurm, Torque and Grid Engine each have a qstat too. A site's wrapper may not know --version.
 std::string find_qstat(const SchedulerOptions& options) {
-  const std::string installed = installed_command("qstat");
+  std::string installed = installed_command("qstat");
   const auto in_path = os::find_program("qstat");
   if (!in_path || *in_path == installed) return installed;
   const auto answer =
@@ -48,7 +48,7 @@ Client::Client(SchedulerOptions options) : options_(std::move(options)), qstat_(
 
 std::optional<std::string> Client::find_command(const std::string& name) const {
   if (name == "qstat") return has_qstat() ? std::optional(qstat_) : std::nullopt;
-  const std::string beside = qstat_.substr(0, qstat_.rfind('/') + 1) + name;
+  std::string beside = qstat_.substr(0, qstat_.rfind('/') + 1) + name;
   if (has_qstat() && os::exists(beside)) return beside;
   const std::string installed = installed_command(name);
   return installed.empty() ? os::find_program(name) : installed;

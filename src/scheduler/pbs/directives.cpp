@@ -33,8 +33,8 @@ class Chunk {
   }
 
   void set(const std::string& name, const std::string& value) {
-    const auto part =
-        std::ranges::find_if(parts_, [&](const std::string& one) { return one.starts_with(name + "="); });
+    const auto part = std::ranges::find_if(
+        parts_, [&](const std::string& one) { return lower_case(one).starts_with(name + "="); });
     (part == parts_.end() ? parts_.emplace_back() : *part) = name + "=" + value;
   }
   void set(const std::string& name, double count) { set(name, fmt::format("{:.0f}", count)); }
@@ -51,6 +51,10 @@ void shrink_cores(double factor, Chunk& chunk) {
   if (each * ranks >= had) return;
   chunk.set("ncpus", each * ranks);
   if (chunk.number("ompthreads", 0) > each) chunk.set("ompthreads", each);
+}
+
+double least_memory(const Need& need, std::string_view typed) {
+  return need.memory_is_lower_bound ? parse_bytes(typed).value_or(0) : 0;
 }
 
 // The job's present memory per core or chunk tells nothing where it asked for none.
@@ -71,7 +75,7 @@ std::string rewrite_select(std::string_view typed, const Job& job, const Need& n
     Chunk chunk(term);
     const Chunk before(ran.size() == terms.size() ? ran[rewritten.size()] : term);
     if (need.node_memory_bytes) {
-      const double bytes = memory_for(before, job, need);
+      const double bytes = std::max(memory_for(before, job, need), least_memory(need, chunk.value("mem")));
       if (parse_bytes(chunk.value("mem")) != bytes) chunk.set("mem", size_resource(bytes));
       sums.memory_bytes.add(bytes * chunk.count());
     }
@@ -95,10 +99,11 @@ std::string rewrite_select(std::string_view typed, const Job& job, const Need& n
 void rewrite_job_wide(const Job& job, const Need& need, ScriptResources& resources, Resources& totals) {
   const double nodes = job.requested.nodes.value_or(1);
   if (need.node_memory_bytes) {
-    const double bytes =
-        need.tidy_memory(need.memory_factor ? *job.requested.memory_bytes * *need.memory_factor
-                                            : *need.node_memory_bytes * nodes);
-    if (parse_bytes(resources.value("mem").value_or("")) != bytes) resources.set("mem", size_resource(bytes));
+    double bytes = need.tidy_memory(need.memory_factor ? *job.requested.memory_bytes * *need.memory_factor
+                                                       : *need.node_memory_bytes * nodes);
+    const std::string typed = resources.value("mem").value_or("");
+    bytes = std::max(bytes, least_memory(need, typed));
+    if (parse_bytes(typed) != bytes) resources.set("mem", size_resource(bytes));
     totals.memory_bytes = bytes;
   }
   if (resources.value("nodes") || resources.value("mpiprocs")) return;
@@ -112,10 +117,14 @@ void rewrite_job_wide(const Job& job, const Need& need, ScriptResources& resourc
   }
 }
 
-void rewrite_walltime(const Job& job, double seconds, ScriptResources& resources, Resources& totals) {
-  if (resources.value("min_walltime")) return;
-  totals.walltime_seconds = seconds;
+void rewrite_walltime(const Job& job, const Need& need, ScriptResources& resources, Resources& totals) {
+  double seconds = *need.walltime_seconds;
+  if (resources.value("min_walltime") ||
+      parse_duration(resources.value("soft_walltime").value_or("")) > seconds)
+    return;
   const auto typed = resources.value("walltime");
+  if (typed && need.walltime_is_lower_bound) seconds = std::max(seconds, parse_duration(*typed).value_or(0));
+  totals.walltime_seconds = seconds;
   if (typed ? parse_duration(*typed) == seconds : job.requested.walltime_seconds.value_or(0) == seconds)
     return;
   const auto whole = std::llround(seconds);
@@ -141,7 +150,7 @@ Directives rewrite_directives(const Job& job, const Need& need, BatchScript& scr
         fmt::format("{} would do, but that means fewer ranks or chunks, which is for you to decide.",
                     counted(*need.cores, "core")));
   }
-  if (need.walltime_seconds) rewrite_walltime(job, *need.walltime_seconds, resources, result.totals);
+  if (need.walltime_seconds) rewrite_walltime(job, need, resources, result.totals);
   return result;
 }
 

@@ -52,7 +52,7 @@ std::optional<double> parse_time(std::string_view text, Zone zone) {
 
 std::string_view chunk_value(std::string_view chunk, std::string_view name) {
   for (auto pair : split(chunk, ':')) {
-    if (take_until(pair, '=') == name) return pair;
+    if (lower_case(take_until(pair, '=')) == name) return pair;
   }
   return {};
 }

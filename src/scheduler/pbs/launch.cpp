@@ -35,8 +35,8 @@ Words ssh_command(const Client& client, const Words& options, const std::string&
       R"(f=${PBS_CONF_FILE:-/etc/pbs.conf}; test -r "$f" && . "$f"; )"
       R"(for p in "$PBS_EXEC/bin/pbs_attach" "$0"; do test -x "$p" && exec "$p" "$@"; done; exec pbs_attach "$@")";
   Words command = with({"ssh"}, options);
-  for (const char* option : {"BatchMode=yes", "ConnectTimeout=15", "ClearAllForwardings=yes",
-                             "RemoteCommand=none", "ControlMaster=no"})
+  for (const char* option : {"BatchMode=yes", "LogLevel=ERROR", "ConnectTimeout=15",
+                             "ClearAllForwardings=yes", "RemoteCommand=none", "ControlMaster=no"})
     command.insert(command.end(), {"-o", option});
   return with(command, {"--", host, "exec " + shell_line(with({"/bin/sh", "-c", script, path}, attach))});
 }
@@ -105,7 +105,7 @@ os::Command session_command(const Client& client, const Job& job, const Session&
   const Words enter{os::own_executable(), std::string(enter_command_name), "PBS_JOBID=" + job.id,
                     "PBS_,TMPDIR=,NCPUS=,CUDA_VISIBLE_DEVICES=,CUDA_DEVICE_ORDER=,ROCR_VISIBLE_DEVICES=",
                     os::resolve_path(".")};
-  return {ssh_command(client, {session.has_terminal ? "-t" : "-T", "-o", "LogLevel=ERROR"}, session.node,
+  return {ssh_command(client, {session.has_terminal ? "-t" : "-T"}, session.node,
                       with(with({"-j", job.id}, enter), session.program)),
           os::environment()};
 }

@@ -30,6 +30,7 @@ void mark_forgotten(Job& job, double now) {
   if (job.is_running()) job.elapsed_seconds.add(now - job.observed_time);
   job.observed_time = now;
   job.end_time = now;
+  job.end_is_guessed = job.is_running();
   for (auto& step : job.steps) step.end_time = now;
   job.reason.clear();
   if (job.exit_code && job.exit_signal == 0) {
@@ -107,6 +108,7 @@ JobSet Pbs::find(const std::string& text) {
   const std::string& first = jobs.front().id;
   const bool is_array = parse_job_id(first).value_or(JobId{}).index && (!id.index || id.is_array());
   JobSet set{.id = is_array ? whole_id(first) : first, .kind = is_array ? JobKind::array : JobKind::single};
+  if (is_array && !id.index.value_or("").empty()) set.id = id.text();  // only some of it
   set.jobs = std::move(jobs);
   return last_seen_[id.text()] = std::move(set);
 }
@@ -142,6 +144,8 @@ std::vector<Job> Pbs::ask_server(JobId id) {
     throw Error(
         fmt::format("PBS does not show job {} to you; this server lets only its owner see it.", id.text()));
   }
+  if (contains(answer.errors, "illegally formed") && !contains(answer.errors, "pbsconf"))
+    throw Error(fmt::format("PBS does not take {} for a job id; check the server's name in it.", id.text()));
   throw_cannot_reach(complaint_of(answer));
 }
 

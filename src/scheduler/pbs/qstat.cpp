@@ -1,6 +1,7 @@
 #include "scheduler/pbs/qstat.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/job_id.hpp"
 #include "model/text.hpp"
@@ -42,9 +43,11 @@ void read_resources(const Attributes& attributes, Job& job) {
 
 // resources_used.walltime is up to two minutes old, but it alone leaves out time spent suspended.
 Figure running_seconds(const Attributes& attributes, Zone zone, const Job& job) {
-  constexpr double usual_delay_seconds = 15;
   const double start = *job.start_time;
   const double counted = parse_duration(attributes["resources_used.walltime"]).value_or(0);
+  // Polls grow 6 s further apart each time, up to two minutes, and the job may have been altered since the
+  // last.
+  const double usual_delay_seconds = std::min(std::sqrt(12 * counted), 120.0) + 15;
   const double paused = parse_time(attributes["mtime"], zone).value_or(start) - start - counted;
   return std::max(counted,
                   job.observed_time - start - (counted > 0 && paused > usual_delay_seconds ? paused : 0));

@@ -130,6 +130,7 @@ Step read_step(const Row& row, const JobId& id, NodeLists& node_lists) {
   auto state = row["State"];
   step.state = take_until(state, ' ');
   step.nodes = node_lists.get(row["NodeList"]);
+  step.cores = {positive(parse_number(row["AllocCPUS"])), "Slurm does not say"};
   step.start_time = parse_time(row["Start"]);
   step.end_time = parse_time(row["End"]);
   read_usage(row, step.state == "RUNNING" ? "Slurm accounts a step only when it ends" : no_usage, step);

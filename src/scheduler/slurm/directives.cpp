@@ -27,6 +27,23 @@ std::string with_count(std::string_view text, double count) {
                      parse_integer(last) ? "" : ":", count);
 }
 
+// Whether an srun in the script gives one of those options a number of its own, which the job must cover.
+bool srun_sets(std::string_view body, std::initializer_list<std::string_view> options) {
+  bool is_in_srun = false;
+  for (const auto line : split(body, '\n')) {
+    is_in_srun = is_in_srun || (contains(line, "srun ") && !trim(line).starts_with('#'));
+    for (const auto option : options) {
+      for (size_t at = line.find(option); is_in_srun && at != std::string_view::npos;
+           at = line.find(option, at + 1)) {
+        const size_t value = line.find_first_not_of(" =", at + option.size());
+        if (value != std::string_view::npos && line[value] >= '1' && line[value] <= '9') return true;
+      }
+    }
+    is_in_srun = is_in_srun && trim(line).ends_with('\\');
+  }
+  return false;
+}
+
 class Rewriter {
  public:
   Rewriter(const Job& job, const Need& need, BatchScript& script)
@@ -66,11 +83,15 @@ class Rewriter {
   }
 
   void set_cores(double cores) {
-    for (const auto* name : {"exclusive", "cpus-per-gpu", "ntasks-per-gpu", "ntasks-per-socket", "mincpus"}) {
+    for (const auto* name :
+         {"exclusive", "cpus-per-gpu", "ntasks-per-gpu", "ntasks-per-socket", "mincpus", "tres-per-task"}) {
       if (options_.value(name))
         return remark(
             fmt::format("{} would do, but --{} decides their number.", counted(cores, "core"), name));
     }
+    if (srun_sets(script_->body(), {" -c", " --cpus-per-task"}))
+      return remark(fmt::format("{} would do, but an srun in the script names its own number.",
+                                counted(cores, "core")));
     const double tasks = task_count();
     const double each = std::ceil(cores / tasks);
     const double had = std::min(job_->requested.cores.value_or(0), job_->cores_asked.value_or(1e9));
@@ -85,7 +106,7 @@ class Rewriter {
       remark(fmt::format(
           "The cores are counted for {}; if the job asks for more tasks, use 'jobperf advise --script'.",
           counted(tasks, "task")));
-    warn_of_body({"--cpus-per-task", "srun -c", "NUM_THREADS=", "--threads"}, "number of threads");
+    warn_of_body({"NUM_THREADS=", "--threads"}, "number of threads");
   }
 
   void set_gpus(double each) {
@@ -127,29 +148,74 @@ class Rewriter {
                .walltime_seconds = need_.walltime_seconds};
     }
     const std::string style = memory_style();
-    double count = nodes_;
-    if (style != "mem")
-      count = std::max(1.0, (style == "mem-per-cpu" ? totals.cores : totals.gpus).value_or(1));
-    const double all =
-        had && need_.memory_factor ? *had * *need_.memory_factor : *need_.node_memory_bytes * nodes_;
-    const double each = need_.tidy_memory(style == "mem" ? *need_.node_memory_bytes : all / count);
-    result_.totals.memory_bytes = each * count;
+    const double count = count_for(style);
+    const double each = amount_for(style, count);
     const auto typed = options_.value(style);
-    const bool is_news =
-        typed ? parse_size(*typed, mib) != each : shape_changes || each * count != had.value_or(0);
-    if (!is_news) return;
+    const auto typed_bytes = parse_size(typed.value_or(""), mib);
+    const bool shrinks = typed ? typed_bytes > each : each * count < had.value_or(0);
+    if (shrinks && typed && need_.memory_is_lower_bound) {
+      result_.totals.memory_bytes = *typed_bytes * count;
+      return;
+    }
+    if (shrinks && !shape_changes &&
+        srun_sets(script_->body(), {" --mem", " --mem-per-cpu", " --mem-per-gpu"}))
+      return remark("Less memory would do, but an srun in the script names its own amount.");
+    result_.totals.memory_bytes = each * count;
+    if (typed ? typed_bytes == each : !shape_changes && each * count == had.value_or(0)) return;
     options_.set(style, size_option(each));
-    if (each * count < had.value_or(0)) warn_of_body({"--mem", "-Xmx"}, "memory");
+    if (shrinks) warn_of_body({"--mem", "-Xmx"}, "memory");
+  }
+
+  // Of what the amount is for.
+  double count_for(const std::string& style) const {
+    if (style == "mem") return nodes_;
+    if (style == "mem-per-gpu") return std::max(1.0, result_.totals.gpus.value_or(1));
+    // The script may since have been changed to ask for fewer.
+    const double typed = number("cpus-per-task") * task_count();
+    const double cores = result_.totals.cores.value_or(1);
+    return std::max(1.0,
+                    typed > 0 && typed < job_->cores_asked.value_or(cores) ? std::min(typed, cores) : cores);
+  }
+
+  double amount_for(const std::string& style, double count) {
+    const Figure& had = job_->requested.memory_bytes;
+    const double node_bytes = *need_.node_memory_bytes;
+    if (style != "mem") {
+      const double even =
+          (had && need_.memory_factor ? *had * *need_.memory_factor : node_bytes * nodes_) / count;
+      // A step gets only the amount of its own cores.
+      const double for_steps = need_.step_core_memory_bytes * job_->requested.cores.value_or(count) / count;
+      return std::max(need_.tidy_memory(even),
+                      style == "mem-per-cpu" && for_steps > 0
+                          ? std::min(tidy_bytes(for_steps), std::ceil(had.value_or(0) / count / mib) * mib)
+                          : 0);
+    }
+    const double each = need_.tidy_memory(node_bytes);
+    const bool may_be_packed =
+        nodes_ > 1 && !script_->is_empty() && number("nodes") == 0 && number("ntasks-per-node") == 0;
+    if (!may_be_packed || each * nodes_ >= had.value_or(0)) return each;
+    remark(
+        "The script does not fix the number of nodes, so its memory must do for all tasks on one; "
+        "--mem-per-cpu would save more.");
+    return std::min(tidy_bytes(node_bytes * nodes_), std::ceil(*had / nodes_ / mib) * mib);
   }
 
   void set_time(double seconds) {
-    if (options_.value("time-min") && seconds < job_->requested.walltime_seconds.value_or(0))
+    const double had = job_->requested.walltime_seconds.value_or(0);
+    if (options_.value("time-min") && seconds < had)
       return remark(fmt::format("{} would do, but must not be below --time-min.", format_duration(seconds)));
-    result_.totals.walltime_seconds = seconds;
+    // A warning signal comes that long before the limit.
+    const std::string signal = options_.value("signal").value_or("");
+    const double warning =
+        signal.empty()
+            ? 0
+            : parse_number(signal.substr(std::min(signal.find('@'), signal.size() - 1) + 1)).value_or(60);
+    if (warning > 0 && seconds < had) seconds = std::min(had, tidy_seconds(seconds + warning));
     const auto typed = options_.value("time");
-    if (typed ? parse_time_option(*typed) != seconds
-              : job_->requested.walltime_seconds.value_or(0) != seconds)
-      options_.set("time", format_duration(seconds));
+    const auto typed_seconds = typed ? parse_time_option(*typed) : had;
+    if (need_.walltime_is_lower_bound) seconds = std::max(seconds, typed_seconds.value_or(0));
+    result_.totals.walltime_seconds = seconds;
+    if (typed_seconds != seconds) options_.set("time", format_duration(seconds));
   }
 
   const Job* job_;

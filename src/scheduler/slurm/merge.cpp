@@ -75,6 +75,26 @@ Job latest_attempt(std::vector<Job> records) {
   return job;
 }
 
+void add_what_the_controller_knows(Job live, Job& accounted) {
+  if (!live.nodes.empty()) accounted.nodes = std::move(live.nodes);
+  accounted.requested.gpus.raise_to(live.requested.gpus);
+  accounted.shares_gpus = live.shares_gpus;
+  accounted.memory_is_per_core = live.memory_is_per_core;
+  accounted.memory_is_per_gpu = live.memory_is_per_gpu;
+  accounted.tasks = live.tasks;
+  accounted.is_exclusive = live.is_exclusive;
+  accounted.layout = live.layout;
+  accounted.submit_time = live.submit_time;
+  accounted.attempt = live.attempt;
+  // The record of a brief job's end can reach the database before that of its start.
+  if (!accounted.partition.empty()) return;
+  accounted.name = live.name;
+  accounted.account = live.account;
+  accounted.partition = live.partition;
+  accounted.requested = live.requested;
+  accounted.cores_asked = live.cores_asked;
+}
+
 Job combine(Job live, std::vector<Job> records, const std::string& accounting_problem) {
   const bool recorded = !records.empty() && records.back().user == live.user &&
                         records.back().state != "REQUEUED" && submitted(records.back()) >= submitted(live);
@@ -91,16 +111,7 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
   Job accounted = latest_attempt(std::move(records));
   // A job stays COMPLETING for as long as its slowest node takes to clean up.
   if (accounted.has_ended() && (live.has_ended() || live.state == "COMPLETING")) {
-    if (!live.nodes.empty()) accounted.nodes = std::move(live.nodes);
-    accounted.requested.gpus.raise_to(live.requested.gpus);
-    accounted.shares_gpus = live.shares_gpus;
-    accounted.memory_is_per_core = live.memory_is_per_core;
-    accounted.memory_is_per_gpu = live.memory_is_per_gpu;
-    accounted.tasks = live.tasks;
-    accounted.is_exclusive = live.is_exclusive;
-    accounted.layout = live.layout;
-    accounted.submit_time = live.submit_time;
-    accounted.attempt = attempt;
+    add_what_the_controller_knows(std::move(live), accounted);
     return accounted;
   }
   live.cluster = accounted.cluster;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/host_list.hpp"
+#include "os/system.hpp"
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/job_id.hpp"
 
@@ -94,13 +95,10 @@ Arguments session_step(const Job& job, const Session& session) {
   Arguments arguments = overlapping_step(job, {session.node});
   arguments.insert(arguments.end(), {"--whole", "--job-name=jobperf-attach",
                                      session.has_terminal ? "--pty" : "--disable-status", "--"});
-  // A shell ignores the SIGTERM at the job's end, and would hold the node until it is killed.
-  if (session.has_terminal) {
-    arguments.insert(
-        arguments.end(),
-        {"/bin/sh", "-c", R"((trap 'kill -HUP $$' TERM; sleep 999999999 & wait) >/dev/null 2>&1 & exec "$@")",
-         "sh"});
-  }
+  // A node that cannot run our binary still gets the program.
+  arguments.insert(arguments.end(), {"/bin/sh", "-c", R"(test -x "$0" && exec "$0" "$@"; shift 4; exec "$@")",
+                                     os::own_executable(), std::string(enter_command_name),
+                                     "SLURM_JOB_ID=" + job.raw_id, "SLURM_ARRAY_", "."});
   arguments.insert(arguments.end(), session.program.begin(), session.program.end());
   return arguments;
 }

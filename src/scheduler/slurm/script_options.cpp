@@ -73,8 +73,8 @@ std::optional<std::string> ScriptOptions::value(std::string_view name) const {
 }
 
 void ScriptOptions::set(std::string_view name, const std::string& value) {
-  const auto last = std::find_if(options_.rbegin(), options_.rend(),
-                                 [&](const Option& option) { return option.name == name; });
+  const auto last = std::ranges::find_if(options_.rbegin(), options_.rend(),
+                                         [&](const Option& option) { return option.name == name; });
   if (last == options_.rend()) return script_->add("--" + std::string(name) + "=" + value);
   std::string& text = last->word->text;
   const std::string quote = text.back() == '"' || text.back() == '\'' ? std::string{text.back()} : "";
