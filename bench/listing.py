@@ -7,7 +7,7 @@ import sys
 from harness import Verdicts
 from lab import Lab
 
-ROUNDS = 7
+ROUNDS = 5
 LIST = "jobperf list --csv"
 # Its own CPU time alone: sacct's output is replayed from a file.
 REPLAYED = f"PATH=$HOME/replay:$PATH {LIST}"
@@ -15,12 +15,13 @@ REPLAYED = f"PATH=$HOME/replay:$PATH {LIST}"
 
 def measure(lab: Lab, jobs: int) -> tuple[float, float, float]:
     """The median seconds of sacct and of list, and of list's own CPU."""
-    debug = lab.run(f"{LIST} -debug 2>&1 >list.csv")
+    debug = lab.run(f"{LIST} -debug 2>&1 >/dev/null")
     sacct = next(line.partition("running ")[2] for line in debug.splitlines() if "running sacct" in line)
-    if (rows := int(lab.run("wc -l <list.csv")) - 1) != jobs:
-        sys.exit(f"{rows} jobs were listed, not {jobs}")
-    sacct = f"SLURM_TIME_FORMAT=%s {sacct}"
+    sacct = "SLURM_TIME_FORMAT=%s " + sacct.replace(r"\x1f", r"$'\x1f'")
     lab.run(f"{sacct} >answer; mkdir -p replay; printf '#!/bin/sh\\nexec cat answer' >replay/sacct; chmod +x replay/*")
+    for command in (LIST, REPLAYED):
+        if (rows := int(lab.run(f"{command} | wc -l")) - 1) != jobs:
+            sys.exit(f"{rows} jobs were listed, not {jobs}")
     rounds = [(lab.cost(sacct)[0], lab.cost(LIST)[0], lab.cost(REPLAYED)[1]) for _ in range(ROUNDS)]
     bare, ours, own_cpu = (statistics.median(column) for column in zip(*rounds, strict=True))
     return bare, ours, own_cpu

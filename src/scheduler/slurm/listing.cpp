@@ -26,10 +26,10 @@ Arguments selection_of(const JobQuery& query) {
   return selection;
 }
 
-// Where the last job's row starts, whose steps may be yet to come; 0 if no other precedes it.
-size_t last_job_start(std::string_view rows) {
+// Where the last job's row starts, whose steps may be yet to come; 0 if none starts after `from`.
+size_t last_job_start(std::string_view rows, size_t from) {
   const std::string row_end{sacct_delimiter, '\n'};
-  for (size_t end = rows.rfind(row_end); end != std::string_view::npos && end > 0;
+  for (size_t end = rows.rfind(row_end); end != std::string_view::npos && end > from;
        end = rows.rfind(row_end, end - 1)) {
     const auto next = rows.substr(end + row_end.size());
     const size_t id_end = next.find(sacct_delimiter);
@@ -54,12 +54,14 @@ Answer list_accounted(const Client& client, const JobQuery& query, const JobVisi
     rows.erase(0, length);
   };
   Answer answer = client.stream(sacct_question(selection_of(query)), [&](std::string_view text) {
+    // A job may have many thousands of steps, which must not be searched again and again.
+    const size_t searched = rows.size() - std::min(rows.size(), text.size());
     rows += text;
     while (!header.starts_with("JobID") && contains(rows, "\n")) {
       header = rows.substr(0, rows.find('\n') + 1);
       rows.erase(0, header.size());
     }
-    take_rows(last_job_start(rows));
+    take_rows(last_job_start(rows, searched));
   });
   if (answer.succeeded) take_rows(rows.size());
   return answer;
