@@ -124,7 +124,7 @@ def test_running_where_no_sampler_may_start(live):
     assert (report["used"]["memory_peak_bytes"], report["used"]["memory_source"]) == (near(450), "accounting")
     assert report["used"]["cpu_seconds"] in (2, 3)  # sstat cuts 2.99 to whole seconds
     assert report["requested"]["gpus"] == 4
-    assert "on Slurm 21.08.8 a sampler's step could hold back the job's own" in report["notes"][0]
+    assert "on Slurm 21.08.8 a step of jobperf's could hold back the job's own" in report["notes"][0]
 
 
 def test_the_controller_and_accounting_agree_on_every_ended_job(live):

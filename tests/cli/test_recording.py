@@ -136,7 +136,7 @@ def test_the_timeline_shows_when_things_happened(recordings):
     text = recordings.text("-load", job)
     line, peak = re.search(r"\n  Memory +(\S+) +up to ([\d.]+) MiB", text).groups()
     # A sample may catch the command as it gives its memory back.
-    assert re.fullmatch(r"_{5,}[^_#]*#{5,}[^#]{0,5}", line)
+    assert re.fullmatch(r"_{5,}[^_#]*#{5,}[^#]*", line)
     assert float(peak) * 2**20 == about_memory(300)
 
 

@@ -20,7 +20,7 @@ def test_top_steps_through_a_recording_of_a_thousand_nodes(recordings):
         terminal.type(END)
         terminal.shows("node1000", "1000 of 1000")
         terminal.type(LEFT * 9 + "ss")
-        assert "200G/240G" in terminal.shows("08:03:20", "by most memory").split("node501")[1].split("\n")[0]
+        terminal.matches(r"(?s)08:03:20.*by most memory[^\n]*\n[^\n]*\n. node501 [^\n]* 200G/240G")
         terminal.type("\r")
         terminal.shows("Processes on node501", "Invented GPU")
         terminal.type("q")

@@ -7,6 +7,7 @@ import pytest
 
 from support.product import MIB, eventually
 
+RECORD = "jobperf -record -w -rate 200ms >$SLURM_JOB_ID.log & until [ -s $SLURM_JOB_ID.log ]; do sleep 0.1; done"
 SCRIPT = """#!/bin/bash
 #SBATCH -J loop -c 4   # to be safe
 #SBATCH --mem {memory} -t 5:00:00
@@ -33,7 +34,7 @@ def ids(report):
     return {finding["id"] for finding in report["findings"]}
 
 
-@pytest.mark.parametrize("monitor", ["", "jobperf -record -w -rate 200ms >/dev/null &"])
+@pytest.mark.parametrize("monitor", ["", RECORD], ids=["accounted", "recorded"])
 def test_the_loop_closes(eager, monitor):
     eager.run(f"printf %s {shlex.quote(SCRIPT.format(memory='6G', monitor=monitor))} >job.sh")
     first = run_script(eager)

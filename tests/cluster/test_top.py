@@ -17,12 +17,8 @@ def terminal_on(cluster, **size):
     return Terminal([cluster.script, "run", "alice", "login"], cluster.environment, **size)
 
 
-def line_with(text, words):
-    return next(line for line in text.splitlines() if words in line)
-
-
-def node_memory(text, node):
-    return float(re.search(r"([\d.]+)M/1.0G", line_with(text, f" {node}  "))[1]) * MIB
+def node_memory(terminal, node):
+    return float(terminal.matches(rf" {node}  .* ([\d.]+)M/1.0G")[1]) * MIB
 
 
 def commands(text):
@@ -37,28 +33,26 @@ def test_figures_processes_and_keys_beside_another_job(cluster):
         terminal.type("jobperf top -rate 300ms\n")
         terminal.shows("Your jobs", "other", "wanted")
         terminal.type(DOWN + "\r")
-        text = terminal.shows(f"{job} wanted", "RUNNING", "of 4 cores", "of 00:10:00", " left", "M/1.0G", "q quit")
-        assert (node_memory(text, "n1"), node_memory(text, "n2")) == (about_memory(205), about_memory(400))
+        terminal.shows(f"{job} wanted", "RUNNING", "of 4 cores", "of 00:10:00", " left", "q quit")
+        assert (node_memory(terminal, "n1"), node_memory(terminal, "n2")) == (about_memory(205), about_memory(400))
 
         terminal.type("\r")
         text = terminal.shows("Processes on n1", "load memory=200", "load ready cpu=900", "Cores")
         assert "memory=333" not in text
         assert "jobperf sample" not in text
-        assert re.search(r"batch +S +0 +200M +1 ", line_with(text, " load memory=200 ready sleep=900  "))
-        assert commands(text)[0].endswith("cpu=900")
+        terminal.matches(r"batch +S +0 +200M +1 .* load memory=200 ready sleep=900  ")
+        terminal.matches(r"by CPU.*\n.*\n.* load ready cpu=900 ")
         terminal.type("s")
-        assert commands(terminal.shows("by memory"))[0].endswith(" load memory=200 ready sleep=900")
+        terminal.matches(r"by memory.*\n.*\n.* 200M .* load memory=200 ")
         terminal.type("t")
         terminal.shows("└ load memory=200")
         terminal.type("/CPU=9q\x7f\r")
-        assert len(commands(terminal.shows("with 'CPU=9'", "q quit"))) == 1
+        terminal.awaits(lambda text: "with 'CPU=9'" in text and "q quit" in text and len(commands(text)) == 1)
         terminal.type(ESCAPE)
         terminal.awaits(lambda text: "with '" not in text)
 
         terminal.type("n")
-        assert re.search(
-            r" 0 +S +0 +40\dM +3 ", line_with(terminal.shows("Processes on n2", "memory=400"), "memory=400")
-        )
+        terminal.matches(r"Processes on n2.*\n.*\n.* 0 +S +0 +40\dM +3 .* load memory=400")
         terminal.type(ESCAPE)
         terminal.shows("1 of 2, by name")
         terminal.type("q")
@@ -76,8 +70,9 @@ def test_sizes_locales_signals_and_the_end(cluster):
     job = cluster.start("load memory=100 ready sleep=900", "-N2 --mem=1G -J $'caf\\xc3\\xa9\\e[2J'")
     with terminal_on(cluster, columns=80, rows=24) as terminal:
         terminal.type(f"LANG=C jobperf top -rate 300ms {job}\n")
-        lines = terminal.shows("caf?\\x1b[2J", " n2  ", "q quit").splitlines()
-        assert (terminal.raw.isascii(), lines[22][0], lines[22][79], "q quit" in lines[23]) == (True, "+", "+", True)
+        terminal.shows("caf?\\x1b[2J", " n2  ")
+        terminal.matches(r"\A(.*\n){22}\+-{78}\+\n q quit")
+        assert terminal.raw.isascii()
         terminal.resize(20, 5)
         terminal.awaits(lambda text: "q quit" in text.splitlines()[4])
         terminal.resize(132, 40)
@@ -125,14 +120,15 @@ def test_attach_reaches_the_job_that_was_named(cluster):
 
     with terminal_on(cluster) as terminal:
         terminal.type(f"SHELL=/bin/sh PS1='inside> ' jobperf attach {second}\n")
-        terminal.awaits(lambda text: re.search(r"(?m)^inside> ", text))
+        terminal.matches(r"(?m)^inside> ")
         assert terminal.answers("echo $SLURM_JOB_ID $(hostname) $CUDA_VISIBLE_DEVICES") == f"{second} n1 1"
+        traps = "trap '' TERM; trap 'touch told; exit' HUP"
+        terminal.type(f"exec sh -c \"{traps}; echo de''af; while :; do sleep 0.2; done\"\n")
+        terminal.shows("deaf")
         cluster.run(f"scancel {second}")
         terminal.shows(f"The session ended because job {second} did")
         assert terminal.is_restored()
-    # A shell that had held the node until the scheduler lost patience would have died of SIGKILL.
-    ending = f"sacct -nP -j {second} -o JobName,ExitCode | grep 'attach|' | grep -v '|0:0'"
-    assert not eventually(lambda: cluster.attempt(ending).stdout).strip().endswith(":9")
+    cluster.run("rm told")  # it was hung up on, and not left to hold the node until it is killed
     assert cluster.field(first, "JobState") == "RUNNING"
 
 
@@ -153,7 +149,7 @@ def test_top_and_attach_on_pbs(cluster):
         terminal.type("q")
         assert terminal.is_restored()
         terminal.type(f"SHELL=/bin/sh jobperf attach {second} --node n2\n")
-        terminal.awaits(lambda text: re.search(r"(?m)^\$ ", text))
+        terminal.matches(r"(?m)^\$ ")
         assert terminal.answers("echo $PBS_JOBID $(hostname)") == f"{second} n2"
         cluster.run(f"qdel {second}")
         terminal.shows(f"The session ended because job {second} did")

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import struct
@@ -59,6 +60,7 @@ class Terminal:
         return "\n".join(self.screen.display)
 
     def awaits(self, condition):
+        """A screen may be read half drawn, so what must hold of it belongs in the condition."""
         try:
             return eventually(lambda: condition(text := self.text()) and text, seconds=60)
         except AssertionError:
@@ -66,6 +68,9 @@ class Terminal:
 
     def shows(self, *words):
         return self.awaits(lambda text: all(word in text for word in words))
+
+    def matches(self, pattern):
+        return re.search(pattern, self.awaits(lambda text: re.search(pattern, text)))
 
     def answers(self, command):
         """The line that a shell's command prints."""
