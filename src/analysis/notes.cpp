@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/runs.hpp"
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -108,7 +109,7 @@ void note_steps_without_memory(Report& report) {
 }
 
 void note_memory_kills(Report& report) {
-  if (report.job.ran_out_of_memory() || report.used.oom_kills.value_or(0) > 0) {
+  if (was_killed_for_memory(report)) {
     report.notes.emplace_back(
         "A process was killed for lack of memory: the job needed more than the peak shown.");
   }

@@ -30,14 +30,12 @@ std::string only_running_job(Scheduler& scheduler) {
 Job job_to_enter(const JobSet& set, const std::string& node) {
   std::vector<Job> jobs;
   std::vector<std::string> names;
-  bool any_runs = false;
   for (const auto& job : set.jobs) {
     if (!job.is_running() || job.nodes.empty()) continue;
-    any_runs = true;
     std::ranges::move(job.node_names(), std::back_inserter(names));
     if (node.empty() || std::ranges::count(job.nodes, node, &NodeAllocation::name) > 0) jobs.push_back(job);
   }
-  if (!any_runs)
+  if (names.empty())
     throw Error(
         fmt::format("Job {} is {}; only a running job can be attached to.", set.id, set.jobs.front().state));
   if (jobs.empty())

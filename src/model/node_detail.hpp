@@ -21,9 +21,8 @@ struct NodeDetail {
   std::vector<CpuLoad> cpus;  // those on which the job may run
 };
 
-// By node, and then by Job::key().
-using NodeDetails = std::map<std::string, std::shared_ptr<const NodeDetail>>;
-using JobDetails = std::map<std::string, NodeDetails>;
+using NodeDetails = std::map<std::string, std::shared_ptr<const NodeDetail>>;  // by node
+using JobDetails = std::map<std::string, NodeDetails>;                         // by Job::key()
 
 // In place of a node's name.
 inline constexpr const char* every_node = "*";

@@ -7,10 +7,7 @@ namespace jobperf::rules {
 
 Outcome idle_gpu(const Case& job) {
   const Report& report = job.report;
-  const bool is_accounted = !report.used.measured_since && report.parts.empty();
-  if (report.job.requested.gpus.value_or(0) == 0 || report.job.shares_gpus ||
-      (!is_accounted && !job.is_measured_long_enough()))
-    return std::nullopt;
+  if (!job.can_judge_gpus()) return std::nullopt;
   const auto warn = [](std::string message) {
     return Finding{"idle-gpu", Severity::warning, std::move(message)};
   };

@@ -9,9 +9,7 @@ Outcome low_gpu(const Case& job) {
   const GpuUsage& gpus = report.used.gpus;
   // Accounting keeps only the highest reading, which the average cannot exceed.
   const double used = gpus.utilization_mean_percent.value_or(gpus.utilization_peak_percent.value_or(100));
-  const bool is_accounted = !report.used.measured_since && report.parts.empty();
-  if (report.job.requested.gpus.value_or(0) == 0 || report.job.shares_gpus || job.has_found("idle-gpu") ||
-      (!is_accounted && !job.is_measured_long_enough()) || used >= job.limits.gpu_note_percent)
+  if (!job.can_judge_gpus() || job.has_found("idle-gpu") || used >= job.limits.gpu_note_percent)
     return std::nullopt;
   return Finding{
       "low-gpu", used < job.limits.gpu_warning_percent ? Severity::warning : Severity::note,

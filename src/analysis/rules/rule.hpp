@@ -23,6 +23,11 @@ struct Case {
   bool is_measured_long_enough() const {
     return report.used.measured_since && measured_seconds(report) >= limits.min_runtime_seconds;
   }
+  bool can_judge_gpus() const {
+    const bool is_accounted = !report.used.measured_since && report.parts.empty();
+    return report.job.requested.gpus.value_or(0) != 0 && !report.job.shares_gpus &&
+           (is_accounted || is_measured_long_enough());
+  }
 };
 
 using Outcome = std::optional<Finding>;
