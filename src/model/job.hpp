@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/figure.hpp"
+#include "model/sample.hpp"
 
 namespace jobperf {
 
@@ -32,6 +33,13 @@ struct GpuSummary {
   Figure utilization_mean_percent;
   Figure memory_peak_bytes;
   Figure memory_total_bytes;
+
+  // Only from jobperfd, whose reports are read anew each time and so are never stored.
+  std::string uuid;
+  std::string model;
+  bool is_shared = false;
+  Figure utilization_peak_percent;
+  Figure energy_joules;
 };
 
 // What a site's own monitor kept of one node of an ended job.
@@ -40,6 +48,11 @@ struct NodeSummary {
   Figure cpu_seconds;
   Figure memory_peak_bytes;
   std::vector<GpuSummary> gpus;
+
+  // Only from jobperfd, as above.
+  std::optional<NodeSources> sources;
+  Figure memory_peak_upper_bytes;
+  Figure oom_kills;
 };
 
 // What the scheduler's accounting holds for one step.

@@ -48,10 +48,13 @@ std::string why_absent(Metric metric, int cgroup_version, bool has_memory_cgroup
 
 }  // namespace
 
-NodeProbe::NodeProbe(const JobScope& scope, const std::string& root)
+NodeProbe::NodeProbe(const JobScope& scope, const std::string& root, Vantage vantage)
     : scope_(scope),
+      vantage_(vantage),
       procfs_(root),
-      place_(locate_job_cgroup(procfs_.own_file("cgroup"), procfs_.own_file("mountinfo"), scope, root)),
+      place_(locate_job_cgroup(
+          vantage.member_pid == 0 ? procfs_.own_file("cgroup") : procfs_.file(vantage.member_pid, "cgroup"),
+          procfs_.own_file("mountinfo"), scope, root)),
       job_(open_cgroup(place_)),
       own_step_(scope.sampler_has_own_step ? open_cgroup(place_.child(place_.own_step)) : nullptr),
       cgroup_has_cpu_(job_ && job_->cpu_seconds()),
@@ -106,6 +109,7 @@ void NodeProbe::scan_processes(Sample& sample) {
   const double cost = os::thread_cpu_seconds() - cpu_before;
   const bool only_source = !cgroup_has_cpu_ || !cgroup_has_memory_;
   next_scan_time_ = sample.time + scan_pause(cost, scan_.workers.size(), only_source);
+  if (!vantage_.paces_scans) next_scan_time_ = only_source ? 0 : std::numeric_limits<double>::infinity();
   if (only_source) next_glance_time_ = sample.time + glance_pause(cost);
 }
 

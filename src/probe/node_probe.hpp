@@ -26,12 +26,18 @@ enum class Effort : std::uint8_t {
   last,      // reads everything, promptly
 };
 
+// From where a probe looks at its job. By default it is inside, and the only one of its process.
+struct Vantage {
+  int member_pid = 0;       // a process of the job, for a probe that is outside it
+  bool paces_scans = true;  // otherwise a routine sample scans only where it cannot do without
+};
+
 // Measures one job on this node: from its cgroup as far as there is one, else from its processes.
 // What monitors use is left out.
 class NodeProbe {
  public:
   // `root` goes before /proc and /sys.
-  explicit NodeProbe(const JobScope& scope, const std::string& root = "");
+  explicit NodeProbe(const JobScope& scope, const std::string& root = "", Vantage vantage = {});
 
   // From here on, a sample that scans the processes names the busiest.
   void list_processes_too() { table_.emplace(); }
@@ -48,13 +54,19 @@ class NodeProbe {
   NodeSources describe(const Sample& first) const;
   void note_high_water(double bytes) { process_memory_.note_high_water(bytes); }
 
- private:
   std::vector<int> list_processes();
+  const CgroupPlace& place() const { return place_; }
+  std::optional<double> memory_limit_bytes() const {
+    return job_ ? job_->memory_limit_bytes() : std::nullopt;
+  }
+
+ private:
   void scan_processes(Sample& sample);
   void add_cgroup_memory(CgroupMemory memory, Sample& sample);
   double ended_steps_cpu_seconds() const;
 
   JobScope scope_;
+  Vantage vantage_;
   Procfs procfs_;
   CgroupPlace place_;
   std::unique_ptr<Cgroup> job_;

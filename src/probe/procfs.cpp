@@ -138,7 +138,7 @@ std::optional<std::string> Procfs::variable(int pid, const std::string& name) co
 
 bool Procfs::is_monitor(const ProcessStat& process) const {
   if (!own_name_) own_name_ = trim(own_file("comm"));
-  if (process.name != *own_name_) return false;
+  if (process.name != *own_name_ && process.name != "jobperf") return false;
   const auto arguments = file(process.pid, "cmdline");  // empty once it has exited
   return !arguments.empty() && !has_entry(arguments, "run") && !has_entry(arguments, enter_command_name);
 }
