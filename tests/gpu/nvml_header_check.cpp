@@ -44,6 +44,24 @@ struct Ours<Result(Parameters...)> {
 STANDS_FOR(Device, nvmlDevice_t);
 STANDS_FOR(GpmSample, nvmlGpmSample_t);
 
+STANDS_FOR(EventSet, nvmlEventSet_t);
+
+SAME_STRUCT(FieldValue, nvmlFieldValue_t);
+SAME_FIELD(FieldValue, id, nvmlFieldValue_t, fieldId);
+SAME_FIELD(FieldValue, scope, nvmlFieldValue_t, scopeId);
+SAME_FIELD(FieldValue, microseconds, nvmlFieldValue_t, timestamp);
+SAME_FIELD(FieldValue, latency_microseconds, nvmlFieldValue_t, latencyUsec);
+SAME_FIELD(FieldValue, type, nvmlFieldValue_t, valueType);
+SAME_FIELD(FieldValue, status, nvmlFieldValue_t, nvmlReturn);
+SAME_PLACE(FieldValue, bits, nvmlFieldValue_t, value);
+
+SAME_STRUCT(EventData, nvmlEventData_t);
+SAME_FIELD(EventData, device, nvmlEventData_t, device);
+SAME_FIELD(EventData, type, nvmlEventData_t, eventType);
+SAME_FIELD(EventData, data, nvmlEventData_t, eventData);
+SAME_FIELD(EventData, gpu_instance, nvmlEventData_t, gpuInstanceId);
+SAME_FIELD(EventData, compute_instance, nvmlEventData_t, computeInstanceId);
+
 SAME_STRUCT(Utilization, nvmlUtilization_t);
 SAME_FIELD(Utilization, gpu, nvmlUtilization_t, gpu);
 SAME_FIELD(Utilization, memory, nvmlUtilization_t, memory);
@@ -137,6 +155,20 @@ static_assert(gpm_sm_activity == NVML_GPM_METRIC_SM_UTIL);
 static_assert(gpm_sm_occupancy == NVML_GPM_METRIC_SM_OCCUPANCY);
 static_assert(gpm_tensor == NVML_GPM_METRIC_ANY_TENSOR_UTIL);
 static_assert(gpm_dram == NVML_GPM_METRIC_DRAM_BW_UTIL);
+
+static_assert(ecc_corrected == NVML_MEMORY_ERROR_TYPE_CORRECTED);
+static_assert(ecc_uncorrected == NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+static_assert(ecc_since_load == NVML_VOLATILE_ECC);
+static_assert(event_xid == nvmlEventTypeXidCriticalError);
+
+static_assert(field_power_policy == NVML_FI_DEV_PERF_POLICY_POWER);
+static_assert(field_thermal_policy == NVML_FI_DEV_PERF_POLICY_THERMAL);
+static_assert(field_sync_boost_policy == NVML_FI_DEV_PERF_POLICY_SYNC_BOOST);
+static_assert(field_board_limit_policy == NVML_FI_DEV_PERF_POLICY_BOARD_LIMIT);
+static_assert(field_low_utilization_policy == NVML_FI_DEV_PERF_POLICY_LOW_UTILIZATION);
+static_assert(field_reliability_policy == NVML_FI_DEV_PERF_POLICY_RELIABILITY);
+static_assert(type_u64 == NVML_VALUE_TYPE_UNSIGNED_LONG_LONG);
+static_assert(type_i64 == NVML_VALUE_TYPE_SIGNED_LONG_LONG);
 
 #define SAME_SIGNATURE(name, symbol, ...) \
   static_assert(std::is_same_v<Status(__VA_ARGS__), Ours<decltype(symbol)>::Type>, #symbol);

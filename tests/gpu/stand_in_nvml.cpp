@@ -125,6 +125,11 @@ Status processes(Device device, const char* key, unsigned* count, Entry* buffer)
   });
 }
 
+struct XidListener {
+  Place place;
+  size_t heard;
+};
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, *-reinterpret-cast): NVIDIA's names and opaque types
@@ -149,6 +154,7 @@ Status nvmlDeviceGetName(Device device, char* buffer, unsigned size) {
   return text(device, "name", buffer, size);
 }
 Status nvmlDeviceGetUtilizationRates(Device device, Utilization* rates) {
+  rates->memory = device_at(place_of(device)).value("memory_utilization", 0U);
   return number(device, "utilization", &rates->gpu);
 }
 Status nvmlDeviceGetMemoryInfo(Device device, Memory* memory) {
@@ -203,7 +209,7 @@ Status nvmlDeviceGetProcessUtilization(Device device, ProcessUtilization* buffer
                                        U64 since) {
   outcome(Json::object(), "process_utilization");
   return list(device, "compute", count, buffer, [&](unsigned pid, const Json& process) {
-    return ProcessUtilization{pid, since + 1, process.value("sm", 0U)};
+    return ProcessUtilization{pid, since + 1, process.value("sm", 0U), process.value("memory", 0U)};
   });
 }
 Status nvmlDeviceGetMigMode(Device device, unsigned* mode, unsigned* pending) {
@@ -224,6 +230,39 @@ Status nvmlDeviceGetGpuInstanceId(Device device, unsigned* id) {
 }
 Status nvmlDeviceGetComputeInstanceId(Device /*device*/, unsigned* id) {
   *id = 0;
+  return success;
+}
+Status nvmlDeviceGetTotalEccErrors(Device device, int type, int /*since*/, U64* count) {
+  return number(device, type == ecc_corrected ? "ecc_corrected" : "ecc_uncorrected", count);
+}
+Status nvmlDeviceGetPcieReplayCounter(Device device, unsigned* count) {
+  return number(device, "pcie_replays", count);
+}
+Status nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {
+  return with(device, "fields", [&](const Json& values) {
+    for (auto& field : std::span(fields, static_cast<size_t>(count))) {
+      field.status = values.contains(std::to_string(field.id)) ? success : not_supported;
+      field.type = type_u64;
+      field.bits = values.value(std::to_string(field.id), U64{});
+    }
+  });
+}
+Status nvmlEventSetCreate(EventSet* set) {
+  *set = reinterpret_cast<EventSet>(new XidListener{});
+  return success;
+}
+// A card's "xids" are all that it has ever sent. A listener hears those that are added.
+Status nvmlDeviceRegisterEvents(Device device, U64 /*types*/, EventSet set) {
+  return with(device, "xids", [&](const Json& sent) {
+    *reinterpret_cast<XidListener*>(set) = {place_of(device), sent.size()};
+  });
+}
+Status nvmlEventSetWait_v2(EventSet set, EventData* event, unsigned /*milliseconds*/) {
+  constexpr Status timeout = 10;
+  auto& listener = *reinterpret_cast<XidListener*>(set);
+  const Json sent = device_at(listener.place).value("xids", Json::array());
+  if (listener.heard >= sent.size()) return timeout;
+  *event = {nullptr, event_xid, sent[listener.heard++], no_instance, no_instance};
   return success;
 }
 Status nvmlGpmQueryDeviceSupport(Device device, GpmSupport* support) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/gpu.hpp"
+#include "model/gpu_health.hpp"
 
 namespace jobperf::probe {
 
@@ -24,6 +25,7 @@ struct GpuUser {
   int pid = 0;
   Figure memory_bytes;
   Figure utilization_percent;
+  Figure memory_utilization_percent;
   bool only_draws = false;  // a display server, say
 };
 
@@ -32,6 +34,7 @@ struct GpuReading {
   PerGpuMetric<Figure> values;  // the card's; its energy counts from any zero
   Listing<std::string> throttle_reasons;
   Listing<GpuUser> users;
+  std::optional<GpuHealth> health;  // with GpuDetail::everything, if the vendor has any
 
   static GpuReading failed(const std::string& problem) {
     return {problem, all_absent(problem), {{}, problem}, {{}, problem}};
@@ -40,7 +43,7 @@ struct GpuReading {
 
 inline constexpr const char* driver_hangs = "a call to the GPU driver has not returned";
 
-enum class GpuDetail : std::uint8_t { users_only, card, card_and_each_user };
+enum class GpuDetail : std::uint8_t { users_only, card, card_and_each_user, everything };
 
 // A card or a MIG instance. Reading it may hang.
 class GpuDevice {

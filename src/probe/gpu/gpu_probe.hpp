@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <list>
 #include <memory>
@@ -10,61 +9,61 @@
 
 #include "model/sample.hpp"
 #include "model/sampler_options.hpp"
-#include "os/background_call.hpp"
-#include "probe/gpu/device.hpp"
+#include "probe/gpu/fleet.hpp"
 #include "probe/gpu/job_share.hpp"
 #include "probe/procfs.hpp"
 
 namespace jobperf::probe {
 
-// Measures the job's GPUs on this node. Drivers are called on threads of their own, one for each device,
-// so one that hangs costs only that device's figures.
+// Finds which of a node's GPUs are a job's, and measures its share of them.
 class GpuProbe {
  public:
   // Scans the job's processes anew.
   using ListJob = std::function<std::vector<int>()>;
 
-  // It touches no driver before the first sample. `root` goes before /proc, /sys and /dev.
-  GpuProbe(GpuScope scope, const std::string& root) : scope_(std::move(scope)), root_(root), procfs_(root) {}
+  // From inside the job. It touches no driver before the first sample. `root` goes before /proc, /sys and
+  // /dev.
+  GpuProbe(GpuScope scope, const std::string& root)
+      : scope_(std::move(scope)), root_(root), procfs_(root), fleet_(std::make_shared<GpuFleet>(root)) {}
+  // From outside, where `assigned` has node-wide indices or UUIDs. Other jobs may have the same cards.
+  GpuProbe(int count, std::string assigned, std::shared_ptr<GpuFleet> fleet)
+      : scope_{GpuUse::allocated, count}, assigned_(std::move(assigned)), fleet_(std::move(fleet)) {}
 
   // Waits for the driver to start until it has taken `patience_seconds`.
   void add_to(Sample& sample, double patience_seconds, const ListJob& list_job);
+  // What stands behind a GPU of the latest sample.
+  const GpuReader& reader_of(const GpuSample& gpu) const;
 
  private:
-  struct Inventories {
-    GpuInventory nvidia;
-    GpuInventory amd;
-  };
-
   struct Watched {
-    Watched(const std::shared_ptr<GpuDevice>& device, bool chosen, Claim claim);
+    Watched(std::shared_ptr<GpuReader> device, bool chosen, Claim claim);
 
-    GpuIdentity identity;
+    std::shared_ptr<GpuReader> reader;
+    GpuReader::Wish detail;
     bool is_chosen;
     bool has_had_job = false;
-    std::shared_ptr<std::atomic<GpuDetail>> detail = std::make_shared<std::atomic<GpuDetail>>();
-    os::BackgroundCall<GpuReading> reader;
-    GpuReading reading;
     JobShare share;
   };
 
   bool start(double patience_seconds, const ListJob& list_job);
-  void watch(const GpuInventory& inventory, const char* variable, const ListJob& list_job);
-  void read_devices();
+  std::optional<std::string> visible_devices(size_t present, const char* variable,
+                                             const ListJob& list_job) const;
+  void watch(const GpuVendor& vendor, const char* variable, const ListJob& list_job);
   void identify_users(const ListJob& list_job);
   void follow_the_job();
   size_t chosen_count() const;
   std::string problem() const;
 
   GpuScope scope_;
+  std::optional<std::string> assigned_;
   std::string root_;
   Procfs procfs_;
-  std::optional<os::BackgroundCall<Inventories>> discovery_;
+  std::shared_ptr<GpuFleet> fleet_;
   std::optional<std::string> discovery_problem_;  // set once the devices are known
   std::list<Watched> devices_;
   size_t expected_count_ = 0;
   KnownProcesses processes_;
-  double next_read_time_ = 0;
+  std::vector<int> new_strangers_;
 };
 
 }  // namespace jobperf::probe

@@ -12,6 +12,7 @@ namespace jobperf::probe {
 enum class Owner : std::uint8_t {
   job,
   stranger,
+  unconfirmed,  // a stranger that is to be looked at once more
   unseen,       // no such process is visible: it has ended
   untraceable,  // the same, where the driver's pids are not those of our PID namespace
   mps_server,   // works for its clients, which are listed themselves

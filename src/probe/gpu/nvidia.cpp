@@ -6,6 +6,7 @@
 #include "os/clock.hpp"
 #include "probe/gpu/device.hpp"
 #include "probe/gpu/nvidia_activity.hpp"
+#include "probe/gpu/nvidia_health.hpp"
 #include "probe/gpu/nvidia_users.hpp"
 #include "probe/gpu/nvml.hpp"
 
@@ -13,20 +14,6 @@ namespace jobperf::probe {
 namespace {
 
 using Nvml = std::shared_ptr<const nvml::Library>;
-
-template <class Number>
-Figure figure(nvml::Status status, Number value, double scale = 1) {
-  return status == nvml::success ? Figure(static_cast<double>(value) * scale)
-                                 : Absent{nvml::describe(status)};
-}
-
-// For a function whose last parameter takes the answer.
-template <class Number, class Function, class... Arguments>
-Figure ask(double scale, const Function& function, Arguments... arguments) {
-  Number value{};
-  const nvml::Status status = function(arguments..., &value);
-  return figure(status, value, scale);
-}
 
 // A MIG instance answers for its memory and processes, and its card for the rest.
 class NvidiaDevice final : public GpuDevice {
@@ -37,31 +24,37 @@ class NvidiaDevice final : public GpuDevice {
         nvml_(nvml),
         device_(device),
         card_(card),
-        activity_(nvml, card, mig_instance) {}
+        activity_(nvml, card, mig_instance),
+        health_(nvml, card, mig_instance) {}
 
   GpuReading read(GpuDetail detail) override {
-    GpuReading reading{.users = list_nvidia_users(*nvml_, device_, detail == GpuDetail::card_and_each_user)};
+    GpuReading reading{.users = list_nvidia_users(*nvml_, device_, detail)};
     if (detail == GpuDetail::users_only) return reading;
     auto& values = reading.values;
-    if (read_memory(values) == nvml::gpu_is_lost)
-      return GpuReading::failed(nvml::describe(nvml::gpu_is_lost));
+    const bool is_lost = read_memory(values) == nvml::gpu_is_lost;
+    if (is_lost) reading = GpuReading::failed(nvml::describe(nvml::gpu_is_lost));
+    if (detail == GpuDetail::everything) reading.health = health_.read();  // its last XID says why it is lost
+    if (is_lost) return reading;
+    Figure memory_utilization = Absent{"a MIG instance does not report it"};
 
     if (!identity().is_mig) {
       nvml::Utilization utilization{};
       const nvml::Status status = nvml_->utilization(device_, &utilization);
-      values[GpuMetric::card_utilization] = figure(status, utilization.gpu);
+      values[GpuMetric::card_utilization] = nvml::figure(status, utilization.gpu);
+      memory_utilization = nvml::figure(status, utilization.memory);
     }
+    if (reading.health) reading.health->memory_utilization_percent = memory_utilization;
     // As under WSL and in some containers.
     lists_users_ = lists_users_ || !reading.users.items.empty();
     if (!lists_users_ && reading.users.absent.empty() &&
         values[GpuMetric::card_utilization].value_or(0) > 0) {
       reading.users.absent = "the driver lists no process on this busy GPU";
     }
-    values[GpuMetric::power] = ask<unsigned>(1e-3, nvml_->milliwatts, card_);
+    values[GpuMetric::power] = nvml::ask<unsigned>(1e-3, nvml_->milliwatts, card_);
     values[GpuMetric::card_energy] = energy(values[GpuMetric::power]);
     values[GpuMetric::temperature] = temperature();
-    values[GpuMetric::sm_clock] = ask<unsigned>(1e6, nvml_->megahertz, card_, nvml::clock_sm);
-    values[GpuMetric::memory_clock] = ask<unsigned>(1e6, nvml_->megahertz, card_, nvml::clock_memory);
+    values[GpuMetric::sm_clock] = nvml::ask<unsigned>(1e6, nvml_->megahertz, card_, nvml::clock_sm);
+    values[GpuMetric::memory_clock] = nvml::ask<unsigned>(1e6, nvml_->megahertz, card_, nvml::clock_memory);
     reading.throttle_reasons = throttle_reasons();
     activity_.read(values);
     return reading;
@@ -76,15 +69,15 @@ class NvidiaDevice final : public GpuDevice {
       status = nvml_->memory(device_, &older);
       memory = {.total = older.total, .used = older.used};
     }
-    values[GpuMetric::card_memory] = figure(status, memory.used);
-    values[GpuMetric::memory_total] = figure(status, memory.total);
+    values[GpuMetric::card_memory] = nvml::figure(status, memory.used);
+    values[GpuMetric::memory_total] = nvml::figure(status, memory.total);
     return status;
   }
 
   // Cards before Volta have no counter. One source is kept to, as their zeros differ.
   Figure energy(const Figure& watts) {
     Figure counted =
-        has_energy_counter_ == false ? Figure() : ask<nvml::U64>(1e-3, nvml_->millijoules, card_);
+        has_energy_counter_ == false ? Figure() : nvml::ask<nvml::U64>(1e-3, nvml_->millijoules, card_);
     if (!has_energy_counter_) has_energy_counter_ = static_cast<bool>(counted);
     return *has_energy_counter_ ? counted : power_integral_.add(os::now(), watts);
   }
@@ -92,7 +85,7 @@ class NvidiaDevice final : public GpuDevice {
   Figure temperature() const {
     nvml::Temperature temperature;
     if (nvml_->temperature_v(card_, &temperature) == nvml::success) return temperature.celsius;
-    return ask<unsigned>(1, nvml_->temperature, card_, nvml::sensor_gpu);
+    return nvml::ask<unsigned>(1, nvml_->temperature, card_, nvml::sensor_gpu);
   }
 
   Listing<std::string> throttle_reasons() const {
@@ -119,6 +112,7 @@ class NvidiaDevice final : public GpuDevice {
   nvml::Device device_;
   nvml::Device card_;
   NvidiaActivity activity_;
+  NvidiaHealth health_;
   std::optional<bool> has_energy_counter_;
   bool lists_users_ = false;
   PowerIntegral power_integral_;

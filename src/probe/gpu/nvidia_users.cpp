@@ -50,16 +50,18 @@ void add_utilization(const nvml::Library& nvml, nvml::Device device, std::vector
     return nvml.process_utilization(device, buffer, count, since_microseconds);
   });
   std::ranges::sort(samples, {}, &nvml::ProcessUtilization::microseconds);
-  std::map<int, double> latest;
-  for (const auto& sample : samples) latest[static_cast<int>(sample.pid)] = sample.sm;
+  std::map<int, nvml::ProcessUtilization> latest;
+  for (const auto& sample : samples) latest[static_cast<int>(sample.pid)] = sample;
   const bool known = status == nvml::success || status == nvml::not_found;
-  for (auto& user : users)
-    user.utilization_percent = known ? Figure(latest[user.pid]) : Absent{nvml::describe(status)};
+  for (auto& user : users) {
+    user.utilization_percent = nvml::figure(known ? nvml::success : status, latest[user.pid].sm);
+    user.memory_utilization_percent = nvml::figure(known ? nvml::success : status, latest[user.pid].memory);
+  }
 }
 
 }  // namespace
 
-Listing<GpuUser> list_nvidia_users(const nvml::Library& nvml, nvml::Device device, bool with_utilization) {
+Listing<GpuUser> list_nvidia_users(const nvml::Library& nvml, nvml::Device device, GpuDetail detail) {
   const Absent unread{"each process's share has not been read yet"};
   std::vector<GpuUser> users;
   auto status =
@@ -78,7 +80,9 @@ Listing<GpuUser> list_nvidia_users(const nvml::Library& nvml, nvml::Device devic
                              clients);
   std::erase_if(
       users, [&](const GpuUser& user) { return std::ranges::count(clients, user.pid, &GpuUser::pid) > 0; });
-  if (with_utilization && users.size() + clients.size() > 1) add_utilization(nvml, device, users);
+  const bool must_divide = detail == GpuDetail::card_and_each_user && users.size() + clients.size() > 1;
+  if (must_divide || (detail == GpuDetail::everything && !users.empty()))
+    add_utilization(nvml, device, users);
   users.insert(users.end(), clients.begin(), clients.end());
   return {.items = users};
 }

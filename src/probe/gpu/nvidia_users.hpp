@@ -6,6 +6,6 @@
 namespace jobperf::probe {
 
 // The processes on a card or MIG instance: compute, graphics, and clients of MPS.
-Listing<GpuUser> list_nvidia_users(const nvml::Library& nvml, nvml::Device device, bool with_utilization);
+Listing<GpuUser> list_nvidia_users(const nvml::Library& nvml, nvml::Device device, GpuDetail detail);
 
 }  // namespace jobperf::probe

@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "model/figure.hpp"
+
 // The part of NVML's binary interface that jobperf uses, declared here because NVIDIA's header may not be
 // redistributed. tests/gpu/nvml_header_check.cpp holds every line of it against that header.
 namespace jobperf::nvml {
@@ -11,6 +13,7 @@ namespace jobperf::nvml {
 using Status = int;
 using Device = struct OpaqueDevice*;
 using GpmSample = struct OpaqueGpmSample*;
+using EventSet = struct OpaqueEventSet*;
 using U64 = unsigned long long;
 
 constexpr Status success = 0;
@@ -44,6 +47,40 @@ constexpr unsigned gpm_sm_activity = 2;
 constexpr unsigned gpm_sm_occupancy = 3;
 constexpr unsigned gpm_tensor = 5;
 constexpr unsigned gpm_dram = 10;
+
+constexpr int ecc_corrected = 0;
+constexpr int ecc_uncorrected = 1;
+constexpr int ecc_since_load = 0;
+constexpr U64 event_xid = 0x8;
+constexpr unsigned no_instance = ~0U;
+
+// Each counts the nanoseconds for which it held the clocks down.
+constexpr unsigned field_power_policy = 74;
+constexpr unsigned field_thermal_policy = 75;
+constexpr unsigned field_sync_boost_policy = 76;
+constexpr unsigned field_board_limit_policy = 77;
+constexpr unsigned field_low_utilization_policy = 78;
+constexpr unsigned field_reliability_policy = 79;
+constexpr int type_u64 = 3;
+constexpr int type_i64 = 4;
+
+struct FieldValue {
+  unsigned id;
+  unsigned scope;
+  long long microseconds;
+  long long latency_microseconds;
+  int type;
+  Status status;
+  U64 bits;
+};
+
+struct EventData {
+  Device device;
+  U64 type;
+  U64 data;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
 
 struct Utilization {
   unsigned gpu;
@@ -139,6 +176,12 @@ struct GpmMetrics {
   FUNCTION(mig_handle, nvmlDeviceGetMigDeviceHandleByIndex, Device, unsigned, Device*)                   \
   FUNCTION(gpu_instance, nvmlDeviceGetGpuInstanceId, Device, unsigned*)                                  \
   FUNCTION(compute_instance, nvmlDeviceGetComputeInstanceId, Device, unsigned*)                          \
+  FUNCTION(ecc_errors, nvmlDeviceGetTotalEccErrors, Device, int, int, U64*)                              \
+  FUNCTION(pcie_replays, nvmlDeviceGetPcieReplayCounter, Device, unsigned*)                              \
+  FUNCTION(field_values, nvmlDeviceGetFieldValues, Device, int, FieldValue*)                             \
+  FUNCTION(create_event_set, nvmlEventSetCreate, EventSet*)                                              \
+  FUNCTION(register_events, nvmlDeviceRegisterEvents, Device, U64, EventSet)                             \
+  FUNCTION(await_event, nvmlEventSetWait_v2, EventSet, EventData*, unsigned)                             \
   FUNCTION(gpm_support, nvmlGpmQueryDeviceSupport, Device, GpmSupport*)                                  \
   FUNCTION(gpm_allocate, nvmlGpmSampleAlloc, GpmSample*)                                                 \
   FUNCTION(gpm_sample, nvmlGpmSampleGet, Device, GpmSample)                                              \
@@ -167,5 +210,18 @@ struct Library {
 std::shared_ptr<const Library> load();
 
 std::string describe(Status status);
+
+template <class Number>
+Figure figure(Status status, Number value, double scale = 1) {
+  return status == success ? Figure(static_cast<double>(value) * scale) : Absent{describe(status)};
+}
+
+// For a function whose last parameter takes the answer.
+template <class Number, class Function, class... Arguments>
+Figure ask(double scale, const Function& function, Arguments... arguments) {
+  Number value{};
+  const Status status = function(arguments..., &value);
+  return figure(status, value, scale);
+}
 
 }  // namespace jobperf::nvml
