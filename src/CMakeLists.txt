@@ -24,3 +24,16 @@ add_executable(jobperf cli/main.cpp)
 target_link_libraries(jobperf PRIVATE jobperf_cli)
 # One file that users copy to a cluster: nothing but glibc at run time.
 target_link_options(jobperf PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
+
+option(JOBPERF_SERVICE "Build jobperfd, which needs MariaDB Connector/C" ON)
+if(JOBPERF_SERVICE)
+  find_library(MARIADB_LIBRARY mariadb PATH_SUFFIXES mariadb REQUIRED)
+  find_path(MARIADB_INCLUDE_DIR mysql.h PATH_SUFFIXES mariadb REQUIRED)
+  add_layer(site USES config http probe scheduler store view
+            LIBRARIES static_fmt nlohmann_json::nlohmann_json Threads::Threads ${MARIADB_LIBRARY})
+  target_include_directories(jobperf_site SYSTEM PRIVATE ${MARIADB_INCLUDE_DIR})
+  add_executable(jobperfd site/main.cpp)
+  target_compile_definitions(jobperfd PRIVATE JOBPERF_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(jobperfd PRIVATE jobperf_site)
+  target_link_options(jobperfd PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
+endif()

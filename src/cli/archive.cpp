@@ -7,6 +7,7 @@
 #include "analysis/recalled_report.hpp"
 #include "cli/adviser.hpp"
 #include "cli/output.hpp"
+#include "cli/site_reports.hpp"
 #include "model/job_id.hpp"
 #include "os/background_call.hpp"
 #include "os/clock.hpp"
@@ -186,8 +187,8 @@ Timeline Archive::past(const Job& job) const {
   return recording == nullptr || recording->is_clemsons ? Timeline() : recording->timeline;
 }
 
-Report Archive::report(const JobSet& set, Timelines live, size_t overview_points,
-                       Scheduler* scheduler) const {
+Report Archive::report(JobSet set, Timelines live, size_t overview_points, Scheduler* scheduler) const {
+  add_site_reports(set);
   Report report = build_report(set, std::move(live), recordings_, os::now());
   add_advice(report, scheduler);
   if (overview_points > 0) add_overview(recordings_, overview_points, report);

@@ -47,7 +47,7 @@ class Archive {
   void complete(JobSet& set, Scheduler* scheduler) const;
 
   Timeline past(const Job& job) const;
-  Report report(const JobSet& set, Timelines live, size_t overview_points, Scheduler* scheduler) const;
+  Report report(JobSet set, Timelines live, size_t overview_points, Scheduler* scheduler) const;
 
  private:
   Archive(std::shared_ptr<store::Store> store, std::string id, Arguments arguments);

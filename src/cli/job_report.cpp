@@ -1,6 +1,7 @@
 #include "cli/job_report.hpp"
 
 #include "cli/archive.hpp"
+#include "cli/site_reports.hpp"
 #include "collect/monitor.hpp"
 
 namespace jobperf::cli {
@@ -28,11 +29,15 @@ Report report_on(const std::string& id, const Arguments& arguments, Scheduler* s
     details = monitor.details();
     archive.complete(jobs, scheduler);
   } catch (const Error& error) {
-    if (archive.recordings().empty()) throw;
-    jobs = archive.jobs();
+    const bool is_recorded = !archive.recordings().empty();
+    auto remembered = is_recorded ? archive.jobs() : job_from_site_reports(id);
+    if (!remembered) throw;
+    jobs = std::move(*remembered);
     for (auto& job : jobs.jobs) {
       if (scheduler != nullptr && job.engine != "local")
-        job.notes.push_back(std::string("This is from the recording alone. ") + error.what());
+        job.notes.push_back(std::string(is_recorded ? "This is from the recording alone. "
+                                                    : "This is from jobperfd's reports alone. ") +
+                            error.what());
     }
   }
   Report report = archive.report(jobs, std::move(timelines), overview_points, scheduler);

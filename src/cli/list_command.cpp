@@ -11,6 +11,7 @@
 #include "cli/commands.hpp"
 #include "cli/job_report.hpp"
 #include "cli/output.hpp"
+#include "cli/site_reports.hpp"
 #include "model/job_id.hpp"
 #include "os/clock.hpp"
 #include "os/system.hpp"
@@ -64,6 +65,7 @@ class Lister {
       JobSet set{.id = job.id};
       set.jobs.push_back(std::move(job));
       recordings.complete(set);
+      add_site_reports(set);
       add(build_report(set, {}, recordings, os::now()));
     });
     // Not yet in accounting, or only recorded; else this says what is wrong with the id.

@@ -5,6 +5,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
+#include "view/exposition.hpp"
 #include "view/json.hpp"
 #include "view/printable.hpp"
 #include "view/prometheus.hpp"
@@ -86,7 +87,7 @@ http::Response Site::answer_owner(const http::Request& request) {
   if (!view) return sentence(503, "jobperf is still starting.");
 
   if (request.path == "/metrics") {
-    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+    return {.content_type = view::exposition_type,
             .body = view::prometheus_text(view->report),
             .is_for_the_owner = true};
   }

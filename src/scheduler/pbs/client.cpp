@@ -9,19 +9,13 @@
 #include "model/text.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
+#include "scheduler/pbs/installation.hpp"
 
 namespace jobperf::pbs {
 namespace {
 
 std::string installed_command(const std::string& name) {
-  std::string folder = os::environment_variable("PBS_EXEC");
-  if (folder.empty()) {
-    const std::string named = os::environment_variable("PBS_CONF_FILE");
-    const std::string settings = os::read_file(named.empty() ? "/etc/pbs.conf" : named).value_or("");
-    for (auto line : split(settings, '\n')) {
-      if (trim(take_until(line, '=')) == "PBS_EXEC") folder = trim(line);
-    }
-  }
+  const std::string folder = installation_setting("PBS_EXEC");
   const std::string path = folder + "/bin/" + name;
   return !folder.empty() && access(path.c_str(), X_OK) == 0 ? path : "";
 }

@@ -1,0 +1,170 @@
+#include "analysis/site_reports.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "analysis/weighted.hpp"
+#include "model/host_list.hpp"
+#include "model/job_id.hpp"
+
+namespace jobperf {
+namespace {
+
+// Without hooks, a job that leaves a node between its steps has a report for each stay.
+using Stays = std::vector<const SiteReport*>;
+
+constexpr double clock_slack_seconds = 5;
+
+double seconds_outside(const SiteReport& report, const Job& attempt) {
+  const bool is_elsewhere =
+      report.job.engine != attempt.engine ||
+      (!report.job.cluster.empty() && !attempt.cluster.empty() && report.job.cluster != attempt.cluster);
+  if (is_elsewhere || !attempt.start_time) return std::numeric_limits<double>::infinity();
+  const double middle = (report.start_time + report.end_time) / 2;
+  return std::max({0.0, *attempt.start_time - middle, middle - attempt.end_time.value_or(middle)});
+}
+
+bool has_whole_totals(const SiteReport* report) {
+  constexpr double negligible_share = 0.02;
+  return report->is_complete ||
+         report->end_time - report->totals_time < report->run_seconds() * negligible_share;
+}
+
+std::vector<GpuSummary> gpu_summaries(const Stays& stays) {
+  std::vector<GpuSummary> gpus;
+  std::map<std::string, Weighted> utilization;
+  for (const SiteReport* stay : stays) {
+    for (const auto& gpu : stay->gpus.items) {
+      auto summary = std::ranges::find(gpus, gpu.uuid, &GpuSummary::uuid);
+      if (summary == gpus.end()) summary = gpus.insert(summary, {.uuid = gpu.uuid, .model = gpu.model});
+      const Statistic& busy = gpu.gauges[GpuGauge::utilization];
+      const double weight = std::max(busy.seconds, 1e-3);
+      utilization[gpu.uuid].add(ratio(busy.mean, 1, weight), weight);
+      summary->utilization_mean_percent = utilization[gpu.uuid].ratio(1);
+      summary->utilization_peak_percent.raise_to(busy.maximum);
+      summary->memory_peak_bytes.raise_to(gpu.gauges[GpuGauge::memory].maximum);
+      summary->memory_total_bytes.raise_to(gpu.memory_total_bytes);
+      summary->energy_joules.add(gpu.energy_joules);
+      summary->is_shared = summary->is_shared || gpu.is_shared;
+    }
+  }
+  return gpus;
+}
+
+NodeAllocation allocation_of(const SiteReport& report, const Job& job) {
+  const auto known = std::ranges::find(job.nodes, report.node, &NodeAllocation::name);
+  NodeAllocation allocation = known == job.nodes.end() ? NodeAllocation{report.node} : *known;
+  if (!allocation.cores) allocation.cores = report.job.cores;
+  if (!allocation.memory_bytes) allocation.memory_bytes = report.job.memory_limit_bytes;
+  allocation.gpus = std::max(allocation.gpus, report.job.gpu_count);
+  return allocation;
+}
+
+NodeSummary summary_of(const Stays& stays, const Job& job) {
+  const auto source = [&](bool SiteReport::* is_from_cgroup) {
+    return std::ranges::all_of(stays, is_from_cgroup) ? Source::measured : Source::processes;
+  };
+  NodeSummary summary{.allocation = allocation_of(*stays.front(), job),
+                      .gpus = gpu_summaries(stays),
+                      .sources = NodeSources{"jobperfd", source(&SiteReport::cpu_is_from_cgroup),
+                                             source(&SiteReport::memory_is_from_cgroup)}};
+  for (const SiteReport* stay : stays) {
+    summary.cpu_seconds.add(stay->values[Metric::cpu]);
+    summary.memory_peak_bytes.raise_to(stay->values[Metric::memory_peak]);
+    summary.memory_peak_upper_bytes.raise_to(stay->values[Metric::memory_peak_upper]);
+    summary.oom_kills.add(stay->values[Metric::oom_kills]);
+  }
+  if (!std::ranges::all_of(stays, has_whole_totals)) {
+    summary.cpu_seconds = summary.memory_peak_bytes = summary.memory_peak_upper_bytes = summary.oom_kills =
+        Absent{"jobperfd did not see the job end"};
+  }
+  return summary;
+}
+
+void note_what_is_missing(const std::map<std::string, Stays>& nodes, Job& job) {
+  std::map<std::string, std::vector<std::string>> names_by_cause;
+  for (const auto& [name, stays] : nodes) {
+    if (std::ranges::any_of(stays, &SiteReport::has_gaps))
+      names_by_cause["jobperfd sampled only a part of the run"].push_back(name);
+    if (!stays.back()->gpus.absent.empty())
+      names_by_cause["GPU figures are missing, as " + stays.back()->gpus.absent].push_back(name);
+    for (const auto& gpu : stays.back()->gpus.items) {
+      const double faults =
+          gpu.events[GpuEvent::xid_errors].value_or(0) + gpu.events[GpuEvent::ecc_uncorrected].value_or(0);
+      if (faults > 0)
+        names_by_cause[gpu.uuid + " reported XID or double-bit ECC errors, which jobperfd's report lists"]
+            .push_back(name);
+    }
+  }
+  for (const auto& node : job.nodes) {
+    if (!nodes.contains(node.name)) names_by_cause["jobperfd has left no report"].push_back(node.name);
+  }
+  for (const auto& [cause, names] : names_by_cause)
+    job.notes.push_back(fmt::format("On {}, {}.", compress_hosts(names), cause));
+}
+
+void summarise(const std::map<std::string, Stays>& nodes, Job& job) {
+  if (nodes.empty() || !job.has_ended()) return;
+  job.node_summaries.clear();
+  double gpus = 0;
+  for (const auto& [name, stays] : nodes)
+    gpus += job.node_summaries.emplace_back(summary_of(stays, job)).allocation.gpus;
+  // Accounting counts GPUs only where it is told to.
+  if (gpus > 0 && !job.shares_gpus) job.requested.gpus.raise_to(gpus);
+  note_what_is_missing(nodes, job);
+}
+
+}  // namespace
+
+void add_site_reports(const std::vector<SiteReport>& reports, Job& job) {
+  std::vector<Job*> attempts{&job};
+  for (auto& attempt : job.earlier_attempts) attempts.push_back(&attempt);
+  std::map<Job*, std::map<std::string, Stays>> found;
+  for (const auto& report : reports) {
+    Job* nearest = *std::ranges::min_element(
+        attempts, {}, [&](const Job* attempt) { return seconds_outside(report, *attempt); });
+    if (seconds_outside(report, *nearest) <= clock_slack_seconds)
+      found[nearest][report.node].push_back(&report);
+  }
+  for (const auto& [attempt, nodes] : found) summarise(nodes, *attempt);
+}
+
+std::optional<Job> job_of_site_reports(const std::vector<SiteReport>& reports) {
+  if (reports.empty()) return std::nullopt;
+  const SiteReport& newest = *std::ranges::max_element(reports, {}, &SiteReport::end_time);
+  const Absent unknown{"the scheduler no longer knows the job"};
+  Job job{.id = newest.job.id,
+          .raw_id = short_id(newest.job.id),
+          .cluster = newest.job.cluster,
+          .engine = newest.job.engine,
+          .user = newest.job.user,
+          .uid = newest.job.uid,
+          .account = newest.job.account,
+          .partition = newest.job.partition,
+          .state = "UNKNOWN",
+          .start_time = newest.start_time,
+          .end_time = newest.end_time,
+          .requested = {unknown, unknown, unknown, unknown, unknown},
+          .cores_asked = unknown,
+          .cpu_seconds = unknown};
+  for (const auto& report : reports) {
+    if (report.end_time >= newest.start_time && report.job.cluster == job.cluster)
+      job.start_time = std::min(*job.start_time, report.start_time);
+  }
+  job.elapsed_seconds = *job.end_time - *job.start_time;
+  for (const auto& report : reports) {
+    const bool is_new = std::ranges::count(job.nodes, report.node, &NodeAllocation::name) == 0;
+    if (!is_new || report.end_time < job.start_time || report.job.cluster != job.cluster) continue;
+    const NodeAllocation& node = job.nodes.emplace_back(allocation_of(report, job));
+    job.requested.nodes.add(1);
+    job.requested.cores.add(node.cores);
+    job.requested.memory_bytes.add(node.memory_bytes);
+    job.requested.gpus.add(node.gpus);
+  }
+  return job;
+}
+
+}  // namespace jobperf

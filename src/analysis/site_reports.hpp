@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/job.hpp"
+#include "model/site_report.hpp"
+
+namespace jobperf {
+
+// Gives each ended attempt the node summaries that its reports make. Those of namesakes are passed over.
+void add_site_reports(const std::vector<SiteReport>& reports, Job& job);
+
+// What the reports alone say of the newest job among them, where the scheduler has forgotten it.
+std::optional<Job> job_of_site_reports(const std::vector<SiteReport>& reports);
+
+}  // namespace jobperf

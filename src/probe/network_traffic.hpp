@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jobperf::probe {
+
+// The whole node's, since it booted: the kernel keeps none for a job.
+struct Traffic {
+  std::string device;
+  double received_bytes = 0;
+  double sent_bytes = 0;
+};
+
+// From /proc/net/dev, without the loopback device.
+std::vector<Traffic> parse_interface_traffic(std::string_view text);
+
+// Of each InfiniBand or RoCE port, as "mlx5_0/1". RDMA passes no interface. `root` goes before /sys.
+std::vector<Traffic> read_infiniband_traffic(const std::string& root = "");
+
+}  // namespace jobperf::probe

@@ -1,0 +1,131 @@
+#include "site/gpu_tally.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "os/clock.hpp"
+#include "site/dcgm_mapping.hpp"
+
+namespace jobperf::site {
+namespace {
+
+// After a restart, those that it was found to use count for more than those that it was said to have.
+std::string gpus_to_look_for(const SiteReport& report) {
+  std::vector<std::string> uuids;
+  for (const auto& gpu : report.gpus.items) {
+    if (gpu.process_count.value_or(0) > 0) uuids.push_back(gpu.uuid);
+  }
+  return std::ssize(uuids) >= report.job.gpu_count ? join(uuids, ",") : report.job.gpu_list;
+}
+
+// By how much a card's counter has grown. It starts again when the driver is reloaded.
+double growth(Counters& counters, std::string_view name, double value) {
+  const auto known = counters.try_emplace(std::string(name), value).first;
+  return std::max(0.0, value - std::exchange(known->second, value));
+}
+
+const GpuHealth& health_of(const probe::GpuReading& reading) {
+  static const GpuHealth unknown = GpuHealth::unknown("this GPU does not report it");
+  return reading.health ? *reading.health : unknown;
+}
+
+void add_gauges(const GpuSample& sample, const GpuHealth& health, double seconds, SiteGpu& gpu) {
+  for (const auto& info : gpu_gauge_table) {
+    const auto metric = find_metric(gpu_metric_table, info.name);
+    gpu.gauges[info.metric].add(metric ? sample.values[*metric] : health.memory_utilization_percent, seconds);
+  }
+  gpu.memory_total_bytes.raise_to(sample.values[GpuMetric::memory_total]);
+  gpu.is_shared = gpu.is_shared || sample.is_shared;
+}
+
+}  // namespace
+
+GpuTally::GpuTally(const std::shared_ptr<probe::GpuFleet>& fleet, JobState& state)
+    : state_(&state), probe_(state.report.job.gpu_count, gpus_to_look_for(state.report), fleet) {}
+
+void GpuTally::read(double seconds, bool is_last, const probe::GpuProbe::ListJob& list_job) {
+  Sample sample{.last = is_last};
+  probe_.add_to(sample, 0, list_job);
+  Listing<SiteGpu>& gpus = state_->report.gpus;
+  gpus.absent = sample.gpu_problem;
+  latest_ = std::move(sample.gpus);
+  if (latest_.empty()) return;
+
+  // One that is no longer listed was a wrong guess, and its figures were never the job's.
+  auto earlier = std::exchange(gpus.items, {});
+  for (auto& latest : latest_) {
+    const probe::GpuReader& reader = probe_.reader_of(latest);
+    const auto known = std::ranges::find(earlier, latest.uuid, &SiteGpu::uuid);
+    const bool is_new = known == earlier.end();
+    if (is_new) state_->progress.gpu_counters.erase(latest.uuid);
+    SiteGpu& gpu = gpus.items.emplace_back(
+        is_new ? SiteGpu{latest.uuid, latest.model, reader.identity().index} : std::move(*known));
+    count(latest, reader.latest(), gpu);
+    latest.values[GpuMetric::energy] = gpu.energy_joules;
+    if (is_last && !is_new) continue;
+    add_gauges(latest, health_of(reader.latest()), seconds, gpu);
+    add_processes(latest, reader.latest(), seconds, gpu);
+  }
+}
+
+void GpuTally::count(const GpuSample& sample, const probe::GpuReading& reading, SiteGpu& gpu) {
+  Counters& counters = state_->progress.gpu_counters[gpu.uuid];
+  const double now = os::system_time();
+  const double last_time = counters.try_emplace("time", now).first->second;
+  gpu.counted_seconds += growth(counters, "time", now);
+  const GpuHealth& health = health_of(reading);
+  for (const auto& info : gpu_event_table) {
+    const Figure& value = health.events[info.metric];
+    gpu.events[info.metric].add(value ? growth(counters, info.name, *value) : value);
+  }
+  for (const auto& error : health.xid_errors) {
+    if (error.time > last_time && gpu.xid_errors.size() < most_listed_xid_errors)
+      gpu.xid_errors.push_back(error);
+  }
+
+  const Figure& card_joules = reading.values[GpuMetric::card_energy];
+  const Figure& job_joules = sample.values[GpuMetric::energy];
+  if (!card_joules) return gpu.energy_joules.add(card_joules);
+  const double card_growth = growth(counters, "energy", *card_joules);
+  if (!job_joules) {  // a part must not pass for the whole
+    gpu.energy_joules = job_joules;
+    return;
+  }
+  // The probe counts from its own start. While the service was down, the card went on counting.
+  std::optional<double>& before = memories_[gpu.uuid].job_joules;
+  const double unseen = gpu.is_shared || sample.is_shared ? 0 : card_growth;
+  gpu.energy_joules = before && !gpu.energy_joules
+                          ? *job_joules
+                          : gpu.energy_joules.value_or(0) + (before ? *job_joules - *before : unseen);
+  before = *job_joules;
+}
+
+void GpuTally::add_processes(const GpuSample& sample, const probe::GpuReading& reading, double seconds,
+                             SiteGpu& gpu) {
+  constexpr size_t most_listed = 64;
+  gpu.process_count.add(
+      {sample.processes.absent.empty() ? std::optional(0.0) : std::nullopt, sample.processes.absent});
+  const auto before = std::exchange(memories_[gpu.uuid].pids, {});
+  for (const auto& process : sample.processes.items) {
+    memories_[gpu.uuid].pids.insert(process.pid);
+    auto listed = std::ranges::find(gpu.processes, process.pid, &SiteGpuProcess::pid);
+    if (listed == gpu.processes.end()) {
+      if (!before.contains(process.pid)) gpu.process_count.add(1);
+      if (gpu.processes.size() >= most_listed) continue;
+      listed = gpu.processes.insert(listed, {process.pid, process.name});
+    }
+    const auto user = std::ranges::find(reading.users.items, process.pid, &probe::GpuUser::pid);
+    listed->utilization_percent.add(user->utilization_percent, seconds);
+    listed->memory_utilization_percent.add(user->memory_utilization_percent, seconds);
+    listed->memory_bytes.add(process.memory_bytes, seconds);
+  }
+}
+
+std::vector<std::string> GpuTally::dcgm_names() const {
+  std::vector<std::string> names;
+  names.reserve(latest_.size());
+  for (const auto& gpu : latest_) names.push_back(dcgm_name(probe_.reader_of(gpu).identity()));
+  return names;
+}
+
+}  // namespace jobperf::site

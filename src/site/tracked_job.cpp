@@ -1,0 +1,175 @@
+#include "site/tracked_job.hpp"
+
+#include <algorithm>
+
+#include "os/clock.hpp"
+#include "os/file.hpp"
+#include "os/system.hpp"
+
+namespace jobperf::site {
+namespace {
+
+constexpr const char* gone_ending = "gone";
+
+void fill_in(LocalJob& job, const LocalJob& more) {
+  for (const auto field : {&LocalJob::cluster, &LocalJob::user, &LocalJob::account, &LocalJob::partition}) {
+    if ((job.*field).empty()) job.*field = more.*field;
+  }
+  if (!job.uid) job.uid = more.uid;
+  if (job.user.empty() && job.uid) job.user = os::user_name(*job.uid);
+  if (!job.cores) job.cores = more.cores;
+  if (!job.memory_limit_bytes) job.memory_limit_bytes = more.memory_limit_bytes;
+}
+
+}  // namespace
+
+TrackedJob::TrackedJob(JobState state, const NodeAgent& agent, const config::Service& settings)
+    : state_(std::move(state)),
+      settings_(&settings),
+      witness_(agent.witness_file(report().job.id)),
+      host_(agent.scope(report().job.id), state_),
+      sampled_cpu_seconds_(report().values[Metric::cpu].value_or(0)) {
+  fill_in(state_.report.job, {});
+}
+
+void TrackedJob::announce(const LocalJob& job) {
+  LocalJob announced = job;
+  fill_in(announced, report().job);
+  if (announced.gpu_list != report().job.gpu_list) gpus_.reset();
+  state_.report.job = std::move(announced);
+  state_.progress.was_announced = true;
+}
+
+void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
+  auto& [report, progress] = state_;
+  if (sighting.step.spans_job) progress.has_spanning_step = progress.has_certain_end = true;
+  if (sighting.is_daemon) {
+    daemons_.insert(sighting.pid);
+    if (sighting.step.is_placeholder) host_.attach(sighting.pid);  // it may never have a child
+    return;
+  }
+  fill_in(report.job, sighting.job);
+  if (!progress.was_announced && report.job.gpu_count == 0) assign_gpus(sighting.job.gpu_list, report.job);
+  add_starter(sighting.pid, !sighting.step.is_placeholder, exits);
+}
+
+void TrackedJob::add_starter(int pid, bool works, const ExitWatch& exits) {
+  constexpr size_t most_watched = 1024;
+  if (starters_.contains(pid)) return;
+  starters_[pid] = {starters_.size() < most_watched ? exits.watch(pid) : os::Fd(), works};
+  host_.attach(pid);
+  last_scan_time_ = 0;  // it may be a monitor, whose cost is not the job's
+  if (works) state_.progress.awaits_totals = true;
+}
+
+void TrackedJob::watch_gpus(const std::shared_ptr<probe::GpuFleet>& fleet) {
+  gpus_.emplace(fleet, state_);
+  if (report().gpus.items.empty()) read_gpus(0, false);  // where its counters start
+}
+
+void TrackedJob::processes_ended(const std::vector<int>& pids) {
+  size_t ended = 0;
+  for (const int pid : pids) ended += starters_.erase(pid);
+  if (ended == 0) return;
+  state_.progress.last_seen_time = os::system_time();
+  read_totals_after_exit();
+}
+
+void TrackedJob::read_totals_after_exit() {
+  const bool works = std::ranges::any_of(starters_, [](const auto& starter) { return starter.second.works; });
+  if (!host_.read(works ? probe::Effort::routine : probe::Effort::last) || works) return;
+  // Without a cgroup, only the daemon that reaped a process still has its CPU time.
+  const auto lives = [](int pid) { return os::exists("/proc/" + std::to_string(pid)); };
+  if (report().cpu_is_from_cgroup || (!daemons_.empty() && std::ranges::all_of(daemons_, lives)))
+    state_.progress.awaits_totals = false;
+}
+
+void TrackedJob::check_presence(JobFinder& finder, const ExitWatch& exits) {
+  Progress& progress = state_.progress;
+  if (std::erase_if(starters_, [&](const auto& starter) { return !finder.lists(starter.first); }) > 0)
+    read_totals_after_exit();
+  std::erase_if(daemons_, [&](int pid) { return !finder.lists(pid); });
+  if (!has_processes() && !progress.has_spanning_step) {
+    if (const auto pid = finder.attached_process(host_.scope())) add_starter(*pid, true, exits);
+  }
+
+  const bool is_witnessed = !progress.has_spanning_step && !witness_.empty() && os::exists(witness_);
+  progress.has_certain_end = progress.has_certain_end || is_witnessed;
+  if (has_processes() || is_witnessed) {
+    progress.last_seen_time = os::system_time();
+    as_last_seen_.reset();
+  } else if (!as_last_seen_) {
+    as_last_seen_ = close(progress.last_seen_time, gone_ending);
+  }
+}
+
+void TrackedJob::scan_processes() {
+  host_.read(probe::Effort::thorough);
+  last_scan_time_ = os::system_time();
+}
+
+// After a pause of the service, a reading stands for no more than usual.
+double TrackedJob::seconds_since_sample(double time) const {
+  const double seconds = std::max(0.0, time - report().end_time);
+  return seconds > 2 * settings_->interval_seconds ? settings_->interval_seconds : seconds;
+}
+
+void TrackedJob::sample() {
+  constexpr double shortest_rate_seconds = 0.5;
+  SiteReport& report = state_.report;
+  const double now = os::system_time();
+  if (now >= report.end_time && now - report.end_time < shortest_rate_seconds) return;
+  const double seconds = seconds_since_sample(now);
+  host_.read(probe::Effort::routine);
+  if (const Figure& cpu = report.values[Metric::cpu]; cpu && now > report.end_time) {
+    report.cores.add((*cpu - std::exchange(sampled_cpu_seconds_, *cpu)) / (now - report.end_time),
+                     now - report.end_time);
+    report.memory_bytes.add(report.values[Metric::memory], seconds);
+  }
+  report.sampled_seconds += seconds;
+  report.end_time = std::max(now, report.start_time);
+  read_gpus(seconds, false);
+}
+
+void TrackedJob::read_gpus(double seconds, bool is_last) {
+  if (gpus_) gpus_->read(seconds, is_last, [&] { return host_.processes(); });
+}
+
+SiteReport TrackedJob::close(double end_time, const char* ending) {
+  constexpr double just_now_seconds = 2;
+  const bool has_just_ended = os::system_time() - end_time < just_now_seconds;
+  if (has_just_ended) read_gpus(0, true);
+
+  SiteReport closed = report();
+  const double tail_seconds = end_time - closed.end_time;
+  const bool was_watched = has_just_ended || !state_.progress.awaits_totals;
+  if (was_watched && closed.values[Metric::cpu] && tail_seconds > 0 &&
+      tail_seconds < 2 * settings_->interval_seconds)
+    closed.sampled_seconds += tail_seconds;
+  closed.end_time = std::max(end_time, closed.start_time);
+  closed.sampled_seconds = std::min(closed.sampled_seconds, closed.run_seconds());
+  closed.ending = ending;
+  closed.is_complete =
+      closed.values[Metric::cpu] && !state_.progress.awaits_totals && !state_.progress.has_lost_totals;
+  if (const Figure mean = ratio(closed.values[Metric::cpu], closed.run_seconds());
+      mean && closed.is_complete) {
+    closed.cores.add(mean, 0);
+    closed.cores.mean = mean;
+  }
+  return closed;
+}
+
+SiteReport TrackedJob::close_unannounced() {
+  return as_last_seen_ ? *as_last_seen_ : close(state_.progress.last_seen_time, gone_ending);
+}
+
+bool TrackedJob::is_overdue() const {
+  constexpr double epilog_delay_seconds = 10;
+  const Progress& progress = state_.progress;
+  double patience_seconds = settings_->forget_seconds;
+  if (progress.has_certain_end)
+    patience_seconds = progress.was_announced ? std::min(epilog_delay_seconds, patience_seconds) : 0;
+  return as_last_seen_ && os::system_time() - progress.last_seen_time >= patience_seconds;
+}
+
+}  // namespace jobperf::site

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "config/config.hpp"
+#include "site/checkpoint.hpp"
+#include "site/exit_watch.hpp"
+#include "site/gpu_tally.hpp"
+#include "site/host_tally.hpp"
+#include "site/job_finder.hpp"
+
+namespace jobperf::site {
+
+// One job's stay on this node: whether it is still there, and when to read it.
+class TrackedJob {
+ public:
+  TrackedJob(JobState state, const NodeAgent& agent, const config::Service& settings);
+  TrackedJob(const TrackedJob&) = delete;
+  TrackedJob& operator=(const TrackedJob&) = delete;
+  ~TrackedJob() = default;
+
+  const JobState& state() const { return state_; }
+  const SiteReport& report() const { return state_.report; }
+  const GpuTally* gpus() const { return gpus_ ? &*gpus_ : nullptr; }
+  bool has_processes() const { return !starters_.empty() || !daemons_.empty(); }
+  double last_scan_time() const { return last_scan_time_; }
+
+  // A prolog's word overrides that of the job's processes.
+  void announce(const LocalJob& job);
+  void add(const Sighting& sighting, const ExitWatch& exits);
+  bool lacks_gpu_tally() const { return !gpus_ && report().job.gpu_count > 0; }
+  void watch_gpus(const std::shared_ptr<probe::GpuFleet>& fleet);
+  // Reads the totals at once if any of them was its own.
+  void processes_ended(const std::vector<int>& pids);
+  // After each look for processes.
+  void check_presence(JobFinder& finder, const ExitWatch& exits);
+
+  void scan_processes();
+  void sample();
+
+  SiteReport close(double end_time, const char* ending);
+  // As it was when it was last seen.
+  SiteReport close_unannounced();
+  // It has been gone for too long to wait for its epilog.
+  bool is_overdue() const;
+
+ private:
+  struct Starter {
+    os::Fd exit_notice;
+    bool works = false;
+  };
+
+  void add_starter(int pid, bool works, const ExitWatch& exits);
+  void read_totals_after_exit();
+  double seconds_since_sample(double time) const;
+  void read_gpus(double seconds, bool is_last);
+
+  JobState state_;
+  const config::Service* settings_;
+  std::string witness_;
+  HostTally host_;
+  std::optional<GpuTally> gpus_;
+  std::map<int, Starter> starters_;  // the processes that the scheduler started, by pid
+  std::set<int> daemons_;
+  std::optional<SiteReport> as_last_seen_;  // while nothing shows that it is there
+  double last_scan_time_ = 0;
+  double sampled_cpu_seconds_;  // at the report's end_time
+};
+
+}  // namespace jobperf::site

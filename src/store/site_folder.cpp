@@ -1,0 +1,57 @@
+#include "store/site_folder.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "model/job_id.hpp"
+#include "model/units.hpp"
+#include "os/file.hpp"
+#include "os/system.hpp"
+#include "store/site_report_json.hpp"
+
+namespace jobperf::store {
+namespace {
+
+std::string as_file_name(std::string name) {
+  std::ranges::replace(name, '/', '_');
+  return name.starts_with('.') ? "_" + name : name;
+}
+
+}  // namespace
+
+SiteFile site_file_of(const SiteReport& report) {
+  std::string time = format_rfc3339(report.start_time);
+  std::erase_if(time, [](char letter) { return letter == '-' || letter == ':'; });
+  return {as_file_name(report.job.user), as_file_name(short_id(report.job.id)),
+          as_file_name(report.node) + "-" + time};
+}
+
+SiteReports read_site_reports(const std::string& folder, const std::string& user, const std::string& raw_id) {
+  constexpr size_t largest_report_bytes = size_t{4} << 20U;
+  const std::string user_folder = folder + "/" + as_file_name(user);
+  const std::string job_folder = user_folder + "/" + as_file_name(short_id(raw_id)) + "/";
+  const auto names = os::list_names(job_folder);
+  // Anyone may make a folder there, under any name.
+  struct stat status{};
+  if (names.empty() || lstat(user_folder.c_str(), &status) != 0 || os::user_name(status.st_uid) != user)
+    return {};
+
+  SiteReports found;
+  for (const auto& name : names) {
+    if (!name.ends_with(".json")) continue;
+    try {
+      found.reports.push_back(
+          parse_site_report(os::read_ordinary_file(job_folder + name, largest_report_bytes)));
+    } catch (const std::runtime_error& error) {
+      std::string cause = error.what();
+      if (!cause.ends_with('.')) cause += '.';
+      found.problems.push_back(
+          ("The report " + job_folder).append(name).append(" is left out: ").append(cause));
+    }
+  }
+  return found;
+}
+
+}  // namespace jobperf::store

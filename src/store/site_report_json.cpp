@@ -1,0 +1,242 @@
+#include "store/site_report_json.hpp"
+
+#include <cmath>
+#include <ctime>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+
+namespace jobperf::store {
+namespace {
+
+using ReportJson = nlohmann::ordered_json;
+constexpr int site_report_schema = 1;
+
+// The layout, for writing and reading alike.
+
+void lay_out_statistic(auto& value, auto& io) {
+  io.figure("minimum", value.minimum);
+  io.figure("mean", value.mean);
+  io.figure("maximum", value.maximum);
+  io.figure("latest", value.latest);
+  io.number("seconds", value.seconds);
+}
+
+void lay_out_gpu(auto& gpu, auto& io) {
+  io.plain("uuid", gpu.uuid);
+  io.plain("model", gpu.model);
+  io.plain("index", gpu.index);
+  io.plain("shared", gpu.is_shared);
+  io.figure("memory_total_bytes", gpu.memory_total_bytes);
+  for (const auto& info : gpu_gauge_table) io.statistic(info.name, gpu.gauges[info.metric]);
+  io.number("counted_seconds", gpu.counted_seconds);
+  io.figure("energy_joules", gpu.energy_joules);
+  for (const auto& info : gpu_event_table) io.figure(info.name, gpu.events[info.metric]);
+  io.list("xids", gpu.xid_errors, [](auto& error, auto& item) {
+    item.time("time", error.time);
+    item.plain("code", error.code);
+  });
+  io.figure("process_count", gpu.process_count);
+  io.list("processes", gpu.processes, [](auto& process, auto& item) {
+    item.plain("pid", process.pid);
+    item.plain("name", process.name);
+    item.statistic("utilization_percent", process.utilization_percent);
+    item.statistic("memory_utilization_percent", process.memory_utilization_percent);
+    item.statistic("memory_bytes", process.memory_bytes);
+  });
+}
+
+void lay_out_report(auto& report, auto& io) {
+  io.plain("engine", report.job.engine);
+  io.plain("job_id", report.job.id);
+  io.plain("cluster", report.job.cluster);
+  io.uid("uid", report.job.uid);
+  io.plain("user", report.job.user);
+  io.plain("account", report.job.account);
+  io.plain("partition", report.job.partition);
+  io.plain("node", report.node);
+  io.time("start_time", report.start_time);
+  io.time("end_time", report.end_time);
+  io.plain("ending", report.ending);
+  io.number("sampled_seconds", report.sampled_seconds);
+  io.time("totals_time", report.totals_time);
+  io.plain("complete", report.is_complete);
+  io.plain("method", report.method);
+  io.plain("cpu_from_cgroup", report.cpu_is_from_cgroup);
+  io.plain("memory_from_cgroup", report.memory_is_from_cgroup);
+  io.figure("cores", report.job.cores);
+  io.figure("memory_limit_bytes", report.job.memory_limit_bytes);
+  for (const auto& info : metric_table) {
+    if (info.kind != MetricKind::gauge) io.figure(info.name, report.values[info.metric]);
+  }
+  io.statistic("cores_used", report.cores);
+  io.statistic("memory_bytes", report.memory_bytes);
+  io.plain("gpu_count", report.job.gpu_count);
+  io.plain("gpus_assigned", report.job.gpu_list);
+  io.plain("gpu_problem", report.gpus.absent);
+  io.list("gpus", report.gpus.items, [](auto& gpu, auto& item) { lay_out_gpu(gpu, item); });
+}
+
+class ReportWriter {
+ public:
+  ReportWriter(ReportJson& object, std::string path, ReportJson& reasons)
+      : object_(&object), path_(std::move(path)), reasons_(&reasons) {}
+
+  void plain(std::string_view key, ReportJson value) { (*object_)[std::string(key)] = std::move(value); }
+  void time(std::string_view key, double time) { plain(key, format_rfc3339(time)); }
+  void uid(std::string_view key, std::optional<std::int64_t> uid) {
+    uid ? plain(key, *uid) : absent(key, "no hook or process told whose job it is");
+  }
+  void figure(std::string_view key, const Figure& figure) {
+    figure ? number(key, *figure) : absent(key, figure.reason());
+  }
+
+  void number(std::string_view key, double number) {
+    constexpr double largest_exact_integer = 9e15;
+    constexpr double finest_matters_below = 1e6;
+    const double value =
+        std::abs(number) < finest_matters_below ? std::round(number * 1e4) / 1e4 : std::round(number);
+    const bool is_whole = value == std::floor(value) && std::abs(value) < largest_exact_integer;
+    plain(key, is_whole ? ReportJson(std::llround(value)) : ReportJson(value));
+  }
+
+  void statistic(std::string_view key, const Statistic& value) {
+    if (!value.mean) return absent(key, value.mean.reason());
+    ReportWriter inner((*object_)[std::string(key)], path_ + std::string(key) + ".", *reasons_);
+    lay_out_statistic(value, inner);
+  }
+
+  void list(std::string_view key, const auto& items, const auto& lay_out) {
+    ReportJson& entries = (*object_)[std::string(key)] = ReportJson::array();
+    for (const auto& item : items) {
+      const std::string path = path_ + std::string(key) + "." + std::to_string(entries.size()) + ".";
+      ReportWriter inner(entries.emplace_back(), path, *reasons_);
+      lay_out(item, inner);
+    }
+  }
+
+ private:
+  void absent(std::string_view key, const std::string& reason) {
+    plain(key, nullptr);
+    (*reasons_)[path_ + std::string(key)] = reason;
+  }
+
+  ReportJson* object_;
+  std::string path_;
+  ReportJson* reasons_;
+};
+
+class ReportReader {
+ public:
+  ReportReader(const ReportJson& object, std::string path, const ReportJson& reasons)
+      : object_(&object), path_(std::move(path)), reasons_(&reasons) {}
+
+  void plain(std::string_view key, std::string& value) const { value = typed(key, &ReportJson::is_string); }
+  void plain(std::string_view key, bool& value) const { value = typed(key, &ReportJson::is_boolean); }
+  void plain(std::string_view key, int& value) const {
+    value = static_cast<int>(up_to(key, std::numeric_limits<int>::max()));
+  }
+  void number(std::string_view key, double& value) const { value = up_to(key, largest_figure); }
+
+  void uid(std::string_view key, std::optional<std::int64_t>& uid) const {
+    if (has(key)) uid = std::llround(up_to(key, std::numeric_limits<std::uint32_t>::max() - 1));
+  }
+
+  void time(std::string_view key, double& time) const {
+    const std::string text = typed(key, &ReportJson::is_string);
+    std::tm calendar{};
+    const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &calendar);
+    if (rest == nullptr || !text.ends_with('Z')) refuse(key);
+    std::string_view fraction = rest;
+    time = static_cast<double>(timegm(&calendar));
+    if (fraction.starts_with('.'))
+      time += parse_number("0" + std::string(take_until(fraction, 'Z'))).value_or(0);
+    if (time < 0 || time > largest_time) refuse(key);
+  }
+
+  void figure(std::string_view key, Figure& figure) const {
+    figure = has(key) ? Figure(up_to(key, largest_figure)) : Absent{reason(key)};
+  }
+
+  void statistic(std::string_view key, Statistic& value) const {
+    value = Statistic::absent(reason(key));
+    if (!has(key)) return;
+    const ReportReader inner(typed(key, &ReportJson::is_object), path_ + std::string(key) + ".", *reasons_);
+    lay_out_statistic(value, inner);
+  }
+
+  void list(std::string_view key, auto& items, const auto& lay_out) const {
+    for (const auto& entry : typed(key, &ReportJson::is_array)) {
+      const ReportReader inner(entry, path_ + std::string(key) + "." + std::to_string(items.size()) + ".",
+                               *reasons_);
+      lay_out(items.emplace_back(), inner);
+    }
+  }
+
+ private:
+  static constexpr double largest_figure = 1e21;
+  static constexpr double largest_time = 1e11;
+
+  [[noreturn]] void refuse(std::string_view key) const {
+    throw Error("its " + path_ + std::string(key) + " is missing or malformed");
+  }
+
+  bool has(std::string_view key) const {
+    const auto found = object_->find(std::string(key));
+    return found != object_->end() && !found->is_null();
+  }
+
+  const ReportJson& typed(std::string_view key, bool (ReportJson::*is_right)() const noexcept) const {
+    const auto found = object_->find(std::string(key));
+    if (found == object_->end() || !(*found.*is_right)()) refuse(key);
+    return *found;
+  }
+
+  double up_to(std::string_view key, double highest) const {
+    const double value = typed(key, &ReportJson::is_number);
+    if (value < 0 || value > highest) refuse(key);
+    return value;
+  }
+
+  std::string reason(std::string_view key) const {
+    const auto found = reasons_->find(path_ + std::string(key));
+    return found != reasons_->end() && found->is_string() ? found->get<std::string>() : "the report lacks it";
+  }
+
+  const ReportJson* object_;
+  std::string path_;
+  const ReportJson* reasons_;
+};
+
+}  // namespace
+
+std::string to_json(const SiteReport& report) {
+  ReportJson json{{"schema", site_report_schema}};
+  ReportJson reasons = ReportJson::object();
+  ReportWriter writer(json, "", reasons);
+  lay_out_report(report, writer);
+  json["absent"] = std::move(reasons);
+  constexpr bool ascii_only = true;
+  return json.dump(-1, ' ', ascii_only, ReportJson::error_handler_t::replace) + "\n";
+}
+
+SiteReport parse_site_report(std::string_view text) {
+  // Copying a deep value would overflow the stack.
+  constexpr int deepest = 16;
+  const auto keep = [](int depth, ReportJson::parse_event_t /*event*/, ReportJson& /*value*/) {
+    return depth <= deepest;
+  };
+  const auto json = ReportJson::parse(text, keep, false);
+  if (!json.is_object() || !json.contains("schema") || !json.contains("absent"))
+    throw Error("it is no report of jobperfd's");
+  if (json["schema"] != site_report_schema) throw Error("it is from a later version of jobperfd");
+  SiteReport report = unsampled_report({}, "", 0);
+  const ReportReader reader(json, "", json["absent"]);
+  lay_out_report(report, reader);
+  return report;
+}
+
+}  // namespace jobperf::store
