@@ -29,12 +29,20 @@ const GpuHealth& health_of(const probe::GpuReading& reading) {
   return reading.health ? *reading.health : unknown;
 }
 
+SiteGpu unread_gpu(const probe::GpuIdentity& identity) {
+  SiteGpu gpu{.uuid = identity.uuid,
+              .model = identity.model,
+              .index = identity.index,
+              .process_count = Absent{never_sampled}};
+  for (const auto& info : gpu_gauge_table) gpu.gauges[info.metric] = Statistic::absent(never_sampled);
+  return gpu;
+}
+
 void add_gauges(const GpuSample& sample, const GpuHealth& health, double seconds, SiteGpu& gpu) {
   for (const auto& info : gpu_gauge_table) {
     const auto metric = find_metric(gpu_metric_table, info.name);
     gpu.gauges[info.metric].add(metric ? sample.values[*metric] : health.memory_utilization_percent, seconds);
   }
-  gpu.memory_total_bytes.raise_to(sample.values[GpuMetric::memory_total]);
   gpu.is_shared = gpu.is_shared || sample.is_shared;
 }
 
@@ -43,8 +51,8 @@ void add_gauges(const GpuSample& sample, const GpuHealth& health, double seconds
 GpuTally::GpuTally(const std::shared_ptr<probe::GpuFleet>& fleet, JobState& state)
     : state_(&state), probe_(state.report.job.gpu_count, gpus_to_look_for(state.report), fleet) {}
 
-void GpuTally::read(double seconds, bool is_last, const probe::GpuProbe::ListJob& list_job) {
-  Sample sample{.last = is_last};
+void GpuTally::read(Reading purpose, double seconds, const probe::GpuProbe::ListJob& list_job) {
+  Sample sample{.last = purpose == Reading::last};
   probe_.add_to(sample, 0, list_job);
   Listing<SiteGpu>& gpus = state_->report.gpus;
   gpus.absent = sample.gpu_problem;
@@ -58,11 +66,11 @@ void GpuTally::read(double seconds, bool is_last, const probe::GpuProbe::ListJob
     const auto known = std::ranges::find(earlier, latest.uuid, &SiteGpu::uuid);
     const bool is_new = known == earlier.end();
     if (is_new) state_->progress.gpu_counters.erase(latest.uuid);
-    SiteGpu& gpu = gpus.items.emplace_back(
-        is_new ? SiteGpu{latest.uuid, latest.model, reader.identity().index} : std::move(*known));
+    SiteGpu& gpu = gpus.items.emplace_back(is_new ? unread_gpu(reader.identity()) : std::move(*known));
     count(latest, reader.latest(), gpu);
     latest.values[GpuMetric::energy] = gpu.energy_joules;
-    if (is_last && !is_new) continue;
+    gpu.memory_total_bytes.raise_to(latest.values[GpuMetric::memory_total]);
+    if (purpose != Reading::sample) continue;
     add_gauges(latest, health_of(reader.latest()), seconds, gpu);
     add_processes(latest, reader.latest(), seconds, gpu);
   }
@@ -103,8 +111,8 @@ void GpuTally::count(const GpuSample& sample, const probe::GpuReading& reading, 
 void GpuTally::add_processes(const GpuSample& sample, const probe::GpuReading& reading, double seconds,
                              SiteGpu& gpu) {
   constexpr size_t most_listed = 64;
-  gpu.process_count.add(
-      {sample.processes.absent.empty() ? std::optional(0.0) : std::nullopt, sample.processes.absent});
+  if (!gpu.process_count)
+    gpu.process_count = sample.processes.absent.empty() ? Figure(0) : Absent{sample.processes.absent};
   const auto before = std::exchange(memories_[gpu.uuid].pids, {});
   for (const auto& process : sample.processes.items) {
     memories_[gpu.uuid].pids.insert(process.pid);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -16,8 +18,10 @@ class GpuTally {
  public:
   GpuTally(const std::shared_ptr<probe::GpuFleet>& fleet, JobState& state);
 
-  // The readings stand for that many seconds. The last one, of a job that has gone, only closes its counters.
-  void read(double seconds, bool is_last, const probe::GpuProbe::ListJob& list_job);
+  // The first and the last only mark the counters: the gauges then show other jobs, or none.
+  enum class Reading : std::uint8_t { first, sample, last };
+  // A sample stands for that many seconds.
+  void read(Reading purpose, double seconds, const probe::GpuProbe::ListJob& list_job);
 
   // In the order of the report's GPUs, with their energy since the job began.
   const std::vector<GpuSample>& latest() const { return latest_; }

@@ -106,7 +106,8 @@ void JobFinder::examine_child(const probe::ProcessStat& process, const NodeAgent
   LocalJob job = agent.job_of_process(variables);
   job.id = step->job_id;
   job.uid = uid;
-  sightings_.push_back({&agent, *step, std::move(job), process.pid, false, start_time_of(process)});
+  sightings_.push_back({&agent, *step, std::move(job), process.pid, false, start_time_of(process),
+                        agent.has_daemon_per_step() ? process.parent : 0});
 }
 
 std::optional<int> JobFinder::attached_process(const JobScope& scope) {

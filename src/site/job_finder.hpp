@@ -18,6 +18,7 @@ struct Sighting {
   int pid = 0;
   bool is_daemon = false;
   double start_time = 0;
+  int reaper = 0;  // its parent, if that is the daemon of this step alone
 };
 
 // Finds the jobs on this node from its processes. Each is examined once, so a look costs little more than

@@ -50,47 +50,53 @@ void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
   }
   fill_in(report.job, sighting.job);
   if (!progress.was_announced && report.job.gpu_count == 0) assign_gpus(sighting.job.gpu_list, report.job);
-  add_starter(sighting.pid, !sighting.step.is_placeholder, exits);
+  add_starter(sighting.pid, {.works = !sighting.step.is_placeholder, .reaper = sighting.reaper}, exits);
 }
 
-void TrackedJob::add_starter(int pid, bool works, const ExitWatch& exits) {
+void TrackedJob::add_starter(int pid, Starter starter, const ExitWatch& exits) {
   constexpr size_t most_watched = 1024;
   if (starters_.contains(pid)) return;
-  starters_[pid] = {starters_.size() < most_watched ? exits.watch(pid) : os::Fd(), works};
+  if (starters_.size() < most_watched) starter.exit_notice = exits.watch(pid);
   host_.attach(pid);
   last_scan_time_ = 0;  // it may be a monitor, whose cost is not the job's
-  if (works) state_.progress.awaits_totals = true;
+  if (starter.works) state_.progress.awaits_totals = true;
+  starters_[pid] = std::move(starter);
 }
 
 void TrackedJob::watch_gpus(const std::shared_ptr<probe::GpuFleet>& fleet) {
   gpus_.emplace(fleet, state_);
-  if (report().gpus.items.empty()) read_gpus(0, false);  // where its counters start
+  if (report().gpus.items.empty()) read_gpus(GpuTally::Reading::first);
 }
 
 void TrackedJob::processes_ended(const std::vector<int>& pids) {
-  size_t ended = 0;
-  for (const int pid : pids) ended += starters_.erase(pid);
-  if (ended == 0) return;
-  state_.progress.last_seen_time = os::system_time();
-  read_totals_after_exit();
+  if (end_starters(pids)) state_.progress.last_seen_time = os::system_time();
 }
 
-void TrackedJob::read_totals_after_exit() {
+bool TrackedJob::end_starters(const std::vector<int>& pids) {
+  std::set<int> reapers;
+  for (const int pid : pids) {
+    if (const auto ended = starters_.extract(pid)) reapers.insert(ended.mapped().reaper);
+  }
+  if (reapers.empty()) return false;
   const bool works = std::ranges::any_of(starters_, [](const auto& starter) { return starter.second.works; });
-  if (!host_.read(works ? probe::Effort::routine : probe::Effort::last) || works) return;
+  if (!host_.read(works ? probe::Effort::routine : probe::Effort::last) || works) return true;
   // Without a cgroup, only the daemon that reaped a process still has its CPU time.
   const auto lives = [](int pid) { return os::exists("/proc/" + std::to_string(pid)); };
-  if (report().cpu_is_from_cgroup || (!daemons_.empty() && std::ranges::all_of(daemons_, lives)))
+  if (report().cpu_is_from_cgroup || std::ranges::all_of(reapers, lives))
     state_.progress.awaits_totals = false;
+  return true;
 }
 
 void TrackedJob::check_presence(JobFinder& finder, const ExitWatch& exits) {
   Progress& progress = state_.progress;
-  if (std::erase_if(starters_, [&](const auto& starter) { return !finder.lists(starter.first); }) > 0)
-    read_totals_after_exit();
+  std::vector<int> unnoticed;
+  for (const auto& [pid, starter] : starters_) {
+    if (!finder.lists(pid)) unnoticed.push_back(pid);
+  }
+  end_starters(unnoticed);
   std::erase_if(daemons_, [&](int pid) { return !finder.lists(pid); });
   if (!has_processes() && !progress.has_spanning_step) {
-    if (const auto pid = finder.attached_process(host_.scope())) add_starter(*pid, true, exits);
+    if (const auto pid = finder.attached_process(host_.scope())) add_starter(*pid, {.works = true}, exits);
   }
 
   const bool is_witnessed = !progress.has_spanning_step && !witness_.empty() && os::exists(witness_);
@@ -128,17 +134,17 @@ void TrackedJob::sample() {
   }
   report.sampled_seconds += seconds;
   report.end_time = std::max(now, report.start_time);
-  read_gpus(seconds, false);
+  read_gpus(GpuTally::Reading::sample, seconds);
 }
 
-void TrackedJob::read_gpus(double seconds, bool is_last) {
-  if (gpus_) gpus_->read(seconds, is_last, [&] { return host_.processes(); });
+void TrackedJob::read_gpus(GpuTally::Reading purpose, double seconds) {
+  if (gpus_) gpus_->read(purpose, seconds, [&] { return host_.processes(); });
 }
 
 SiteReport TrackedJob::close(double end_time, const char* ending) {
   constexpr double just_now_seconds = 2;
   const bool has_just_ended = os::system_time() - end_time < just_now_seconds;
-  if (has_just_ended) read_gpus(0, true);
+  if (has_just_ended) read_gpus(GpuTally::Reading::last);
 
   SiteReport closed = report();
   const double tail_seconds = end_time - closed.end_time;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <vector>
 
 #include "config/config.hpp"
 #include "site/checkpoint.hpp"
@@ -51,12 +52,13 @@ class TrackedJob {
   struct Starter {
     os::Fd exit_notice;
     bool works = false;
+    int reaper = 0;
   };
 
-  void add_starter(int pid, bool works, const ExitWatch& exits);
-  void read_totals_after_exit();
+  void add_starter(int pid, Starter starter, const ExitWatch& exits);
+  bool end_starters(const std::vector<int>& pids);
   double seconds_since_sample(double time) const;
-  void read_gpus(double seconds, bool is_last);
+  void read_gpus(GpuTally::Reading purpose, double seconds = 0);
 
   JobState state_;
   const config::Service* settings_;

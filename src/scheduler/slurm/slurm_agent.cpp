@@ -2,6 +2,7 @@
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "scheduler/node_agent.hpp"
 #include "scheduler/slurm/sampler_step.hpp"
 
@@ -61,6 +62,12 @@ class SlurmAgent final : public NodeAgent {
     const std::string visible = process.word("CUDA_VISIBLE_DEVICES", longest_slurm_gpu_list);
     if (job.gpu_count > 0 && (contains(visible, "GPU-") || contains(visible, "MIG-")))
       assign_gpus(visible, job);
+    if (is_step) return job;  // it may have asked for a part of the memory
+    const auto per_core = process.integer("SLURM_MEM_PER_CPU");
+    const double mebibytes = per_core
+                                 ? static_cast<double>(*per_core) * job.cores.value_or(0)
+                                 : static_cast<double>(process.integer("SLURM_MEM_PER_NODE").value_or(0));
+    if (mebibytes > 0) job.memory_limit_bytes = mebibytes * mib;
     return job;
   }
 

@@ -1,0 +1,85 @@
+"""jobperfd on PBS, and on Slurm without cgroups, accounting or whole GPUs. With LAB_PBS, the PBS is real."""
+
+import os
+from contextlib import contextmanager
+
+import pytest
+
+from support.gpus import process
+from support.pbs_cluster import PbsCluster
+from support.product import GIB, about_cpu, about_memory, eventually
+from support.site import Site
+
+
+@contextmanager
+def started(site, **options):
+    try:
+        site.up(with_database=False, **options)
+        yield site
+    finally:
+        site.down()
+
+
+def test_without_cgroups_it_sums_the_processes():
+    with started(Site("linuxproc")) as site:
+        job = site.cluster.finish("srun load memory=200 cpu=2 fork=3 sleep=2", "-N2 --mem=1G")
+        for node in ("n1", "n2"):
+            report = site.report(job, node)
+            assert report["method"] == "processes"
+            assert report["cpu_seconds"] == pytest.approx(2, abs=0.2)
+            assert report["memory_peak_bytes"] == about_memory(200)
+        assert site.report(job)["memory_limit_bytes"] == GIB
+
+
+def test_jobs_on_shards_of_one_card_get_their_own_shares():
+    with started(Site("mixed")) as site:
+        site.has_cards(process("sleep=601", 2, sm=3) | {"card": 0}, process("sleep=602", 1, sm=6) | {"card": 0})
+        alices = site.cluster.submit("load sleep=601", "-w n1 --gres=shard:1")
+        bobs = site.cluster.submit("load sleep=602", "-w n1 --gres=shard:1", user="bob")
+
+        def share(job):
+            metrics = site.metrics("n1", job_id=job, gpu="GPU-n1-0")
+            return metrics.get("jobperf_job_gpu_utilization_percent"), metrics.get("jobperf_job_gpu_memory_bytes")
+
+        eventually(lambda: (share(alices), share(bobs)) == ((3, 2 * GIB), (6, GIB)))
+        assert site.root("cat /run/dcgm-jobs/0", host="n1").split() == [alices, bobs]
+
+
+@pytest.mark.parametrize("kind", ["pbs", "pbs-cgroup"])
+def test_pbs_jobs_on_both_nodes(kind):
+    with started(Site(cluster=PbsCluster(kind)), with_hooks=False) as site:
+        cluster = site.cluster
+        site.has_cards(process("memory=200", 2, sm=20) | {"card": 1})
+        if os.environ.get("LAB_PBS"):
+            hook = site.shipped("pbs/jobperfd_hook.py")
+            for line in hook.read_text().splitlines():
+                if line.startswith("qmgr"):
+                    site.root(line.replace("/usr/share/jobperf/pbs/jobperfd_hook.py", str(hook)))
+            for node in ("n1", "n2"):
+                eventually(lambda node=node: site.root("ls /run/pbs/mom_priv/hooks", host=node).count("jobperfd") > 1)
+        site.root("qmgr -c 'set server job_history_enable = false'")
+        job = cluster.submit(
+            f"{cluster.task('memory=100 cpu=1 sleep=3')} & load memory=200 cpu=2 sleep=3; wait",
+            select="2:ncpus=2:mem=1024mb:ngpus=1",
+        )
+        if not os.environ.get("LAB_PBS"):  # the stand-in runs no hooks
+            told = f"PBS_JOBID={job} JOBPERF_UID=61001 JOBPERF_CORES=2 JOBPERF_GPUS=1 JOBPERF_MEMORY=1048576kb"
+            site.root(f"{told} jobperfd prolog", host="n1")
+        eventually(lambda: site.metrics("n2", job_id=job, user="alice"))
+        cluster.await_end(job)
+        if not os.environ.get("LAB_PBS"):
+            for node in ("n1", "n2"):
+                site.root(f"PBS_JOBID={job} jobperfd epilog", host=node)
+
+        first, second = site.report(job, "n1"), site.report(job, "n2")
+        assert (first["engine"], first["user"], first["cores"], first["memory_limit_bytes"]) == ("pbs", "alice", 2, GIB)
+        assert first["method"] == second["method"] == ("processes" if kind == "pbs" else "cgroup v1")
+        assert first["cpu_seconds"] == pytest.approx(2, abs=0.4)  # with the login shell and pbs_tmrsh
+        assert second["cpu_seconds"] == about_cpu(1)
+        assert (first["memory_peak_bytes"], second["memory_peak_bytes"]) == (about_memory(205), about_memory(100))
+        assert [(card["uuid"], card["utilization_percent"]["mean"]) for card in first["gpus"]] == [("GPU-n1-1", 20)]
+
+        # PBS has forgotten it.
+        report = cluster.report(job)
+        assert (report["job"]["state"], report["used"]["gpu_utilization_mean_percent"]) == ("UNKNOWN", 20)
+        assert [node["name"] for node in report["nodes"]] == ["n1", "n2"]
