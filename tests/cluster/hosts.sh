@@ -6,7 +6,7 @@ self=$(readlink -f "$0")
 # shellcheck source=tests/cluster/common.sh
 source "${self%/*}/common.sh"
 controllers=(cpuacct cpuset memory freezer devices)
-nodes=(n1 n2)
+mapfile -t nodes < <(seq -f n%g "${LAB_NODES:-2}")
 
 check_hosts() {
   need_root
