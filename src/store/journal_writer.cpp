@@ -1,5 +1,6 @@
 #include "store/journal_writer.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -22,6 +23,8 @@ constexpr double write_patience_seconds = 0.5;
 constexpr double start_patience_seconds = 2;
 constexpr double end_patience_seconds = 6;
 constexpr double fold_lock_patience_seconds = 2;
+constexpr double gathering_seconds = 0.05;
+constexpr size_t most_gathered_bytes = 256U << 10U;
 constexpr size_t most_waiting_bytes = 8U << 20U;
 // A longer one is left to a reader, whose time is not the job's.
 constexpr size_t longest_own_fold_bytes = 32U << 20U;
@@ -32,6 +35,8 @@ class JournalWriter::Shared {
  public:
   explicit Shared(Warn warn) : warn_(std::move(warn)) {}
 
+  std::atomic<bool> may_fold = true;
+
   void serve(const std::string& typed_path, double interval_seconds) {
     try {
       const std::string path = os::resolve_path(typed_path);
@@ -39,7 +44,8 @@ class JournalWriter::Shared {
       JournalFile file(journal_folder(path), interval_seconds);
       write_until_closing(file);
       file.close();
-      if (can_fold && file.size() > 0 && file.size() <= longest_own_fold_bytes) fold(path, file.name());
+      if (can_fold && may_fold && file.size() > 0 && file.size() <= longest_own_fold_bytes)
+        fold(path, file.name());
     } catch (const StoreError& error) {
       warn("Nothing is recorded: " + std::string(error.what()));
     } catch (const std::exception& error) {
@@ -57,7 +63,7 @@ class JournalWriter::Shared {
     changed_.wait_for(lock, Seconds(start_patience_seconds), [&] { return has_stopped_ || !busy_since_; });
   }
 
-  void append(const std::string& name_start, JournalEntry entry) {
+  void append(const std::string& name_start, JournalEntry entry, Urgency urgency) {
     std::unique_lock lock(mutex_);
     if (has_stopped_) return;
     if (waiting_bytes_ > most_waiting_bytes && entry.standing_key.empty()) {
@@ -67,15 +73,19 @@ class JournalWriter::Shared {
     if (name_start_.empty()) name_start_ = name_start;
     waiting_bytes_ += entry.frame.size() + sizeof(entry);
     waiting_.push_back(std::move(entry));
-    if (!busy_since_) busy_since_ = os::now();
-    changed_.notify_all();
-    changed_.wait_for(lock, Seconds(*busy_since_ + write_patience_seconds - os::now()),
-                      [&] { return has_stopped_ || !busy_since_; });
+    if (urgency == Urgency::now || waiting_bytes_ > most_gathered_bytes) return await_writing(lock);
+    if (waiting_.size() == 1) changed_.notify_all();
+  }
+
+  void flush() {
+    std::unique_lock lock(mutex_);
+    await_writing(lock);
   }
 
   void close() {
     std::unique_lock lock(mutex_);
     is_closing_ = true;
+    if (!busy_since_) busy_since_ = os::now();
     changed_.notify_all();
     changed_.wait_for(lock, Seconds(end_patience_seconds), [&] { return has_stopped_; });
     const bool is_stuck = !has_stopped_ && busy_since_;
@@ -84,6 +94,13 @@ class JournalWriter::Shared {
   }
 
  private:
+  void await_writing(std::unique_lock<std::mutex>& lock) {
+    if (!busy_since_) busy_since_ = os::now();
+    changed_.notify_all();
+    changed_.wait_for(lock, Seconds(*busy_since_ + write_patience_seconds - os::now()),
+                      [&] { return has_stopped_ || !busy_since_; });
+  }
+
   // A journal outlasts a database that is damaged or too new, but has no place beside a stranger's file.
   bool check_database(const std::string& path) {
     try {
@@ -104,13 +121,15 @@ class JournalWriter::Shared {
         busy_since_.reset();
         changed_.notify_all();
         if (is_closing_) return;
-        const auto has_news = [&] { return is_closing_ || !waiting_.empty(); };
+        const auto has_news = [&] { return is_closing_ || busy_since_ || !waiting_.empty(); };
         if (const auto time = file.sync_time()) {
           changed_.wait_for(lock, Seconds(*time - os::now()), has_news);
         } else {
           changed_.wait(lock, has_news);
         }
       }
+      if (!waiting_.empty())
+        changed_.wait_for(lock, Seconds(gathering_seconds), [&] { return is_closing_ || busy_since_; });
       const auto entries = std::exchange(waiting_, {});
       const std::string name_start = name_start_;
       waiting_bytes_ = 0;
@@ -143,7 +162,7 @@ class JournalWriter::Shared {
   std::string name_start_;
   std::vector<JournalEntry> waiting_;
   size_t waiting_bytes_ = 0;
-  std::optional<double> busy_since_ = os::now();
+  std::optional<double> busy_since_ = os::now();  // with something that was waited for
   bool is_closing_ = false;
   bool has_stopped_ = false;
 };
@@ -160,8 +179,16 @@ JournalWriter::~JournalWriter() {
   shared_->close();
 }
 
-void JournalWriter::append(const std::string& name_start, JournalEntry entry) {
-  shared_->append(name_start, std::move(entry));
+void JournalWriter::append(const std::string& name_start, JournalEntry entry, Urgency urgency) {
+  shared_->append(name_start, std::move(entry), urgency);
+}
+
+void JournalWriter::flush() {
+  shared_->flush();
+}
+
+void JournalWriter::leave_folding_to_a_reader() {
+  shared_->may_fold = false;
 }
 
 }  // namespace jobperf::store

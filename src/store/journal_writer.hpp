@@ -11,6 +11,11 @@ namespace jobperf::store {
 // Called once for each trouble, from any thread.
 using Warn = std::function<void(const std::string&)>;
 
+enum class Urgency : bool {
+  now,
+  soon,  // within a twentieth of a second, in one write with those that follow
+};
+
 // Does a recorder's I/O on a thread of its own, so that a home folder that hangs holds nobody up for long.
 // At the first failure it warns and stops.
 class JournalWriter {
@@ -21,8 +26,12 @@ class JournalWriter {
   // Closes the journal and folds it, if that can be done in a few seconds.
   ~JournalWriter();
 
-  // Returns once it is written, unless the file system is slow. The first call names the file.
-  void append(const std::string& name_start, JournalEntry entry);
+  // What is urgent is written, with all before it, when this returns, unless the file system is slow. The
+  // first call names the file.
+  void append(const std::string& name_start, JournalEntry entry, Urgency urgency);
+  // Writes what was not urgent, in the same way.
+  void flush();
+  void leave_folding_to_a_reader();
 
  private:
   class Shared;

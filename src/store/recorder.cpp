@@ -7,6 +7,11 @@
 namespace jobperf::store {
 namespace {
 
+// Beyond this, a write for each sample would be most of what a collector costs.
+constexpr size_t most_nodes_written_singly = 16;
+// Folding takes about 100 kB a node, and that memory may be the job's.
+constexpr size_t most_nodes_folded = 256;
+
 // Of all but what the mere passing of time changes.
 size_t hash_of(Job job) {
   job.observed_time = 0;
@@ -24,6 +29,8 @@ void Recorder::job_seen(const Job& job) {
   const std::scoped_lock lock(mutex_);
   if (name_start_.empty()) name_start_ = journal_name_start(job);
   Part& part = parts_.try_emplace(job.key(), Part{.number = parts_.size()}).first->second;
+  if (job.nodes.size() > most_nodes_written_singly) part.urgency = Urgency::soon;
+  if (job.nodes.size() > most_nodes_folded) writer_.leave_folding_to_a_reader();
   if (part.is_settled) return;
   if (job.state == part.state && !job.has_ended() && os::now() < part.next_job_time) return;
   if (const size_t hash = hash_of(job); std::exchange(part.job_hash, hash) == hash) return;
@@ -50,16 +57,16 @@ void Recorder::node_event(const std::string& job_key, const std::string& node, c
   if (found == parts_.end()) return;
   Part& part = found->second;
   if (const auto* sources = std::get_if<NodeSources>(&event)) {
-    write({RecordType::sources, part.number, node, to_document(*sources)});
+    write({RecordType::sources, part.number, node, to_document(*sources)}, part.urgency);
   } else if (const auto* change = std::get_if<StatusChange>(&event)) {
-    write({RecordType::status, part.number, node, to_document(*change)});
+    write({RecordType::status, part.number, node, to_document(*change)}, part.urgency);
   } else {
     const auto& sample = std::get<Sample>(event);
     if (GpuLabels labels = labels_of(sample); labels != part.labels[node]) {
-      write({RecordType::gpu_labels, part.number, node, to_document(labels)});
+      write({RecordType::gpu_labels, part.number, node, to_document(labels)}, part.urgency);
       part.labels[node] = std::move(labels);
     }
-    write({RecordType::sample, part.number, node, encode_sample(sample)});
+    write({RecordType::sample, part.number, node, encode_sample(sample)}, part.urgency);
     write_processes(part, node, sample);
   }
 }
@@ -71,16 +78,18 @@ void Recorder::write_processes(Part& part, const std::string& node, const Sample
   if (!sample.processes || sample.processes->empty() || sample.time < part.next_processes_times[node]) return;
   part.next_processes_times[node] =
       sample.time + std::min((sample.time - *part.first_time) / 4, longest_pause_seconds);
-  write({RecordType::processes, part.number, node, to_document(ProcessList{sample.time, *sample.processes})});
+  write({RecordType::processes, part.number, node, to_document(ProcessList{sample.time, *sample.processes})},
+        part.urgency);
 }
 
-void Recorder::write(const Record& record) {
+void Recorder::write(const Record& record, Urgency urgency) {
   const bool stands = record.type != RecordType::sample && record.type != RecordType::status &&
                       record.type != RecordType::processes;
   writer_.append(
       name_start_,
       {frame_record(record),
-       stands ? fmt::format("{} {} {}", static_cast<int>(record.type), record.part, record.node) : ""});
+       stands ? fmt::format("{} {} {}", static_cast<int>(record.type), record.part, record.node) : ""},
+      urgency);
 }
 
 }  // namespace jobperf::store

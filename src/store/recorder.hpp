@@ -21,10 +21,13 @@ class Recorder final : public Listener {
   void job_seen(const Job& job) override;
   void measuring_begins(const std::string& job_key, const std::vector<Step>& earlier_steps) override;
   void node_event(const std::string& job_key, const std::string& node, const NodeEvent& event) override;
+  // The samples of a job of many nodes are written a moment after they are heard, or now.
+  void flush() { writer_.flush(); }
 
  private:
   struct Part {
     std::uint64_t number = 0;
+    Urgency urgency = Urgency::now;  // of its nodes' events
     std::string state;
     bool is_settled = false;
     size_t job_hash = 0;
@@ -35,7 +38,7 @@ class Recorder final : public Listener {
   };
 
   void write_processes(Part& part, const std::string& node, const Sample& sample);
-  void write(const Record& record);
+  void write(const Record& record, Urgency urgency = Urgency::now);
 
   std::mutex mutex_;
   JournalWriter writer_;
