@@ -37,8 +37,8 @@ struct Pipe {
 
 Pipe make_pipe();
 void set_nonblocking(int fd);
-// As many as the hard limit allows.
-void allow_more_descriptors();
+// As many as the hard limit allows. Returns how many that is.
+size_t allow_more_descriptors();
 
 // Appends one read's worth. False at the end of input.
 bool read_some(int fd, std::string& buffer);

@@ -17,10 +17,6 @@
 namespace jobperf::os {
 namespace {
 
-Fd open_to_read(const std::string& path) {
-  return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-}
-
 std::vector<std::string> list_entries(const std::string& path, bool only_folders) {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
@@ -64,6 +60,12 @@ bool file_starts_with(const std::string& path, std::string_view start) {
 
 std::vector<std::string> list_folders(const std::string& path) {
   return list_entries(path, true);
+}
+
+bool is_leaf_folder(const std::string& path) {
+  constexpr nlink_t own_links = 2;  // each folder inside adds one; file systems that do not count say 1
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && status.st_nlink == own_links;
 }
 
 std::vector<std::string> list_names(const std::string& path) {
@@ -130,6 +132,15 @@ void replace_file(const std::string& path, std::string_view text) {
   unlink(draft.c_str());
   errno = error;
   throw_errno(failure);
+}
+
+std::string_view read_record(const Fd& file, RecordBuffer& buffer) {
+  const ssize_t size = file ? pread(file.get(), buffer.data(), buffer.size(), 0) : 0;
+  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
+Fd open_to_read(const std::string& path) {
+  return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 KernelFile::KernelFile(const std::string& path) : fd_(open_to_read(path)), buffer_(256, '\0') {}

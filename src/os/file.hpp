@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ bool file_starts_with(const std::string& path, std::string_view start);
 
 // The names of the folders in a folder.
 std::vector<std::string> list_folders(const std::string& path);
+
+// Whether it surely has no folders. Quicker than listing one that has many files, as every cgroup has.
+bool is_leaf_folder(const std::string& path);
 
 // Of everything in a folder, sorted.
 std::vector<std::string> list_names(const std::string& path);
@@ -37,6 +41,11 @@ Fd create_file(const std::string& path);
 std::string read_ordinary_file(const std::string& path, size_t largest_bytes);
 // All at once or not at all, keeping its mode and the links that lead to it by name.
 void replace_file(const std::string& path, std::string_view text);
+
+// A kernel file of one short record, such as a process's stat, in one system call. Empty if it fails.
+using RecordBuffer = std::array<char, 2048>;
+std::string_view read_record(const Fd& file, RecordBuffer& buffer);
+Fd open_to_read(const std::string& path);
 
 // A small kernel file that stays open, so that reading it again is one system call.
 class KernelFile {

@@ -104,6 +104,7 @@ CgroupPlace locate_job_cgroup(std::string_view cgroups, std::string_view mounts,
 std::vector<std::string> cgroup_tree(const std::string& folder, const std::string& skipped) {
   std::vector<std::string> tree{folder};
   for (size_t i = 0; i < tree.size(); ++i) {
+    if (os::is_leaf_folder(tree[i])) continue;
     for (const auto& name : os::list_folders(tree[i])) {
       if (i > 0 || name != skipped) tree.push_back(tree[i] + "/" + name);
     }

@@ -18,8 +18,9 @@ os::KernelFile open_in(const std::string& folder, const char* name) {
 std::optional<double> faulted_bytes_v1(std::string_view stat) {
   static const bool has_huge_pages =
       contains(os::read_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or(""), "[always]");
+  static const double page_bytes = os::page_bytes();
   const auto faults = keyed_value(stat, "total_pgfault");
-  return faults && !has_huge_pages ? std::optional(*faults * os::page_bytes()) : std::nullopt;
+  return faults && !has_huge_pages ? std::optional(*faults * page_bytes) : std::nullopt;
 }
 
 class CgroupV1 final : public Cgroup {

@@ -11,11 +11,15 @@ namespace {
 
 // The seconds until processes are scanned again: longer for a dearer scan, so that the cost stays flat.
 double scan_pause(double cost_seconds, size_t processes, bool only_source) {
-  constexpr double share_of_a_core_beside_a_cgroup = 0.0001;
+  constexpr double share_of_a_core_beside_a_cgroup = 0.00005;
   constexpr double share_of_a_core_as_only_source = 0.01;
   constexpr size_t many_processes = 256;
-  const double share = only_source ? share_of_a_core_as_only_source : share_of_a_core_beside_a_cgroup;
-  return std::min(cost_seconds / share, processes < many_processes ? 25.0 : 110.0);
+  constexpr double seconds_a_process = 0.5;
+  const double pause = only_source ? cost_seconds / share_of_a_core_as_only_source
+                                   : std::max(cost_seconds / share_of_a_core_beside_a_cgroup,
+                                              static_cast<double>(processes) * seconds_a_process);
+  // With the wait for a tick, these come to at most 30 s and 2 min at the usual rates.
+  return std::min(pause, processes < many_processes ? 27.5 : 115.5);
 }
 
 double glance_pause(double cost_seconds) {

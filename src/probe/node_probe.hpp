@@ -41,6 +41,8 @@ class NodeProbe {
 
   // From here on, a sample that scans the processes names the busiest.
   void list_processes_too() { table_.emplace(); }
+  // Makes scans cheaper, for up to that many descriptors and 5 kB of the kernel's memory for each.
+  void keep_process_files(size_t count) { scanner_.keep_files(count); }
   Sample sample(Effort effort);
   // Scans the processes. Rates need a second call.
   NodeDetail detail();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <vector>
 
 namespace jobperf::probe {
@@ -27,7 +26,9 @@ class ProcessLedger {
     double awaited = 0;  // from children that have gone, and not yet seen in with_children
   };
 
-  std::map<int, Account> accounts_;
+  static Account* account_of(int pid, std::vector<Account>& accounts);
+
+  std::vector<Account> accounts_;  // in the order of their pids
   double departed_ = 0;
 };
 

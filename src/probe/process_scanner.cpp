@@ -1,7 +1,6 @@
 #include "probe/process_scanner.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace jobperf::probe {
@@ -12,45 +11,66 @@ ProcessScanner::ProcessScanner(Procfs procfs, JobScope scope)
   if (scope_.root_pid != 0) before_start_ = scan({scope_.root_pid});
 }
 
-// A child read before its parent could be reaped in between, and count in both.
-std::vector<ProcessStat> ProcessScanner::read_parents_first(std::vector<int> pids) {
-  std::ranges::sort(pids, {}, [&](int pid) {
-    const auto known = start_ticks_.find(pid);
-    return std::pair(known == start_ticks_.end() ? std::numeric_limits<std::int64_t>::max() : known->second,
-                     pid);
-  });
-  std::vector<ProcessStat> processes;
-  start_ticks_.clear();
+void ProcessScanner::follow(std::vector<int> pids) {
+  std::ranges::sort(pids);
+  if (std::ranges::equal(pids, known_, {}, {}, &Known::pid)) return;
+  std::vector<Known> known;
+  known.reserve(pids.size());
   for (const int pid : pids) {
-    if (auto process = procfs_.stat(pid)) {
-      start_ticks_[pid] = process->start_ticks;
-      processes.push_back(std::move(*process));
-    }
+    const auto old = std::ranges::lower_bound(known_, pid, {}, &Known::pid);
+    known.push_back(old != known_.end() && old->pid == pid ? std::move(*old) : Known{pid});
   }
-  return processes;
+  known_ = std::move(known);
 }
 
-ProcessIo ProcessScanner::io_of(const ProcessStat& process) const {
-  const auto all = procfs_.io(process.pid).value_or(ProcessIo{});
+// A child read before its parent could be reaped in between, and count in both.
+std::vector<ProcessScanner::Known*> ProcessScanner::parents_first() {
+  std::vector<Known*> order;
+  order.reserve(known_.size());
+  for (Known& process : known_) order.push_back(&process);
+  std::ranges::stable_sort(order, {}, &Known::start_ticks);
+  return order;
+}
+
+ProcessIo ProcessScanner::io_of(Known& process) const {
+  const auto all = procfs_.io(process.pid, process.io).value_or(ProcessIo{});
   if (process.pid != scope_.root_pid) return all;
   const auto own = procfs_.threads_io(process.pid);
   return {std::max(0.0, all.read_bytes - own.read_bytes),
           std::max(0.0, all.written_bytes - own.written_bytes)};
 }
 
-ProcessScan ProcessScanner::scan(std::vector<int> pids) {
+std::vector<std::pair<ProcessStat, ProcessIo>> ProcessScanner::read_processes() {
+  std::vector<std::pair<ProcessStat, ProcessIo>> processes;
+  processes.reserve(known_.size());
+  for (Known* known : parents_first()) {
+    auto process = procfs_.stat(known->pid, known->stat);
+    known->start_ticks = process ? process->start_ticks : Known().start_ticks;
+    if (process) processes.emplace_back(std::move(*process), io_of(*known));
+    if (!process || processes.size() > most_kept_processes_) *known = {known->pid, known->start_ticks};
+  }
+  return processes;
+}
+
+ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
   ProcessScan result;
   std::vector<ProcessLedger::Reading> cpu;
   std::vector<ProcessLedger::Reading> read;
   std::vector<ProcessLedger::Reading> written;
+  for (auto* readings : {&cpu, &read, &written}) readings->reserve(pids.size());
+  result.worker_stats.reserve(pids.size());
   monitors_.clear();
-  for (const auto& process : read_parents_first(std::move(pids))) {
+  follow(pids);
+  for (const auto& read_process : read_processes()) {
+    const ProcessStat& process = read_process.first;
+    const ProcessIo& io = read_process.second;
     const auto reading = [&](double own, double with_children) {
       return ProcessLedger::Reading{process.pid, process.start_ticks, process.parent, own, with_children};
     };
-    if (scope_.root_pid == 0 &&
-        (std::ranges::count(monitors_, process.parent) > 0 || procfs_.is_monitor(process))) {
-      monitors_.push_back(process.pid);
+    if (scope_.root_pid == 0 && (std::ranges::count(monitors_, process.parent, &ProcessStat::pid) > 0 ||
+                                 procfs_.is_monitor(process))) {
+      monitors_.push_back(process);
+      has_seen_monitors_ = true;
       result.monitor_memory_bytes += procfs_.memory(process.pid).value_or(ProcessMemory{}).held_bytes;
       continue;
     }
@@ -58,7 +78,6 @@ ProcessScan ProcessScanner::scan(std::vector<int> pids) {
     // A supervisor is no part of the job, but holds the counts of the tasks that it has reaped.
     const bool supervises = process.pid == scope_.root_pid || process.name == scope_.supervisor_name;
     cpu.push_back(reading(supervises ? 0 : process.own_cpu_seconds, process.children_cpu_seconds));
-    const auto io = io_of(process);
     read.push_back(reading(0, io.read_bytes));
     written.push_back(reading(0, io.written_bytes));
     if (!supervises && process.state != 'Z') {
@@ -77,12 +96,12 @@ ProcessScan ProcessScanner::scan(std::vector<int> pids) {
   return result;
 }
 
-double ProcessScanner::monitor_cpu_seconds() {
+double ProcessScanner::read_monitors() {
   std::vector<ProcessLedger::Reading> readings;
-  for (const int pid : monitors_) {
-    const auto process = procfs_.stat(pid);
-    if (process && process->start_ticks == start_ticks_[pid]) {
-      readings.push_back({pid, process->start_ticks, process->parent, process->own_cpu_seconds,
+  for (const auto& monitor : monitors_) {
+    const auto process = procfs_.stat(monitor.pid);
+    if (process && process->start_ticks == monitor.start_ticks) {
+      readings.push_back({monitor.pid, process->start_ticks, process->parent, process->own_cpu_seconds,
                           process->children_cpu_seconds});
     }
   }

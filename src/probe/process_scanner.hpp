@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <limits>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/sampler_options.hpp"
@@ -28,21 +29,35 @@ class ProcessScanner {
  public:
   ProcessScanner(Procfs procfs, JobScope scope);
 
-  ProcessScan scan(std::vector<int> pids);
+  // From here on, up to that many files of processes stay open between scans.
+  void keep_files(size_t count) { most_kept_processes_ = count / 2; }
+  ProcessScan scan(const std::vector<int>& pids);
   // Reads again just the few monitors that the last scan found.
-  double monitor_cpu_seconds();
+  double monitor_cpu_seconds() { return has_seen_monitors_ ? read_monitors() : 0; }
 
  private:
-  std::vector<ProcessStat> read_parents_first(std::vector<int> pids);
-  ProcessIo io_of(const ProcessStat& process) const;
+  struct Known {
+    int pid = 0;
+    std::int64_t start_ticks = std::numeric_limits<std::int64_t>::max();  // until it has been read
+    os::Fd stat;
+    os::Fd io;
+  };
+
+  void follow(std::vector<int> pids);
+  std::vector<Known*> parents_first();
+  std::vector<std::pair<ProcessStat, ProcessIo>> read_processes();
+  double read_monitors();
+  ProcessIo io_of(Known& process) const;
 
   Procfs procfs_;
   JobScope scope_;
-  std::map<int, std::int64_t> start_ticks_;
+  size_t most_kept_processes_ = 0;
+  std::vector<Known> known_;  // in the order of their pids
   ProcessLedger cpu_;
   ProcessLedger read_;
   ProcessLedger written_;
-  std::vector<int> monitors_;  // parents first
+  std::vector<ProcessStat> monitors_;  // parents first
+  bool has_seen_monitors_ = false;
   ProcessLedger monitor_cpu_;
   bool kernel_counts_io_ = !procfs_.own_file("io").empty();
   ProcessScan before_start_;

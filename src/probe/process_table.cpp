@@ -1,45 +1,55 @@
 #include "probe/process_table.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace jobperf::probe {
+
+ProcessTable::Reading ProcessTable::read(const ProcessStat& process, double time) const {
+  constexpr double shortest_rate_seconds = 0.2;  // CPU time moves in ticks of 10 ms
+  Reading reading{{process.pid, process.start_ticks}, time, process.own_cpu_seconds};
+  const auto before = std::ranges::lower_bound(readings_, reading.pid_and_start, {}, &Reading::pid_and_start);
+  if (before == readings_.end() || before->pid_and_start != reading.pid_and_start) return reading;
+  if (time - before->time < shortest_rate_seconds) return *before;
+  reading.cores = (reading.cpu_seconds - before->cpu_seconds) / (time - before->time);
+  return reading;
+}
 
 std::vector<Process> ProcessTable::list(const Procfs& procfs, const std::vector<ProcessStat>& processes,
                                         double time) {
   constexpr std::ptrdiff_t busiest = 24;
   constexpr std::ptrdiff_t largest = 8;
-  constexpr double shortest_rate_seconds = 0.2;  // CPU time moves in ticks of 10 ms
+  std::vector<Reading> readings;
+  readings.reserve(processes.size());
+  for (const auto& process : processes) readings.push_back(read(process, time));
+
+  std::vector<size_t> chosen(processes.size());
+  std::iota(chosen.begin(), chosen.end(), 0);
+  std::ranges::stable_sort(chosen, std::greater(), [&](size_t index) {
+    return std::pair(readings[index].cores.value_or(0), processes[index].own_cpu_seconds);
+  });
+  if (std::ssize(chosen) > busiest + largest) {
+    std::ranges::stable_sort(chosen.begin() + busiest, chosen.end(), std::greater(),
+                             [&](size_t index) { return processes[index].resident_bytes; });
+    chosen.resize(busiest + largest);
+  }
+
   std::vector<Process> rows;
-  decltype(readings_) readings;
-  for (const auto& process : processes) {
-    const std::pair key(process.pid, process.start_ticks);
-    Reading reading{time, process.own_cpu_seconds};
-    if (const auto known = readings_.find(key); known != readings_.end()) {
-      const Reading& before = known->second;
-      reading.cores = (reading.cpu_seconds - before.cpu_seconds) / (time - before.time);
-      if (time - before.time < shortest_rate_seconds) reading = before;
-    }
-    readings.emplace(key, reading);
+  rows.reserve(chosen.size());
+  for (const size_t index : chosen) {
+    const ProcessStat& process = processes[index];
+    // Resident pages include mapped files, which the job's memory leaves out.
+    const auto memory = procfs.memory(process.pid).value_or(ProcessMemory{process.resident_bytes});
     rows.push_back({process.pid,
                     process.name,
                     std::string(1, process.state),
-                    {reading.cores, "it has not been read twice yet"},
+                    {readings[index].cores, "it has not been read twice yet"},
                     process.own_cpu_seconds,
-                    process.resident_bytes,
+                    memory.held_bytes,
                     process.threads});
   }
+  std::ranges::sort(readings, {}, &Reading::pid_and_start);
   readings_ = std::move(readings);
-
-  std::ranges::stable_sort(rows, std::greater(), [](const Process& row) {
-    return std::pair(row.cores.value_or(0), row.cpu_seconds);
-  });
-  if (std::ssize(rows) > busiest + largest) {
-    std::ranges::stable_sort(rows.begin() + busiest, rows.end(), std::greater(), &Process::memory_bytes);
-    rows.resize(busiest + largest);
-  }
-  // Resident pages include mapped files, which the job's memory leaves out.
-  for (auto& row : rows)
-    row.memory_bytes = procfs.memory(row.pid).value_or(ProcessMemory{row.memory_bytes}).held_bytes;
   return rows;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <utility>
 #include <vector>
 
@@ -18,12 +17,15 @@ class ProcessTable {
 
  private:
   struct Reading {
+    std::pair<int, std::int64_t> pid_and_start;
     double time = 0;
     double cpu_seconds = 0;
     std::optional<double> cores;
   };
 
-  std::map<std::pair<int, std::int64_t>, Reading> readings_;  // by pid and start
+  Reading read(const ProcessStat& process, double time) const;
+
+  std::vector<Reading> readings_;  // in the order of pid_and_start
 };
 
 }  // namespace jobperf::probe

@@ -52,6 +52,7 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
 
   constexpr std::int64_t forked_without_exec = 0x40;
   static const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
+  static const double page_bytes = os::page_bytes();
   const auto integer = [&](size_t field) { return parse_integer(fields.at(field)).value_or(0); };
   const auto seconds = [&](size_t field) { return static_cast<double>(integer(field)) / ticks_a_second; };
   return ProcessStat{.pid = static_cast<int>(parse_integer(text.substr(0, name_start)).value_or(0)),
@@ -64,7 +65,7 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
                      .own_cpu_seconds = seconds(14) + seconds(15),
                      .children_cpu_seconds = seconds(16) + seconds(17),
                      .threads = static_cast<double>(integer(20)),
-                     .resident_bytes = static_cast<double>(integer(24)) * os::page_bytes(),
+                     .resident_bytes = static_cast<double>(integer(24)) * page_bytes,
                      .start_ticks = integer(22)};
 }
 
@@ -82,13 +83,29 @@ std::vector<int> Procfs::children(int pid) const {
 }
 
 std::optional<ProcessStat> Procfs::stat(int pid) const {
-  return parse_process_stat(file(pid, "stat"));
+  os::Fd file;
+  return stat(pid, file);
+}
+
+std::optional<ProcessStat> Procfs::stat(int pid, os::Fd& kept) const {
+  os::RecordBuffer buffer;
+  return parse_process_stat(record(pid, "stat", kept, buffer));
+}
+
+// A kept file stays with its process, so it fails if the pid is now another's.
+std::string_view Procfs::record(int pid, std::string_view name, os::Fd& kept,
+                                os::RecordBuffer& buffer) const {
+  if (const auto text = os::read_record(kept, buffer); !text.empty()) return text;
+  kept = os::open_to_read(path(pid, name));
+  return os::read_record(kept, buffer);
 }
 
 std::vector<ProcessStat> Procfs::threads(int pid) const {
   std::vector<ProcessStat> threads;
   for (const auto& name : os::list_folders(path(pid, "task"))) {
-    if (auto thread = parse_process_stat(file(pid, "task/" + name + "/stat")))
+    os::Fd file;
+    os::RecordBuffer buffer;
+    if (auto thread = parse_process_stat(record(pid, "task/" + name + "/stat", file, buffer)))
       threads.push_back(std::move(*thread));
   }
   return threads;
@@ -111,7 +128,13 @@ std::optional<double> Procfs::proportional_bytes(int pid) const {
 }
 
 std::optional<ProcessIo> Procfs::io(int pid) const {
-  return parse_io(file(pid, "io"));
+  os::Fd file;
+  return io(pid, file);
+}
+
+std::optional<ProcessIo> Procfs::io(int pid, os::Fd& kept) const {
+  os::RecordBuffer buffer;
+  return parse_io(record(pid, "io", kept, buffer));
 }
 
 ProcessIo Procfs::threads_io(int pid) const {
@@ -144,7 +167,11 @@ bool Procfs::is_monitor(const ProcessStat& process) const {
 }
 
 std::string Procfs::path(int pid, std::string_view name) const {
-  return folder_ + std::to_string(pid) + "/" + std::string(name);
+  constexpr size_t longest_pid = 11;
+  std::string text;
+  text.reserve(folder_.size() + longest_pid + name.size());
+  text.append(folder_).append(std::to_string(pid)).append("/").append(name);
+  return text;
 }
 
 std::string Procfs::file(int pid, std::string_view name) const {

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "os/file.hpp"
+
 namespace jobperf::probe {
 
 struct ProcessStat {
@@ -54,6 +56,9 @@ class Procfs {
   std::optional<ProcessIo> io(int pid) const;
   // Of its living threads alone.
   ProcessIo threads_io(int pid) const;
+  // Through a file that stays open for the next time, which saves two thirds of the cost.
+  std::optional<ProcessStat> stat(int pid, os::Fd& kept) const;
+  std::optional<ProcessIo> io(int pid, os::Fd& kept) const;
   bool has_environment_entry(int pid, const std::string& entry) const;
   std::optional<std::string> variable(int pid, const std::string& name) const;
 
@@ -67,6 +72,8 @@ class Procfs {
   std::string system_file(std::string_view name) const;
 
  private:
+  std::string_view record(int pid, std::string_view name, os::Fd& kept, os::RecordBuffer& buffer) const;
+
   std::string folder_;
   mutable std::optional<std::string> own_name_;
 };

@@ -1,0 +1,69 @@
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "os/file.hpp"
+#include "probe/process_scanner.hpp"
+
+namespace jobperf::probe {
+namespace {
+
+// Reads whatever it is sent, and answers each read with a byte.
+class Child {
+ public:
+  Child() : pid_(fork()) {
+    if (pid_ != 0) return;
+    for (std::array<char, 1000> bytes{}; read(input_.reader.get(), bytes.data(), bytes.size()) > 0;)
+      os::write_all(output_.writer.get(), ".");
+    _exit(0);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+  }
+
+  int pid() const { return pid_; }
+  void feed(size_t bytes) const {
+    std::string answer;
+    os::write_all(input_.writer.get(), std::string(bytes, 'x'));
+    os::read_some(output_.reader.get(), answer);
+  }
+
+ private:
+  os::Pipe input_ = os::make_pipe();
+  os::Pipe output_ = os::make_pipe();
+  int pid_;
+};
+
+size_t open_files() {
+  return os::list_names("/proc/self/fd").size();
+}
+
+TEST(ProcessScanner, KeptFilesGiveFreshFiguresWithinTheirNumberAndGoWithTheirProcess) {
+  std::optional<Child> first(std::in_place);
+  const Child second;
+  const std::vector pids{first->pid(), second.pid()};
+  ProcessScanner scanner(Procfs(), {});
+  scanner.keep_files(2);
+  const size_t before = open_files();
+
+  const double start_bytes = scanner.scan(pids).io.value().read_bytes;
+  first->feed(300);
+  second.feed(400);
+  EXPECT_EQ(scanner.scan(pids).io.value().read_bytes - start_bytes, 700);
+  EXPECT_EQ(open_files(), before + 2);
+
+  first.reset();
+  const ProcessScan scan = scanner.scan(pids);
+  EXPECT_EQ(scan.workers, std::vector{second.pid()});
+  EXPECT_EQ(scan.io.value().read_bytes - start_bytes, 700);
+  scanner.scan({});
+  EXPECT_EQ(open_files(), before - 4);  // the first one's pipes
+}
+
+}  // namespace
+}  // namespace jobperf::probe
