@@ -38,6 +38,7 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
                   {.interval_seconds = arguments.rate_seconds,
                    .wants_running_steps = arguments.text.steps,
                    .wants_all_details = arguments.text.processes,
+                   .keeps_processes = arguments.http || arguments.text.processes,
                    .cancel_fd = signals.fd(),
                    .listeners = listeners_of({recorder.get(), page->listener()}),
                    .past = [&](const Job& job) { return archive.past(job); }});

@@ -15,6 +15,18 @@ constexpr double terminate_after_seconds = 3;
 constexpr double kill_after_seconds = 5;
 // Where each node takes a launch of its own, a large job must not flood the scheduler's daemons.
 constexpr std::ptrdiff_t most_starting = 32;
+constexpr size_t most_nodes_heard_singly = 16;
+
+// Waking up costs more than a sample does, so those of many nodes are left to gather for a moment.
+std::vector<bool> await_input(const std::vector<int>& fds, double deadline, bool gathers) {
+  constexpr double gathering_seconds = 0.02;
+  if (gathers) {
+    auto backlog = os::wait_readable(fds, 0);
+    if (std::find(backlog.begin(), backlog.end(), true) != backlog.end()) return backlog;
+    os::wait_readable({}, gathering_seconds);
+  }
+  return os::wait_readable(fds, deadline - os::now());
+}
 
 }  // namespace
 
@@ -131,8 +143,9 @@ void Collector::run() {
     start_waiting_launches();
     std::vector<int> fds{changed_.fd()};
     for (auto& link : links_) fds.insert(fds.end(), {link.output_fd(), link.errors_fd()});
+    const bool gathers = announced_ready_ && timeline_->nodes().size() > most_nodes_heard_singly;
     lock.unlock();
-    const auto ready = os::wait_readable(fds, next_chore_time - os::now());
+    const auto ready = await_input(fds, next_chore_time, gathers);
     lock.lock();
 
     if (ready.front()) changed_.clear();

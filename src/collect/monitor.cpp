@@ -108,7 +108,7 @@ LiveTimeline Monitor::new_timeline(const Job& job) const {
   for (Listener* listener : options_.listeners) listener->measuring_begins(job.key(), steps);
   Timeline timeline = options_.past ? options_.past(job) : Timeline();
   if (!timeline.first_time()) timeline.set_earlier_steps(steps);
-  return {job.key(), std::move(timeline), options_.listeners};
+  return {job.key(), std::move(timeline), options_.listeners, options_.keeps_processes};
 }
 
 void Monitor::start_samplers(const Job& job) {

@@ -16,7 +16,8 @@ struct MonitorOptions {
   double interval_seconds = 2;
   bool wants_running_steps = false;
   bool wants_all_details = false;
-  int cancel_fd = -1;  // waits end when this becomes readable
+  bool keeps_processes = true;  // otherwise only the listeners hear of the busiest
+  int cancel_fd = -1;           // waits end when this becomes readable
   Listeners listeners;
   std::function<Timeline(const Job&)> past;  // what was measured before, to go on from
 };

@@ -14,6 +14,7 @@
 #include "os/clock.hpp"
 #include "os/fd.hpp"
 #include "os/signals.hpp"
+#include "os/wait_set.hpp"
 #include "probe/node_probe.hpp"
 
 namespace jobperf {
@@ -21,6 +22,7 @@ namespace {
 
 // The second reading comes this soon, so that a single report has a present rate.
 constexpr double first_interval_seconds = 0.25;
+constexpr size_t most_kept_files = 2048;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 class Sampler {
@@ -30,6 +32,7 @@ class Sampler {
         interval_seconds_(options.sampling.interval_seconds),
         probe_(options.scope),
         encoder_(options.node) {
+    probe_.keep_process_files(std::min(os::allow_more_descriptors() / 2, most_kept_files));
     if (options.sampling.lists_processes) probe_.list_processes_too();
     look_at(options.sampling.detailed_node);
   }
@@ -43,12 +46,12 @@ class Sampler {
     auto effort = probe::Effort::thorough;
     double due = os::now() + std::min(first_interval_seconds, interval_seconds_);
     if (detail_time_ != never) due = std::max(due, detail_time_);
+    const os::WaitSet inputs(stop_signals.fd(), STDIN_FILENO);
     while (silence_seconds_ < wire::heartbeat_timeout_seconds) {
       const double before = os::now();
       const double wait = std::clamp(std::min({due, detail_time_, probe_.next_glance_time()}) - before, 0.0,
                                      wire::heartbeat_timeout_seconds / 2);
-      const auto ready =
-          os::wait_readable({stop_signals.fd(), STDIN_FILENO}, wait, outbox_.is_empty() ? -1 : STDOUT_FILENO);
+      const auto ready = outbox_.is_empty() ? inputs.wait(wait) : inputs.wait(wait, STDOUT_FILENO);
       // Time spent suspended, perhaps with the collector, is no silence.
       silence_seconds_ += std::min(os::now() - before, wait);
 
@@ -69,6 +72,8 @@ class Sampler {
   bool listen() {
     const bool open = os::read_some(STDIN_FILENO, heard_);
     silence_seconds_ = 0;
+    if (heard_ == wire::heartbeat) heard_.clear();
+    if (heard_.empty()) return open;
     const size_t complete = heard_.rfind('\n') + 1;
     stop_requested_ = contains(heard_, wire::stop_request);
     for (const auto line : split(std::string_view(heard_).substr(0, complete), '\n')) {

@@ -1,7 +1,8 @@
 #include "collect/wire.hpp"
 
-#include <fmt/core.h>
 #include <zlib.h>
+
+#include <ranges>
 
 #include "collect/wire_payload.hpp"
 #include "model/sampler_options.hpp"
@@ -15,8 +16,18 @@ constexpr size_t framing_bytes = 64;
 constexpr std::int64_t max_parts = 10'000;
 
 std::string checksum(std::string_view text) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): zlib takes unsigned bytes
-  return fmt::format("{:08x}", crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+  // zlib's tables for longer pieces are eight times as large, and cold whenever a sampler wakes.
+  constexpr size_t piece_bytes = 40;
+  constexpr std::string_view digits = "0123456789abcdef";
+  uLong sum = 0;
+  for (size_t start = 0; start < text.size(); start += piece_bytes) {
+    const auto piece = text.substr(start, piece_bytes);
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): zlib takes unsigned bytes
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
+  }
+  std::string hexadecimal(8, '0');
+  for (char& digit : std::views::reverse(hexadecimal)) digit = digits[std::exchange(sum, sum / 16) % 16];
+  return hexadecimal;
 }
 
 std::optional<Message> decode_payload(std::string node, std::string_view payload) {
@@ -33,29 +44,35 @@ std::optional<Message> decode_payload(std::string node, std::string_view payload
 
 Encoder::Encoder(const std::string& node) : node_(escape(node).substr(0, max_line_bytes / 2)) {}
 
-std::string Encoder::encode(const NodeSources& sources) {
+const std::string& Encoder::encode(const NodeSources& sources) {
   return frame("hello " + encode_fields(sources));
 }
 
-std::string Encoder::encode(const Sample& sample) {
-  return frame((sample.last ? "last " : "sample ") + encode_fields(sample));
+const std::string& Encoder::encode(const Sample& sample) {
+  payload_ = sample.last ? "last " : "sample ";
+  append_fields(sample, payload_);
+  return frame(payload_);
 }
 
-std::string Encoder::encode(const NodeDetail& detail) {
+const std::string& Encoder::encode(const NodeDetail& detail) {
   return frame("detail " + encode_fields(detail));
 }
 
-std::string Encoder::frame(std::string_view payload) {
+const std::string& Encoder::frame(std::string_view payload) {
   const size_t room = max_line_bytes - framing_bytes - node_.size();
   const size_t parts = (payload.size() + room - 1) / room;
-  std::string lines;
+  lines_.clear();
   for (size_t part = 0; part < parts; ++part) {
-    const auto body =
-        fmt::format("{} {} {}/{} {}", node_, sequence_, part + 1, parts, payload.substr(part * room, room));
-    lines += fmt::format("{}{} {}\n", mark, body, checksum(body));
+    const size_t body_start = lines_.append(mark).size();
+    append_number(static_cast<double>(sequence_), lines_.append(node_) += ' ');
+    append_number(static_cast<double>(part + 1), lines_ += ' ');
+    append_number(static_cast<double>(parts), lines_ += '/');
+    (lines_ += ' ').append(payload.substr(part * room, room));
+    const std::string sum = checksum(std::string_view(lines_).substr(body_start));
+    (lines_ += ' ').append(sum) += '\n';
   }
   ++sequence_;
-  return lines;
+  return lines_;
 }
 
 std::optional<Message> Decoder::decode(std::string_view line) {

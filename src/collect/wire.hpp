@@ -37,15 +37,17 @@ class Encoder {
  public:
   explicit Encoder(const std::string& node);
 
-  // Whole lines, with their line breaks.
-  std::string encode(const NodeSources& sources);
-  std::string encode(const Sample& sample);
-  std::string encode(const NodeDetail& detail);
+  // Whole lines, with their line breaks. Valid until the next call.
+  const std::string& encode(const NodeSources& sources);
+  const std::string& encode(const Sample& sample);
+  const std::string& encode(const NodeDetail& detail);
 
  private:
-  std::string frame(std::string_view payload);
+  const std::string& frame(std::string_view payload);
 
   std::string node_;
+  std::string payload_;  // these two are kept, so that a routine sample allocates nothing
+  std::string lines_;
   std::int64_t sequence_ = 0;
 };
 

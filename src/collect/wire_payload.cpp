@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -13,7 +14,9 @@ namespace {
 constexpr char absent_mark = '?';
 
 std::string number_text(double value) {
-  return fmt::format("{}", std::round(value * 1e6) / 1e6);
+  std::string text;
+  append_number(value, text);
+  return text;
 }
 
 std::string figure_text(const Figure& figure) {
@@ -56,9 +59,11 @@ void read_gpu_field(std::string_view key, std::string_view value, GpuSample& gpu
 }
 
 std::string process_text(const Process& process) {
-  return fmt::format("{},{},{},{},{},{},{}", process.pid, escape(process.name), escape(process.state),
-                     figure_text(process.cores), number_text(process.cpu_seconds), process.memory_bytes,
-                     process.threads);
+  std::string text = number_text(process.pid) + ',' + escape(process.name) + ',' + escape(process.state) +
+                     ',' + figure_text(process.cores);
+  for (const double number : {process.cpu_seconds, process.memory_bytes, process.threads})
+    append_number(number, text += ',');
+  return text;
 }
 
 std::string process_fields(const std::vector<Process>& processes) {
@@ -87,12 +92,40 @@ Process parse_process(std::string_view value) {
 
 }  // namespace
 
+// By hand, since a sampler wakes with cold caches and a general formatter is most of what it would run.
+void append_number(double value, std::string& text) {
+  constexpr double largest_plain = 1e18;
+  constexpr std::uint64_t million = 1'000'000;
+  if (!(value >= 0 && value < largest_plain)) {
+    text += fmt::format("{}", value);
+    return;
+  }
+  auto whole = static_cast<std::uint64_t>(value);
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is not negative
+  auto millionths = static_cast<std::uint64_t>(((value - static_cast<double>(whole)) * million) + 0.5);
+  whole += millionths / million;
+  millionths %= million;
+
+  std::array<char, 20> digits{};
+  auto first = digits.end();
+  for (; whole > 0 || first == digits.end(); whole /= 10) *--first = static_cast<char>('0' + (whole % 10));
+  for (; first != digits.end(); ++first) text += *first;
+  if (millionths > 0) text += '.';
+  for (std::uint64_t place = million / 10; millionths > 0; millionths %= place, place /= 10)
+    text += static_cast<char>('0' + (millionths / place));
+}
+
 std::string escape(std::string_view text) {
   std::string escaped;
   for (const char character : text) {
     const auto byte = static_cast<unsigned char>(character);
     const bool is_plain = byte > ' ' && byte < 0x7f && byte != '%' && byte != ',' && byte != '@';
-    escaped += is_plain ? std::string(1, character) : fmt::format("%{:02x}", byte);
+    constexpr std::string_view digits = "0123456789abcdef";
+    if (is_plain) {
+      escaped += character;
+    } else {
+      escaped += {'%', digits[byte / 16U], digits[byte % 16U]};
+    }
   }
   return escaped;
 }
@@ -120,16 +153,15 @@ std::string encode_fields(const NodeSources& sources) {
   return fields;
 }
 
-std::string encode_fields(const Sample& sample) {
-  auto fields = fmt::format("time={:.6f}", sample.time);
+void append_fields(const Sample& sample, std::string& text) {
+  append_number(sample.time, text += "time=");
   for (const auto& info : metric_table) {
     if (const auto value = sample.values[info.metric])
-      fields += fmt::format(" {}={}", info.name, number_text(*value));
+      append_number(*value, (text += ' ').append(info.name) += '=');
   }
-  if (sample.processes) fields += process_fields(*sample.processes);
-  if (!sample.gpu_problem.empty()) fields += " gpu-problem=" + escape(sample.gpu_problem);
-  for (const auto& gpu : sample.gpus) fields += gpu_fields(gpu);
-  return fields;
+  if (sample.processes) text += process_fields(*sample.processes);
+  if (!sample.gpu_problem.empty()) text += " gpu-problem=" + escape(sample.gpu_problem);
+  for (const auto& gpu : sample.gpus) text += gpu_fields(gpu);
 }
 
 std::string encode_fields(const NodeDetail& detail) {
