@@ -4,3 +4,23 @@ target_link_libraries(make-recording PRIVATE jobperf_store)
 if(NOT JOBPERF_TESTS)
   set_target_properties(make-recording PROPERTIES EXCLUDE_FROM_ALL TRUE)
 endif()
+
+add_executable(floor EXCLUDE_FROM_ALL floor.cpp)
+target_link_options(floor PRIVATE -Wl,--as-needed)
+add_executable(fixed-work EXCLUDE_FROM_ALL fixed_work.cpp)
+add_executable(simulated-nodes EXCLUDE_FROM_ALL simulated_nodes.cpp)
+target_link_libraries(simulated-nodes PRIVATE jobperf_collect)
+
+# The tests' workload and stand-in, but optimised.
+add_executable(bench-load EXCLUDE_FROM_ALL ../tests/workload/load.cpp)
+target_link_libraries(bench-load PRIVATE Threads::Threads)
+add_library(bench-nvml SHARED EXCLUDE_FROM_ALL ../tests/gpu/stand_in_nvml.cpp)
+target_include_directories(bench-nvml PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(bench-nvml PRIVATE nlohmann_json::nlohmann_json)
+set_target_properties(bench-nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_custom_target(bench-programs)
+add_dependencies(bench-programs jobperf make-recording floor fixed-work simulated-nodes bench-load bench-nvml)
+if(TARGET jobperfd)
+  add_dependencies(bench-programs jobperfd)
+endif()

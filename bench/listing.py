@@ -1,10 +1,9 @@
 """`jobperf list` over 1,000 and 10,000 jobs on a real Slurm, beside the bare sacct call. It needs root."""
 
 import statistics
-import subprocess
 import sys
 
-from harness import Verdicts
+from harness import Verdicts, run_benchmark
 from lab import Lab
 
 ROUNDS = 5
@@ -42,7 +41,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except subprocess.CalledProcessError as error:
-        sys.exit(error.stderr)
+    run_benchmark(main)
