@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness import BUILD, Process, Verdicts, find_process, run_benchmark
+from harness import BUILD, Process, Verdicts, cost_of, find_process, run_benchmark
 from lab import Lab
 
 SETTLING_SECONDS = 6
@@ -63,13 +63,12 @@ class Simulation:
         self.timer.wait()
 
     def peak_mib(self) -> float:
-        """Over its whole life, which ends with folding the journal."""
+        """Over its whole life, with its last report."""
         return int((self.folder / "peak").read_text()) / 1024
 
     def check(self) -> None:
-        command = [str(BUILD / "jobperf"), "-load", "--json", "-record-db", self.database, "1"]
-        report = subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, check=True)
-        check_recording(report.stdout.decode(), self.nodes, self.seconds)
+        self.load = cost_of(BUILD / "jobperf", "-load", "--json", "-record-db", self.database, 1)
+        check_recording(self.load.output, self.nodes, self.seconds)
 
 
 def check_recording(report: str, nodes: int, seconds: float) -> None:
@@ -89,20 +88,23 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=BUILD) as folder, Lab("bare", REAL_NODES) as lab:
         job = lab.start("srun load memory=20 ready sleep=3600", f"-N{REAL_NODES}")
         lab.run_in_background(f"jobperf -w -record -rate 1s {job}")
-        real, srun = lab.process("jobperf", "-record"), find_process(Path("/usr/bin/srun"), "--nodes=16", "--label")
+        real, srun = (
+            lab.process("jobperf", "-record"),
+            find_process(Path("/usr/bin/srun"), f"--nodes={REAL_NODES}", "--label"),
+        )
         simulations = [Simulation(Path(folder), *size) for size in ((250, 0), (1000, 0), (4000, 0), (250, 4))]
         with ExitStack() as running:
             processes = [running.enter_context(simulation).process for simulation in simulations]
             *cpu, real_cpu, srun_cpu = percent_of_a_core([*processes, real, srun])
-        real_mib, srun_mib = real.peak_mib(), srun.peak_mib()
+            *mib, real_mib, srun_mib = (process.peak_mib() for process in [*processes, real, srun])
         check_recording(lab.run(f"jobperf -load --json {job}"), REAL_NODES, SECONDS + SETTLING_SECONDS)
         for simulation in simulations:
             simulation.check()
-        mib = [simulation.peak_mib() for simulation in simulations]
+        lifetime_mib = simulations[1].peak_mib()
 
     verdicts = Verdicts()
     verdicts.add("1,000 nodes: % of a core", cpu[1], 5)
-    verdicts.add("1,000 nodes: MiB", mib[1], 100)
+    verdicts.add("1,000 nodes: MiB", lifetime_mib, 100)
     for index, label in ((1, "1,000 nodes over 250"), (2, "4,000 nodes over 1,000")):
         verdicts.add(f"{label}: CPU", cpu[index] / cpu[index - 1], 4)
         verdicts.add(f"{label}: memory", mib[index] / mib[index - 1], 4)
@@ -110,6 +112,8 @@ def main() -> int:
     labels = ("250 nodes", "1,000 nodes", "4,000 nodes", "250 nodes of 4 GPUs", "16 real nodes", "  and their srun")
     for label, percent, peak in zip(labels, [*cpu, real_cpu, srun_cpu], [*mib, real_mib, srun_mib], strict=True):
         print(f"{label:<32}{percent:>12.2f}{peak:>8.1f}")
+    load = simulations[1].load
+    print(f"The first -load --json of 1,000 nodes took {load.cpu_seconds:.1f} CPU-s and {load.memory_mib:.0f} MiB.")
     return 0 if verdicts.all_hold else 1
 
 

@@ -85,7 +85,3 @@ class Verdicts:
         self.all_hold = self.all_hold and measured <= target
         remark = "" if measured <= target else "  MISSED"
         print(f"{label:<52}{measured:>10.3g}{target:>10.3g}{measured / target:>8.2f}{remark}")
-
-    def beside(self, label: str, measured: float) -> None:
-        """A figure that has no target."""
-        print(f"{label:<52}{measured:>10.{0 if measured >= 100 else 2}f}")

@@ -58,6 +58,10 @@ class Lab:
     def process(self, program: str, *words: str) -> Process:
         return find_process(self.folder / "bin" / program, *words)
 
+    def acknowledge_at_once(self) -> None:
+        """Slurm 22.05's sacct otherwise spends nearly all its time waiting for delayed TCP acknowledgements."""
+        self.run("ip route change $(ip route show table local 10.77.0.254) table local quickack 1", "root")
+
     def cost(self, command: str) -> tuple[float, float]:
         """Seconds by the clock, and of CPU."""
         clock, user, system = self.run(f"TIMEFORMAT='%3R %3U %3S'; {{ time {command} >/dev/null; }} 2>&1").split()

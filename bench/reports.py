@@ -5,11 +5,21 @@ import statistics
 import sys
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from harness import PEERS, Verdicts, run_benchmark
 from lab import Lab, Stopwatch
 
 OTHER_JOBS = 10_000
+
+
+class Times(NamedTuple):
+    sacct: float
+    ended: float
+    ended_with_advice: float
+    reportseff: float
+    srun: float
+    running: float
 
 
 def medians(rounds: int, *timers: Callable[[], float]) -> list[float]:
@@ -20,36 +30,42 @@ def medians(rounds: int, *timers: Callable[[], float]) -> list[float]:
 
 def main() -> int:
     with Lab() as lab, Stopwatch(lab, "alice") as alice, Stopwatch(lab, "root") as root:
-        # Advice on memory takes further questions, about the partition.
-        plain, advised = (lab.submit("srun load memory=150 cpu=1 sleep=2", f"--mem={size}") for size in ("250M", "4G"))
+        script = "srun load memory=150 cpu=1 sleep=2"
+        plain, advised = (lab.submit(script, f"--acctg-freq=1 -t 10 --mem={size}") for size in ("250M", "4G"))
         running = lab.start("srun load memory=100 ready sleep=3600", "-N2")
         lab.clone_job(advised, 1, 1)
         lab.clone_job(plain, 2, 2)
-
-        def measure_ended() -> list[float]:
-            commands = (f"sacct -j {plain}", f"jobperf {plain}", f"jobperf {advised}")
-            ours = medians(100, *(partial(alice.seconds, command) for command in commands))
-            # As root, since alice may not be allowed into this folder.
-            return ours + medians(5, partial(root.seconds, f"{PEERS}/reportseff {plain}"))
-
-        few = measure_ended()
-        lab.clone_job(plain, 3, OTHER_JOBS)
-        many = measure_ended()
-
+        if "running sinfo" not in lab.run(f"jobperf -debug {advised} 2>&1"):
+            sys.exit("the advice has not needed the partition's rules")
         if {node["status"] for node in json.loads(lab.run(f"jobperf --json {running}"))["nodes"]} != {"ok"}:
             sys.exit("the running job has not been sampled")
-        commands = (f"srun --jobid={running} --overlap -N2 true", f"jobperf {running}")
-        srun, live = medians(15, *(partial(alice.seconds, command) for command in commands))
+
+        def measure(rounds: int) -> Times:
+            def timers(*commands: str) -> list[Callable[[], float]]:
+                return [partial(alice.seconds, command) for command in commands]
+
+            return Times(
+                *medians(rounds, *timers(f"sacct -j {plain}", f"jobperf {plain}", f"jobperf {advised}")),
+                # As root, since alice may not be allowed into this folder.
+                *medians(5, partial(root.seconds, f"{PEERS}/reportseff {plain}")),
+                *medians(11, *timers(f"srun --jobid={running} --overlap -N2 true", f"jobperf {running}")),
+            )
+
+        stalled = measure(11)
+        lab.acknowledge_at_once()
+        few = measure(101)
+        lab.clone_job(plain, 3, OTHER_JOBS)
+        many = measure(101)
 
     verdicts = Verdicts()
-    for label, (sacct, report, with_advice, _) in (("", few), (", 10,000 other jobs", many)):
-        verdicts.add(f"Ended, over sacct{label}", report / sacct, 3)
-        verdicts.add(f"Ended with advice, over sacct{label}", with_advice / sacct, 3)
-    verdicts.add("Running: seconds beyond srun", live - srun, 0.35)
-    print(f"\n{'Milliseconds':<20}{'sacct':>12}{'jobperf':>12}{'with advice':>12}{'reportseff':>12}")
-    for label, row in (("Few jobs", few), ("10,000 other jobs", many)):
-        print(f"{label:<20}" + "".join(f"{seconds * 1000:>12.1f}" for seconds in row))
-    print(f"For the running job srun took {srun:.3f} s, and jobperf {live:.3f} s: {live / srun:.1f} times that.")
+    columns = {"few jobs": few, "10,000 other jobs": many, "sacct stalling": stalled}
+    for label, times in columns.items():
+        verdicts.add(f"Ended over sacct, {label}", times.ended / times.sacct, 3)
+        verdicts.add(f"Ended with advice over sacct, {label}", times.ended_with_advice / times.sacct, 3)
+        verdicts.add(f"Running, seconds beyond srun, {label}", times.running - times.srun, 0.35)
+    print(f"\n{'Milliseconds':<20}" + "".join(f"{label:>20}" for label in columns))
+    for index, name in enumerate(Times._fields):
+        print(f"{name:<20}" + "".join(f"{times[index] * 1000:>20.1f}" for times in columns.values()))
     return 0 if verdicts.all_hold else 1
 
 

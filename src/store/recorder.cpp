@@ -10,7 +10,7 @@ namespace {
 // Beyond this, a write for each sample would be most of what a collector costs.
 constexpr size_t most_nodes_written_singly = 16;
 // Folding takes about 100 kB a node, and that memory may be the job's.
-constexpr size_t most_nodes_folded = 256;
+constexpr size_t most_nodes_folded = 128;
 
 // Of all but what the mere passing of time changes.
 size_t hash_of(Job job) {

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,7 +15,11 @@ namespace {
 class Child {
  public:
   Child() : pid_(fork()) {
-    if (pid_ != 0) return;
+    if (pid_ != 0) {
+      feed(1);
+      return;
+    }
+    prctl(PR_SET_NAME, "worker");  // under its parent's name it would pass for a monitor
     for (std::array<char, 1000> bytes{}; read(input_.reader.get(), bytes.data(), bytes.size()) > 0;)
       os::write_all(output_.writer.get(), ".");
     _exit(0);

@@ -98,10 +98,11 @@ JobSet Slurm::find(const std::string& text) {
 
 JobSet Slurm::look_up(const JobId& id) {
   const std::string asked = id.is_range() ? id.base : id.without_step();
+  // The slower one first.
   const auto answers =
-      client_.ask_all({{"scontrol", "--details", "show", "job", asked}, sacct_question_about(asked)});
-  const Answer& controller = answers[0];
-  const Answer& accounting = answers[1];
+      client_.ask_all({sacct_question_about(asked), {"scontrol", "--details", "show", "job", asked}});
+  const Answer& accounting = answers[0];
+  const Answer& controller = answers[1];
   Records records{.live = parse_scontrol_jobs(controller.output),
                   .accounted = parse_sacct(accounting.output),
                   .controller_answered = controller.succeeded || says_unknown_job(controller),
