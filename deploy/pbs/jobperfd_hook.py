@@ -26,6 +26,9 @@ def amounts_on_this_node(job: Any) -> "dict[str, str]":
         for name in set(totals) & set(chunk.chunk_resources.keys()):
             amount = chunk.chunk_resources[name]
             totals[name] += pbs.size_to_kbytes(amount) if name == "mem" else int(amount)
+    if "ngpus" not in str(job.exec_vnode):  # the scheduler has not been told to place them
+        hosts = {chunk.vnode_name.split("[")[0] for chunk in job.exec_vnode.chunks}
+        totals["ngpus"] = -(-int(job.Resource_List["ngpus"] or 0) // len(hosts))
     return {
         "JOBPERF_CORES": str(totals["ncpus"] or ""),
         "JOBPERF_GPUS": str(totals["ngpus"]),

@@ -1,0 +1,71 @@
+"""jobperfd with 128 Slurm jobs on its node: hooks, reports, a database, and a scrape every 10 s."""
+
+import shutil
+import time
+
+from harness import BUILD, ROOT, Verdicts, run_benchmark
+from lab import Lab
+
+JOBS = 128
+SECONDS = 120
+SCRAPE = "exec 3<>/dev/tcp/127.0.0.1/9477 && printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&3 && cat <&3"
+
+
+def set_up(lab: Lab) -> None:
+    etc = lab.folder / "etc"
+    program = shutil.copy(BUILD / "jobperfd", lab.folder / "bin")
+    settings = (etc / "slurm.conf").read_text().replace("CPUs=8 ", f"CPUs={JOBS} ")
+    for hook in ("prolog", "epilog"):
+        (etc / hook).write_text((ROOT / "deploy/slurm" / hook).read_text().replace("/usr/sbin/jobperfd", str(program)))
+        (etc / hook).chmod(0o755)
+        settings += f"{hook}={etc / hook}\n"
+    (etc / "slurm.conf").write_text(settings + "PrologFlags=contain\n")
+    for daemon, host in (("slurmctld", "login"), ("slurmd", "n1")):
+        pid = f"pgrep -o -x {daemon}"
+        lab.run(f"p=$({pid}); kill $p; while kill -0 $p 2>/dev/null; do sleep 0.1; done; {daemon}", "root", host)
+
+    (lab.folder / "reports").mkdir()
+    (etc / "jobperf").mkdir()
+    (etc / "jobperf/config.toml").write_text(
+        f'reports.folder = "{lab.folder}/reports"\nservice.state_folder = "{lab.folder}/state"\n'
+        f'database = {{host = "127.0.0.1", name = "test", snapshot_interval = {SECONDS}}}\n'
+    )
+    data = f"--no-defaults --datadir={lab.folder}/jobs-db"
+    lab.run(f"mariadb-install-db {data}", "root", "n1")
+    lab.run_in_background(f"mariadbd {data} --user=root --skip-grant-tables --bind-address=127.0.0.1", "root", "n1")
+    lab.run_in_background("jobperfd", "root", "n1")
+
+
+def main() -> int:
+    with Lab() as lab:
+        set_up(lab)
+        service = lab.process("jobperfd")
+        lab.submit("load memory=4 sleep=3000; true", f"-w n1 --mem=32 --array=1-{JOBS} -o /dev/null")
+
+        def scrape() -> str:
+            return lab.run(SCRAPE, "root", "n1")
+
+        for _ in range(300):
+            time.sleep(1)
+            if scrape().count("\njobperf_job_memory_bytes{") == JOBS:
+                break
+        time.sleep(20)
+
+        start_time, cpu_before = time.monotonic(), service.cpu_seconds()
+        for tick in range(1, SECONDS // 10 + 1):
+            metrics = scrape()
+            time.sleep(max(0, start_time + 10 * tick - time.monotonic()))
+        percent = 100 * (service.cpu_seconds() - cpu_before) / (time.monotonic() - start_time)
+        count = "SELECT COUNT(DISTINCT job_id) FROM test.jobperf_node_snapshots"
+        stored = int(lab.run(f"mariadb --no-defaults -h127.0.0.1 -N -e '{count}'", "root", "n1"))
+        if not metrics.count("\njobperf_job_cpu_seconds_total{") == stored == JOBS:
+            raise SystemExit(f"not all {JOBS} jobs were measured and stored")
+
+        verdicts = Verdicts()
+        verdicts.add(f"{JOBS} jobs at 10 s: % of a core", percent, 0.2)
+        verdicts.add(f"{JOBS} jobs at 10 s: peak MiB", service.peak_mib(), 20)
+        return 0 if verdicts.all_hold else 1
+
+
+if __name__ == "__main__":
+    run_benchmark(main)

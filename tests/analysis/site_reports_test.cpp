@@ -1,0 +1,66 @@
+#include "analysis/site_reports.hpp"
+
+#include <gtest/gtest.h>
+
+#include "analysis/report.hpp"
+
+namespace jobperf {
+namespace {
+
+SiteReport stay_on(const std::string& node, double start_time, double seconds, double gpu_percent) {
+  SiteReport stay =
+      unsampled_report({.engine = "slurm", .id = "7", .cluster = "lab", .gpu_count = 1}, node, start_time);
+  stay.end_time = stay.totals_time = start_time + seconds;
+  stay.sampled_seconds = seconds;
+  stay.is_complete = stay.cpu_is_from_cgroup = stay.memory_is_from_cgroup = true;
+  stay.values[Metric::cpu] = seconds;
+  stay.values[Metric::memory_peak] = seconds * mib;
+  stay.gpus = {.items = {{.uuid = "GPU-" + node, .energy_joules = seconds * 100}}};
+  stay.gpus.items[0].gauges[GpuGauge::utilization].add(gpu_percent, seconds);
+  return stay;
+}
+
+Report report_from_stays(const std::vector<SiteReport>& stays) {
+  Job job{.id = "7",
+          .cluster = "lab",
+          .engine = "slurm",
+          .state = "COMPLETED",
+          .start_time = 1000,
+          .end_time = 2000,
+          .elapsed_seconds = 1000,
+          .requested = {.nodes = 2, .gpus = 0},
+          .nodes = {{"n1"}, {"n2"}}};
+  add_site_reports(stays, job);
+  return build_report(job, Timeline(), 3000);
+}
+
+TEST(SiteReports, StaysOnOneNodeAddUpAndNamesakesAreLeftOut) {
+  SiteReport elsewhere = stay_on("n1", 1000, 1000, 1);
+  elsewhere.job.cluster = "west";
+  const Report report =
+      report_from_stays({stay_on("n1", 1000, 1000, 50), stay_on("n2", 1000, 100, 90),
+                         stay_on("n2", 1700, 300, 10), stay_on("n2", 500, 400, 1), elsewhere});
+  EXPECT_EQ(*report.used.cpu_seconds, 1400);
+  EXPECT_EQ(*report.used.memory_peak_bytes, 1300 * mib);
+  EXPECT_EQ(*report.nodes.at(1).gpus.items.at(0).utilization_mean_percent, 30);
+  EXPECT_EQ(*report.used.gpus.energy_joules, 140'000);
+  EXPECT_EQ(*report.job.requested.gpus, 2);
+}
+
+TEST(SiteReports, APartNeverPassesForTheWhole) {
+  const Report one_node = report_from_stays({stay_on("n1", 1000, 1000, 50)});
+  EXPECT_FALSE(one_node.used.memory_peak_bytes);
+  EXPECT_EQ(one_node.notes.front(), "On n2, jobperfd has left no report.");
+
+  SiteReport cut_short = stay_on("n2", 1000, 1000, 50);
+  cut_short.is_complete = false;
+  cut_short.totals_time = 1500;
+  cut_short.sampled_seconds = 500;
+  const Report report = report_from_stays({stay_on("n1", 1000, 1000, 50), cut_short});
+  EXPECT_FALSE(report.used.memory_peak_bytes);
+  EXPECT_FALSE(report.nodes.at(1).values[Metric::cpu]);
+  EXPECT_EQ(report.notes.front(), "On n2, jobperfd sampled only a part of the run.");
+}
+
+}  // namespace
+}  // namespace jobperf
