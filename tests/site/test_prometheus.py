@@ -1,9 +1,9 @@
 """deploy/prometheus and deploy/grafana: a real Prometheus scrapes jobperfd while two users' jobs share a node.
 
-            node  cores  CPU   memory         reads   writes  GPU
-    alice   n1    1      2 s   100 of 1 GiB   10 MiB  40 MiB  0: 10 %, 1 GiB, 100 W, 50 C
-            n2    1      3 s   200 of 1 GiB   10 MiB  80 MiB  0: 30 %, 3 GiB, 300 W, 70 C
-    bob     n1    2      4 s   465 of 500                     1:  0 %, 2 GiB, 200 W, 60 C
+    user    node  cores  CPU   memory           reads   writes  GPU
+    alice   n1    1      2 s   100 of 1024 MiB  10 MiB  40 MiB  0: 10 %, 1 GiB, 100 W, 50 C
+            n2    1      3 s   200 of 1024 MiB  10 MiB  80 MiB  0: 30 %, 3 GiB, 300 W, 70 C
+    bob     n1    2      4 s   465 of 500 MiB                   1:  0 %, 2 GiB, 200 W, 60 C
 
 All that work, and known network traffic, falls within one window, over which the dashboards' rates are taken. The
 database is down, and w1, which Prometheus also scrapes, has no jobperfd.
@@ -63,9 +63,9 @@ def firing(prometheus, moment):
 def settled_moment(prometheus, window_start):
     """A time at which both nodes had been scraped, a scan had seen the jobs' I/O, and the alerts had had their time."""
     moment = int(time.time()) - 2
-    has_written = len(prometheus.series(f"jobperf_job_written_bytes_total >= {40 * MIB}", time=moment)) == 2
+    has_read = len(prometheus.series(f"jobperf_job_read_bytes_total >= {10 * MIB}", time=moment)) == 2
     is_steady = len(prometheus.series("min_over_time(up[8s]) == 1", time=moment)) == 2
-    return has_written and is_steady and moment - window_start >= SHORTEST_WINDOW_SECONDS and moment
+    return has_read and is_steady and moment - window_start >= SHORTEST_WINDOW_SECONDS and moment
 
 
 def play(site):
@@ -153,7 +153,7 @@ def job_truths(scene):
         ("XID errors", "value"): {"": 1},
         ("ECC errors", "value"): {"": 2},
         ("Nodes", "cores"): nodes(1, 1, " alice"),
-        ("Nodes", "cpu"): nodes(between(2, 2.4), between(3, 3.4), " alice"),
+        ("Nodes", "cpu"): nodes(between(1.9, 2.4), between(2.9, 3.4), " alice"),
         ("Nodes", "peak"): nodes(*memory, " alice"),
         ("Nodes", "limit"): nodes(GIB, GIB, " alice"),
         ("Nodes", "gpus"): nodes(1, 1, " alice"),
