@@ -164,7 +164,8 @@ def job_truths(scene):
         ("Memory", "limit"): nodes(GIB, GIB, " limit"),
         ("Bytes read and written", "read"): nodes(mib(10), mib(10), " read"),
         ("Bytes read and written", "written"): nodes(mib(40), mib(80), " written"),
-        ("Page cache", "cache"): nodes(about_memory(40), about_memory(80)),
+        # What was written, less what the kernel has chosen to reclaim.
+        ("Page cache", "cache"): nodes(between(1, 55 * MIB), between(1, 95 * MIB)),
         # The first node also has the script, and the two processes of srun.
         ("Processes and threads", "processes"): nodes(4, 1, " processes"),
         ("Processes and threads", "threads"): nodes(between(6, 16), 3, " threads"),
