@@ -40,20 +40,13 @@ def main() -> int:
     with Lab() as lab:
         set_up(lab)
         service = lab.process("jobperfd")
-        lab.submit("load memory=4 sleep=3000; true", f"-w n1 --mem=32 --array=1-{JOBS} -o /dev/null")
-
-        def scrape() -> str:
-            return lab.run(SCRAPE, "root", "n1")
-
-        for _ in range(300):
-            time.sleep(1)
-            if scrape().count("\njobperf_job_memory_bytes{") == JOBS:
-                break
+        for _ in range(JOBS):  # one by one: slurmd loses some of a hundred launches that come at once
+            lab.start("load memory=4 ready sleep=3000; true", "-w n1 --mem=32")
         time.sleep(20)
 
         start_time, cpu_before = time.monotonic(), service.cpu_seconds()
         for tick in range(1, SECONDS // 10 + 1):
-            metrics = scrape()
+            metrics = lab.run(SCRAPE, "root", "n1")
             time.sleep(max(0, start_time + 10 * tick - time.monotonic()))
         percent = 100 * (service.cpu_seconds() - cpu_before) / (time.monotonic() - start_time)
         count = "SELECT COUNT(DISTINCT job_id) FROM test.jobperf_node_snapshots"

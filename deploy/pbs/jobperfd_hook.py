@@ -8,6 +8,7 @@ The order puts it after the cgroup hook, which assigns the GPUs.
 
 import os
 import pwd
+import re
 import subprocess
 from typing import Any
 
@@ -28,7 +29,8 @@ def amounts_on_this_node(job: Any) -> "dict[str, str]":
             totals[name] += pbs.size_to_kbytes(amount) if name == "mem" else int(amount)
     if "ngpus" not in str(job.exec_vnode):  # the scheduler has not been told to place them
         hosts = {chunk.vnode_name.split("[")[0] for chunk in job.exec_vnode.chunks}
-        totals["ngpus"] = -(-int(job.Resource_List["ngpus"] or 0) // len(hosts))
+        asked = re.findall(r"(?:^|\+)(\d+)[^+]*:ngpus=(\d+)", str(job.schedselect))
+        totals["ngpus"] = sum(int(copies) * int(gpus) for copies, gpus in asked) // len(hosts)
     return {
         "JOBPERF_CORES": str(totals["ncpus"] or ""),
         "JOBPERF_GPUS": str(totals["ngpus"]),

@@ -77,7 +77,7 @@ NodeSummary summary_of(const Stays& stays, const Job& job) {
     summary.memory_peak_upper_bytes.raise_to(stay->values[Metric::memory_peak_upper]);
     summary.oom_kills.add(stay->values[Metric::oom_kills]);
   }
-  if (!std::ranges::all_of(stays, has_whole_totals)) {
+  if (summary.cpu_seconds && !std::ranges::all_of(stays, has_whole_totals)) {
     summary.cpu_seconds = summary.memory_peak_bytes = summary.memory_peak_upper_bytes = summary.oom_kills =
         Absent{"jobperfd did not see the job end"};
   }

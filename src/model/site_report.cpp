@@ -30,14 +30,18 @@ bool SiteReport::has_gaps() const {
   return run_seconds() - sampled_seconds > (run_seconds() * tolerated_share) + tolerated_seconds;
 }
 
+void set_host_absent(const std::string& reason, SiteReport& report) {
+  for (const auto& info : metric_table) report.values[info.metric] = Absent{reason};
+  report.cores = report.memory_bytes = Statistic::absent(reason);
+}
+
 SiteReport unsampled_report(LocalJob job, std::string node, double start_time) {
   SiteReport report{.job = std::move(job),
                     .node = std::move(node),
                     .start_time = start_time,
                     .end_time = start_time,
                     .totals_time = start_time};
-  for (const auto& info : metric_table) report.values[info.metric] = Absent{never_sampled};
-  report.cores = report.memory_bytes = Statistic::absent(never_sampled);
+  set_host_absent(never_sampled, report);
   if (report.job.gpu_count > 0) report.gpus.absent = never_sampled;
   return report;
 }

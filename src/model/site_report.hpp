@@ -94,6 +94,9 @@ struct SiteReport {
 
 inline constexpr const char* never_sampled = "jobperfd took no sample of it";
 
+// Its CPU and memory figures.
+void set_host_absent(const std::string& reason, SiteReport& report);
+
 // With every figure absent.
 SiteReport unsampled_report(LocalJob job, std::string node, double start_time);
 

@@ -132,6 +132,7 @@ void TrackedJob::sample() {
                      now - report.end_time);
     report.memory_bytes.add(report.values[Metric::memory], seconds);
   }
+  if (report.method.empty()) set_host_absent("no process of the job was seen on this node", report);
   report.sampled_seconds += seconds;
   report.end_time = std::max(now, report.start_time);
   read_gpus(GpuTally::Reading::sample, seconds);
