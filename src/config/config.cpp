@@ -1,117 +1,12 @@
 #include "config/config.hpp"
 
-#include <toml++/toml.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cmath>
-#include <filesystem>
-#include <functional>
-#include <map>
 #include <stdexcept>
 
-#include "model/text.hpp"
-#include "model/units.hpp"
-#include "os/file.hpp"
-#include "os/system.hpp"
+#include "config/setting.hpp"
 
 namespace jobperf::config {
 namespace {
-
-constexpr std::string_view host_characters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
-
-constexpr int highest_port = 65535;
-
-std::string place_of(const std::string& path, const toml::source_region& source) {
-  return path + ", line " + std::to_string(source.begin.line) + ": ";
-}
-
-// One value in a file.
-struct Setting {
-  const std::string& path;
-  std::string name;
-  const toml::node& node;
-
-  [[noreturn]] void refuse(const std::string& wanted) const {
-    throw std::runtime_error(place_of(path, node.source()) + name + " must be " + wanted + ".");
-  }
-
-  template <class IsValid>
-  std::string text(const std::string& wanted, const IsValid& is_valid) const {
-    const auto value = node.value_exact<std::string>();
-    if (!value || (!value->empty() && !is_valid(*value))) refuse(wanted);
-    return *value;
-  }
-
-  double number(double lowest, double highest) const {
-    const auto value = node.is_number() ? node.value<double>() : std::nullopt;
-    if (!value || std::isnan(*value) || *value < lowest || *value > highest)
-      refuse("a number from " + std::to_string(std::llround(lowest)) + " to " +
-             std::to_string(std::llround(highest)));
-    return *value;
-  }
-
-  std::string host(const std::string& example) const {
-    return text("a name such as \"" + example + "\"", [](const std::string& value) {
-      return value.find_first_not_of(host_characters) == std::string::npos && value.front() != '-';
-    });
-  }
-
-  std::string url() const {
-    std::string url =
-        text(R"(an address such as "https://ondemand.example.edu")", [](const std::string& value) {
-          const bool has_scheme = value.starts_with("https://") || value.starts_with("http://");
-          return has_scheme &&
-                 value.find_first_not_of(std::string(host_characters) + ":/[]~%") == std::string::npos;
-        });
-    url.erase(url.find_last_not_of('/') + 1);
-    return url;
-  }
-
-  std::string absolute_path() const {
-    return text(R"(a path that starts with "/")",
-                [](const std::string& value) { return value.front() == '/'; });
-  }
-
-  // A bare number is in the base unit.
-  template <class Parse>
-  double quantity(const Parse& parse, double lowest, const std::string& wanted) const {
-    const auto value =
-        node.is_number() ? node.value<double>() : parse(trim(node.value_or(std::string_view())));
-    if (!value || !std::isfinite(*value) || *value < lowest) refuse(wanted);
-    return *value;
-  }
-
-  double seconds(double lowest) const {
-    return quantity(
-        parse_interval, lowest,
-        R"(a time such as "10s" or "5m", of at least )" + std::to_string(std::llround(lowest)) + " s");
-  }
-
-  Endpoint endpoint() const {
-    const auto endpoint = parse_endpoint(node.value_or(std::string()));
-    if (!endpoint)
-      refuse(R"(a numeric address and a port, such as "127.0.0.1:9477", or ":9477" for all addresses)");
-    return *endpoint;
-  }
-
-  std::vector<os::Network> networks() const {
-    std::vector<os::Network> networks;
-    const auto add = [&](const toml::node& item) {
-      const auto network = os::parse_network(item.value_or(std::string()));
-      if (!network) refuse(R"(a list of numeric addresses or networks, such as ["10.0.0.7", "10.1.0.0/24"])");
-      networks.push_back(*network);
-    };
-    if (const auto* list = node.as_array()) {
-      for (const auto& item : *list) add(item);
-    } else {
-      add(node);
-    }
-    return networks;
-  }
-};
 
 bool apply_site_setting(const Setting& setting, Config& config) {
   const auto any_text = [&] {
@@ -184,23 +79,6 @@ void apply_setting(const Setting& setting, Config& config) {
   }
 }
 
-Config load_with(const std::string& own_file) {
-  const std::string prefix = std::filesystem::path(os::own_executable()).parent_path().parent_path();
-  const std::string named = os::environment_variable("JOBPERF_CONFIG");
-
-  Config config;
-  for (const std::string& path :
-       {std::string("/etc/jobperf/config.toml"), prefix + "/etc/jobperf/config.toml", own_file, named}) {
-    if (path.empty() || (path != named && !os::exists(path))) continue;
-    const auto text = os::read_file(path);
-    if (!text) os::throw_errno("cannot read the configuration " + path);
-    if (std::filesystem::is_directory(path))
-      throw std::runtime_error("The configuration " + path + " is a folder; name the file in it.");
-    apply(*text, path, config);
-  }
-  return config;
-}
-
 }  // namespace
 
 void apply(const std::string& text, const std::string& path, Config& config) {
@@ -232,16 +110,6 @@ std::optional<Endpoint> parse_endpoint(const std::string& text) {
   const auto port = parse_integer(text.substr(colon + 1));
   if (!port || *port > highest_port || (!address.empty() && !os::parse_address(address))) return std::nullopt;
   return Endpoint{address, static_cast<int>(*port)};
-}
-
-Config load() {
-  std::string own_folder = os::environment_variable("XDG_CONFIG_HOME");
-  if (own_folder.empty()) own_folder = os::home_folder() + "/.config";
-  return load_with(own_folder + "/jobperf/config.toml");
-}
-
-Config load_site() {
-  return load_with("");
 }
 
 }  // namespace jobperf::config

@@ -6,8 +6,8 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
+#include "os/whole_file.hpp"
 #include "site/log.hpp"
-#include "site/state_folder.hpp"
 #include "store/site_report_json.hpp"
 
 // The line "jobperfd jobs 1 BOOT", then a line for each job: its Progress, a tab, and its report.
@@ -38,7 +38,7 @@ void save_checkpoint(const std::string& path, const std::vector<const JobState*>
     text += nlohmann::json(job->progress).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
     text.append("\t").append(store::to_json(job->report));
   }
-  put_file(path, text, os::private_file_mode, Sync::yes);
+  os::put_file(path, text, os::private_file_mode, os::Sync::yes);
 }
 
 Checkpoint load_checkpoint(const std::string& path) {

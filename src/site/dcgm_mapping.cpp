@@ -8,7 +8,7 @@
 
 #include "model/text.hpp"
 #include "os/file.hpp"
-#include "site/state_folder.hpp"
+#include "os/whole_file.hpp"
 
 namespace jobperf::site {
 
@@ -32,7 +32,7 @@ void map_job(const std::string& folder, const std::string& job_id, const std::ve
   constexpr mode_t folder_for_all = 0755;
   constexpr mode_t file_for_all = 0644;
   mkdir(folder.c_str(), folder_for_all);
-  const os::Fd lock = open_folder(folder);
+  const os::Fd lock = os::open_folder(folder);
   flock(lock.get(), LOCK_EX);
 
   std::set<std::string> files(names.begin(), names.end());
@@ -48,7 +48,7 @@ void map_job(const std::string& folder, const std::string& job_id, const std::ve
     // Emptied, never removed: the exporter fails on a file that vanishes.
     std::string after;
     for (const auto job : jobs) after.append(job).append("\n");
-    put_file(lock, name, after, file_for_all, Sync::no);
+    os::put_file(lock, name, after, file_for_all, os::Sync::no);
   }
 }
 

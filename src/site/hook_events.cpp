@@ -6,8 +6,8 @@
 
 #include "model/error.hpp"
 #include "os/file.hpp"
+#include "os/whole_file.hpp"
 #include "site/log.hpp"
-#include "site/state_folder.hpp"
 #include "store/site_report_json.hpp"
 
 namespace jobperf::site {
@@ -18,8 +18,8 @@ void post_event(const std::string& folder, const SiteReport& event) {
     throw Error(
         fmt::format("{} events wait in {}, and no more are kept; start jobperfd, or remove its hooks.",
                     most_waiting, folder));
-  put_file(fmt::format("{}/{:018.6f}-{}", folder, event.start_time, getpid()), store::to_json(event),
-           os::private_file_mode, Sync::no);
+  os::put_file(fmt::format("{}/{:018.6f}-{}", folder, event.start_time, getpid()), store::to_json(event),
+               os::private_file_mode, os::Sync::no);
 }
 
 HookEvents::HookEvents(std::string folder)

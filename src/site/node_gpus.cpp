@@ -3,9 +3,9 @@
 #include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
+#include "os/whole_file.hpp"
 #include "site/dcgm_mapping.hpp"
 #include "site/log.hpp"
-#include "site/state_folder.hpp"
 
 namespace jobperf::site {
 
@@ -40,7 +40,7 @@ void NodeGpus::write_names() {
     names += reader->identity().uuid + " " + dcgm_name(reader->identity()) + "\n";
   if (std::exchange(names_, names) == names) return;
   try {
-    put_file(names_file_, names, os::private_file_mode, Sync::no);
+    os::put_file(names_file_, names, os::private_file_mode, os::Sync::no);
   } catch (const std::exception& error) {
     log_line(error.what());
   }

@@ -8,7 +8,7 @@
 #include <cerrno>
 
 #include "os/file.hpp"
-#include "site/state_folder.hpp"
+#include "os/whole_file.hpp"
 #include "store/site_folder.hpp"
 #include "store/site_report_json.hpp"
 #include "view/site_report_text.hpp"
@@ -87,8 +87,8 @@ class ReportFolder final : public Destination {
                                           file.job_folder, uid, folder_mode);
     struct stat ignored{};
     if (fstatat(folder.get(), (file.stem + ".json").c_str(), &ignored, AT_SYMLINK_NOFOLLOW) == 0) return;
-    put_file(folder, file.stem + ".txt", view::site_report_text(report), file_mode, Sync::yes);
-    put_file(folder, file.stem + ".json", store::to_json(report), file_mode, Sync::yes);
+    os::put_file(folder, file.stem + ".txt", view::site_report_text(report), file_mode, os::Sync::yes);
+    os::put_file(folder, file.stem + ".json", store::to_json(report), file_mode, os::Sync::yes);
   }
 
   std::string path_;

@@ -9,8 +9,8 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
+#include "os/whole_file.hpp"
 #include "site/log.hpp"
-#include "site/state_folder.hpp"
 #include "store/site_report_json.hpp"
 
 namespace jobperf::site {
@@ -44,7 +44,7 @@ void ReportQueue::put(const std::vector<SiteReport>& item) {
   const std::scoped_lock lock(mutex_);
   if (items_.contains(name)) return;
   try {
-    put_file(path_of(name), text, os::private_file_mode, Sync::yes);
+    os::put_file(path_of(name), text, os::private_file_mode, os::Sync::yes);
     enter(name, text.size(), std::nullopt);
   } catch (const std::exception& error) {
     log_line(std::string(error.what()) + "; it waits in memory.");

@@ -12,6 +12,7 @@
 #include "os/clock.hpp"
 #include "os/signals.hpp"
 #include "os/system.hpp"
+#include "os/whole_file.hpp"
 #include "site/alerts.hpp"
 #include "site/hook_events.hpp"
 #include "site/job_table.hpp"
@@ -50,7 +51,7 @@ class ExtraLooks {
 os::Fd lock_state_folder(const StateFolder& state) {
   if (geteuid() != 0) throw Error("It must run as root, to read every user's jobs.");
   state.prepare();
-  os::Fd folder = open_folder(state.path);
+  os::Fd folder = os::open_folder(state.path);
   if (flock(folder.get(), LOCK_EX | LOCK_NB) != 0)
     throw Error("Another jobperfd uses " + state.path + "; stop it first.");
   return folder;

@@ -1,12 +1,6 @@
 #include "site/state_folder.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-#include <system_error>
 
 #include "model/error.hpp"
 #include "os/file.hpp"
@@ -21,35 +15,6 @@ void StateFolder::prepare() const {
     throw Error("Others than root can write to " + path +
                 "; give it to root with mode 700, or set service.state_folder.");
   os::make_private_folders(events());
-}
-
-os::Fd open_folder(const std::string& path) {
-  os::Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder) os::throw_errno("cannot open the folder " + path);
-  return folder;
-}
-
-void put_file(const os::Fd& folder, const std::string& name, std::string_view text, mode_t mode, Sync sync) {
-  const std::string draft = "." + name + ".tmp";
-  unlinkat(folder.get(), draft.c_str(), 0);
-  const os::Fd file(openat(folder.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (file && os::write_all(file.get(), text) && (sync == Sync::no || fsync(file.get()) == 0) &&
-      renameat(folder.get(), draft.c_str(), folder.get(), name.c_str()) == 0) {
-    if (sync == Sync::yes) fsync(folder.get());
-    return;
-  }
-  const int error = errno;
-  unlinkat(folder.get(), draft.c_str(), 0);
-  throw std::system_error(error, std::generic_category(), "cannot write " + name);
-}
-
-void put_file(const std::string& path, std::string_view text, mode_t mode, Sync sync) {
-  const size_t slash = path.rfind('/');
-  try {
-    put_file(open_folder(path.substr(0, slash)), path.substr(slash + 1), text, mode, sync);
-  } catch (const std::system_error& error) {
-    throw std::system_error(error.code(), "cannot write " + path);
-  }
 }
 
 }  // namespace jobperf::site

@@ -1,0 +1,40 @@
+#include <filesystem>
+#include <stdexcept>
+
+#include "config/config.hpp"
+#include "os/file.hpp"
+#include "os/system.hpp"
+
+namespace jobperf::config {
+namespace {
+
+Config load_with(const std::string& own_file) {
+  const std::string prefix = std::filesystem::path(os::own_executable()).parent_path().parent_path();
+  const std::string named = os::environment_variable("JOBPERF_CONFIG");
+
+  Config config;
+  for (const std::string& path :
+       {std::string("/etc/jobperf/config.toml"), prefix + "/etc/jobperf/config.toml", own_file, named}) {
+    if (path.empty() || (path != named && !os::exists(path))) continue;
+    const auto text = os::read_file(path);
+    if (!text) os::throw_errno("cannot read the configuration " + path);
+    if (std::filesystem::is_directory(path))
+      throw std::runtime_error("The configuration " + path + " is a folder; name the file in it.");
+    apply(*text, path, config);
+  }
+  return config;
+}
+
+}  // namespace
+
+Config load() {
+  std::string own_folder = os::environment_variable("XDG_CONFIG_HOME");
+  if (own_folder.empty()) own_folder = os::home_folder() + "/.config";
+  return load_with(own_folder + "/jobperf/config.toml");
+}
+
+Config load_site() {
+  return load_with("");
+}
+
+}  // namespace jobperf::config
