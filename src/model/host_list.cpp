@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "model/text.hpp"
 
@@ -10,50 +11,71 @@ namespace jobperf {
 namespace {
 
 using Names = std::vector<std::string>;
-constexpr size_t max_hosts = 200'000;
 
 std::string padded(std::int64_t number, size_t width) {
   return fmt::format("{:0{}}", number, width);
 }
 
-// "01-03,7", the inside of one pair of brackets.
-std::optional<Names> expand_ranges(std::string_view ranges) {
-  Names numbers;
+struct HostRange {
+  std::int64_t first;
+  std::int64_t last;
+  size_t width;
+};
+
+// Of a list's entry: either text, or the ranges in one pair of brackets.
+struct HostPiece {
+  std::string_view text;
+  std::vector<HostRange> ranges;
+  size_t longest = 0;
+  double count = 0;
+};
+using HostEntry = std::vector<HostPiece>;
+
+// "01-03,7".
+std::optional<HostPiece> parse_host_ranges(std::string_view ranges) {
+  HostPiece piece;
   for (auto range : split(ranges, ',')) {
     const bool single = !contains(range, "-");
     const auto first_text = take_until(range, '-');
     const auto first = parse_integer(first_text);
     const auto last = single ? first : parse_integer(range);
     if (!first || !last || *last < *first) return std::nullopt;
-    if (static_cast<size_t>(*last - *first) >= max_hosts - numbers.size()) return std::nullopt;
-    for (std::int64_t offset = 0; offset <= *last - *first; ++offset) {
-      numbers.push_back(padded(*first + offset, first_text.size()));
-    }
+    piece.ranges.push_back({*first, *last, first_text.size()});
+    piece.longest = std::max({piece.longest, first_text.size(), range.size()});
+    piece.count += static_cast<double>(*last - *first) + 1;
   }
-  return numbers.empty() ? std::nullopt : std::optional(numbers);
+  return piece.ranges.empty() ? std::nullopt : std::optional(std::move(piece));
 }
 
-// Removes one entry such as "rack[1-2]n[1-4]" from the front of the list.
-std::optional<Names> take_entry(std::string_view& list) {
-  Names names{""};
-  while (!list.empty() && list.front() != ',') {
-    std::optional<Names> endings;
+// Removes one entry such as "rack[1-2]n[1-4]" from the front of the list. Empty if it is malformed.
+HostEntry take_entry(std::string_view& list) {
+  constexpr size_t longest_name = 255;  // as in DNS
+  HostEntry entry;
+  for (size_t length = 0; !list.empty() && list.front() != ',';) {
+    std::optional<HostPiece> piece;
     if (list.front() == '[') {
-      if (!contains(list, "]")) return std::nullopt;
-      endings = expand_ranges(take_until(list, ']').substr(1));
+      if (contains(list, "]")) piece = parse_host_ranges(take_until(list, ']').substr(1));
     } else if (const size_t end = std::min(list.find_first_of("[],"), list.size()); end > 0) {
-      endings = Names{std::string(list.substr(0, end))};
+      piece = {.text = list.substr(0, end), .longest = end, .count = 1};
       list.remove_prefix(end);
     }
-    if (!endings || names.size() * endings->size() > max_hosts) return std::nullopt;
-    Names longer;
-    for (const auto& name : names) {
-      for (const auto& ending : *endings) longer.push_back(name + ending);
-    }
-    names = std::move(longer);
+    if (!piece) return {};
+    length += piece->longest;
+    if (length > longest_name) return {};
+    entry.push_back(std::move(*piece));
   }
   take_until(list, ',');
-  return names;
+  return entry;
+}
+
+void add_names(std::span<const HostPiece> pieces, const std::string& start, Names& names) {
+  if (pieces.empty()) return names.push_back(start);
+  const HostPiece& piece = pieces.front();
+  if (piece.ranges.empty()) add_names(pieces.subspan(1), start + std::string(piece.text), names);
+  for (const auto& [first, last, width] : piece.ranges) {
+    for (std::int64_t offset = 0; offset <= last - first; ++offset)
+      add_names(pieces.subspan(1), start + padded(first + offset, width), names);
+  }
 }
 
 struct NumberedName {
@@ -71,13 +93,24 @@ NumberedName split_number(std::string_view name) {
 
 }  // namespace
 
-std::optional<Names> expand_hosts(std::string_view list) {
-  Names names;
+std::optional<double> count_hosts(std::string_view list) {
+  double count = 0;
   while (!list.empty()) {
-    const auto entry = take_entry(list);
-    if (!entry || entry->front().empty() || names.size() + entry->size() > max_hosts) return std::nullopt;
-    names.insert(names.end(), entry->begin(), entry->end());
+    const HostEntry entry = take_entry(list);
+    if (entry.empty()) return std::nullopt;
+    double product = 1;
+    for (const auto& piece : entry) product *= piece.count;
+    count += product;
   }
+  return count;
+}
+
+std::optional<Names> expand_hosts(std::string_view list) {
+  const auto count = count_hosts(list);
+  if (!count || *count > most_hosts) return std::nullopt;
+  Names names;
+  names.reserve(static_cast<size_t>(*count));
+  while (!list.empty()) add_names(take_entry(list), "", names);
   return names;
 }
 

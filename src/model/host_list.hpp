@@ -7,7 +7,12 @@
 
 namespace jobperf {
 
-// "n[01-03,7],gpu1" as its names. Empty if it is malformed or names more than 200,000 hosts.
+inline constexpr size_t most_hosts = 200'000;
+
+// How many names a list stands for, without making them. Empty if it is malformed.
+std::optional<double> count_hosts(std::string_view list);
+
+// "n[01-03,7],gpu1" as its names. Empty if it is malformed or names more than most_hosts.
 std::optional<std::vector<std::string>> expand_hosts(std::string_view list);
 
 // The reverse, keeping the order.

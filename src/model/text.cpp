@@ -70,8 +70,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::optional<double> parse_number(std::string_view text) {
+  constexpr double largest = 1e20;  // above any 64-bit counter, and no unit can make it infinite
   const auto value = parse_whole<double>(text);
-  return value && std::isfinite(*value) ? value : std::nullopt;
+  return value && *value <= largest ? value : std::nullopt;
 }
 
 std::string shell_line(const std::vector<std::string>& words) {

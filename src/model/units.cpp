@@ -19,6 +19,12 @@ std::string format_calendar(const std::tm& calendar, char separator) {
                      calendar.tm_mday, separator, calendar.tm_hour, calendar.tm_min, calendar.tm_sec);
 }
 
+// Nonsense is cut to what an integer holds.
+long long rounded(double value) {
+  constexpr double largest = 1e18;
+  return std::llround(std::clamp(value, -largest, largest));
+}
+
 }  // namespace
 
 std::optional<double> parse_size(std::string_view text, double bare_unit) {
@@ -63,13 +69,13 @@ std::string format_bytes(double bytes) {
 }
 
 std::string format_duration(double seconds) {
-  const auto whole = std::llround(seconds);
+  const auto whole = rounded(seconds);
   const auto clock = fmt::format("{:02}:{:02}:{:02}", whole / 3600 % 24, whole / 60 % 60, whole % 60);
   return whole < 86400 ? clock : fmt::format("{}-{}", whole / 86400, clock);
 }
 
 std::string format_rfc3339(double time) {
-  const auto milliseconds = std::llround(time * 1000);
+  const auto milliseconds = rounded(time * 1000);
   const std::time_t seconds = milliseconds / 1000;
   std::tm calendar{};
   (void)gmtime_r(&seconds, &calendar);
@@ -78,7 +84,7 @@ std::string format_rfc3339(double time) {
 }
 
 std::string format_local_time(double time) {
-  const auto seconds = static_cast<std::time_t>(time);
+  const std::time_t seconds = rounded(std::trunc(time));
   std::tm calendar{};
   (void)localtime_r(&seconds, &calendar);
   return format_calendar(calendar, ' ');

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/error.hpp"
 #include "model/text.hpp"
 
 namespace jobperf {
@@ -39,6 +40,9 @@ size_t word_end(std::string_view line, size_t at) {
 
 BatchScript::BatchScript(std::string_view text, std::string prefix, Syntax syntax)
     : prefix_(std::move(prefix)) {
+  constexpr std::ptrdiff_t most_lines = 500'000;
+  if (std::ranges::count(text, '\n') > most_lines)
+    throw Error(fmt::format("The script has more than {} lines; change its directives by hand.", most_lines));
   while (!text.empty()) {
     const auto line = first_line(text);
     const size_t margin = lines_.empty() && line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
@@ -102,7 +106,10 @@ void BatchScript::add(const std::string& option) {
 }
 
 bool BatchScript::names_interpreter() const {
-  return !lines_.empty() && contains(lines_[0].original.substr(0, byte_order_mark.size() + 2), "#!");
+  if (lines_.empty()) return false;
+  std::string_view line = lines_[0].original;
+  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+  return trim(line).starts_with("#!");
 }
 
 size_t BatchScript::insertion_place() const {

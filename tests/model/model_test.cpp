@@ -45,6 +45,11 @@ TEST(HostList, RefusesMalformedAndHugeLists) {
   }
 }
 
+TEST(HostList, ANameHasAtMost255Bytes) {
+  EXPECT_EQ(expand_hosts(std::string(253, 'n') + "[9-10]").value().size(), 2);
+  EXPECT_FALSE(expand_hosts(std::string(254, 'n') + "[9-10]"));
+}
+
 TEST(HostList, CompressesBack) {
   for (const auto* list :
        {"n[1-3,7]", "n[08-12],gpu1,login", "n[9-10,010]", "b2,a1", "x12345678901234567890"}) {

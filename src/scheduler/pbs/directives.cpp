@@ -71,6 +71,7 @@ std::string rewrite_select(std::string_view typed, const Job& job, const Need& n
   const auto terms = split(typed, '+');
   const auto ran = split(job.layout, '+');
   std::vector<std::string> rewritten;
+  bool is_changed = false;
   Resources sums{.cores = 0, .gpus = 0};
   for (const auto term : terms) {
     Chunk chunk(term);
@@ -89,11 +90,12 @@ std::string rewrite_select(std::string_view typed, const Job& job, const Need& n
     sums.cores.add(chunk.number("ncpus", 1) * chunk.count());
     sums.gpus.add(chunk.number("ngpus", 0) * chunk.count());
     rewritten.push_back(chunk.text());
+    is_changed = is_changed || rewritten.back() != Chunk(term).text();
   }
   if (need.node_memory_bytes) totals.memory_bytes = sums.memory_bytes;
   if (need.cores) totals.cores = sums.cores;
   if (need.node_gpus) totals.gpus = sums.gpus;
-  return join(rewritten, "+");
+  return is_changed ? join(rewritten, "+") : std::string(typed);
 }
 
 // The older form, which PBS does not take beside a select.

@@ -31,7 +31,7 @@ std::optional<ScriptResources::Place> ScriptResources::find(std::string_view nam
     const std::string_view text = word->text;
     for (size_t start = list_start(text); start < text.size();) {
       const size_t end = std::min(text.find(',', start), text.size());
-      const size_t equals = text.find('=', start);
+      const size_t equals = text.substr(0, end).find('=', start);
       if (equals < end && lower_case(trim(unquoted(text.substr(start, equals - start)))) == name) {
         const size_t first = std::min(text.find_first_not_of("\"'", equals + 1), end);
         // A quote at its end belongs to the value only if the value has another.

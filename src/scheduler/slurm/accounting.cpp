@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <string>
 
-#include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "scheduler/slurm/fields.hpp"
@@ -17,8 +15,6 @@ namespace jobperf::slurm {
 namespace {
 
 constexpr const char* no_usage = "Slurm's accounting recorded no usage";
-
-using Names = std::vector<std::string>;
 
 std::optional<double> positive(std::optional<double> value) {
   return value > 0 ? value : std::nullopt;
@@ -48,7 +44,7 @@ void read_request(const Row& row, Job& job) {
   job.memory_is_per_core = row["ReqMem"].ends_with('c');
 }
 
-Job read_job(const Row& row, const JobId& id) {
+Job read_job(const Row& row, const JobId& id, NodeLists& node_lists) {
   Job job;
   job.engine = "slurm";
   job.id = id.without_step();
@@ -65,7 +61,7 @@ Job read_job(const Row& row, const JobId& id) {
   if (state.starts_with("by ")) job.reason = "by uid " + std::string(state.substr(3));
 
   read_request(row, job);
-  job.nodes = parse_nodes(row["NodeList"], job.requested);
+  job.nodes = parse_nodes(row["NodeList"], job.requested, node_lists);
   job.submit_time = parse_time(row["Submit"]);
   job.end_time = parse_time(row["End"]);
   // Older releases give a job that never ran its end as its start.
@@ -111,25 +107,12 @@ void read_usage(const Row& row, const std::string& why_absent, Step& step) {
   }
 }
 
-// Expands each distinct host list once.
-class NodeLists {
- public:
-  std::shared_ptr<const Names> get(std::string_view list) {
-    auto& names = known_[list];
-    if (!names) names = std::make_shared<Names>(expand_hosts(list).value_or(Names()));
-    return names;
-  }
-
- private:
-  std::map<std::string_view, std::shared_ptr<const Names>> known_;
-};
-
 Step read_step(const Row& row, const JobId& id, NodeLists& node_lists) {
   Step step = named_step(id);
   step.name = row["JobName"];
   auto state = row["State"];
   step.state = take_until(state, ' ');
-  step.nodes = node_lists.get(row["NodeList"]);
+  step.nodes = node_lists.shared(row["NodeList"]);
   step.cores = {positive(parse_number(row["AllocCPUS"])), "Slurm does not say"};
   step.start_time = parse_time(row["Start"]);
   step.end_time = parse_time(row["End"]);
@@ -154,7 +137,7 @@ std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
     const auto id = parse_job_id(row["JobID"]);
     if (!id) return;
     if (id->step.empty()) {
-      jobs.push_back(read_job(row, *id));
+      jobs.push_back(read_job(row, *id, node_lists));
       return;
     }
     if (jobs.empty() || jobs.back().id != id->without_step()) return;
@@ -175,18 +158,20 @@ void add_sstat(std::string_view text, std::string_view step_names, Job& job) {
   for (auto line : split(step_names, '\n')) {
     if (const auto id = parse_job_id(take_until(line, ' '))) names[id->step] = line;
   }
+  std::map<std::string, size_t> places;
+  for (size_t place = 0; place < job.steps.size(); ++place) places.emplace(job.steps[place].id, place);
   NodeLists node_lists;
   read_table(text, '|', [&](const Row& row) {
     const auto id = parse_job_id(row["JobID"]);
     if (!id || id->step.empty() || names[id->step] == sampler_step_name) return;
-    auto step = std::ranges::find(job.steps, id->step, &Step::id);
-    if (step == job.steps.end()) {
-      step = job.steps.insert(step, named_step(*id));
-      step->name = names[id->step];
-      step->state = "RUNNING";
-      step->nodes = node_lists.get(row["Nodelist"]);
+    const auto [place, is_new] = places.emplace(id->step, job.steps.size());
+    Step& step = is_new ? job.steps.emplace_back(named_step(*id)) : job.steps[place->second];
+    if (is_new) {
+      step.name = names[id->step];
+      step.state = "RUNNING";
+      step.nodes = node_lists.shared(row["Nodelist"]);
     }
-    if (!step->end_time) read_usage(row, "Slurm gathers no usage of running steps here", *step);
+    if (!step.end_time) read_usage(row, "Slurm gathers no usage of running steps here", step);
   });
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "scheduler/slurm/accounting.hpp"
@@ -25,10 +24,10 @@ std::string unless_null(std::string_view value) {
 // part.
 size_t next_record(std::string_view text, size_t from) {
   for (size_t at = text.find("JobId=", from); at != npos; at = text.find("JobId=", at + 1)) {
-    const auto line = text.substr(at, text.find('\n', at) - at);
     const bool starts_paragraph = at == 0 || (at >= 2 && text.substr(at - 2, 2) == "\n\n");
     const bool is_first = from == 0 && at > 0 && text[at - 1] == '\n';
-    if ((starts_paragraph || is_first) && contains(line, " JobName=")) return at;
+    if (!starts_paragraph && !is_first) continue;
+    if (contains(text.substr(at, text.find('\n', at) - at), " JobName=")) return at;
   }
   return npos;
 }
@@ -42,7 +41,7 @@ std::string display_id(std::string_view head) {
 }
 
 // Lines such as "Nodes=n[1-2] CPU_IDs=0-3 Mem=800 GRES=".
-void read_node_shares(std::string_view body, Job& job) {
+void read_node_shares(std::string_view body, NodeLists& node_lists, Job& job) {
   std::map<std::string, NodeAllocation> shares;
   std::vector<NodeAllocation> in_order;
   double all_cores = 0;
@@ -52,8 +51,7 @@ void read_node_shares(std::string_view body, Job& job) {
     const auto memory = parse_size(scontrol_value(line, "Mem"), mib);
     const auto gres = scontrol_value(line, "GRES");
     job.shares_gpus = job.shares_gpus || holds_part_of_a_gpu(gres);
-    for (const auto& name :
-         expand_hosts(scontrol_value(line, "Nodes")).value_or(std::vector<std::string>())) {
+    for (const auto& name : node_lists.expand(scontrol_value(line, "Nodes"))) {
       shares[name] = {
           name, cores, {memory > 0 ? memory : std::nullopt, "no explicit amount"}, count_node_gpus(gres)};
       in_order.push_back(shares[name]);
@@ -80,8 +78,8 @@ void read_gpus(std::string_view body, Job& job) {
   job.requested.gpus.raise_to(std::max<double>(on_nodes, count_node_gpus(scontrol_value(body, "JOB_GRES"))));
   // 22.05 lists none on the nodes of an exclusive job that asked for none.
   if (on_nodes > 0) return;
-  for (auto& node : job.nodes)
-    node.gpus = static_cast<int>(*job.requested.gpus) / static_cast<int>(job.nodes.size());
+  const auto gpus = static_cast<int>(std::min<double>(*job.requested.gpus, most_gpus));
+  for (auto& node : job.nodes) node.gpus = gpus / static_cast<int>(job.nodes.size());
 }
 
 void read_request(std::string_view body, Job& job) {
@@ -98,7 +96,7 @@ void read_request(std::string_view body, Job& job) {
   job.layout = unless_null(scontrol_value(body, "TresPerNode"));
 }
 
-Job read_job(std::string_view record) {
+Job read_job(std::string_view record, NodeLists& node_lists) {
   const size_t name_start = record.find(" JobName=") + std::string_view(" JobName=").size();
   size_t name_end = record.size();
   for (const auto* next_line : {"\n   SLUID=", "\n   HetJobIdSet=", "\n   UserId="}) {
@@ -121,17 +119,18 @@ Job read_job(std::string_view record) {
   job.account = unless_null(value("Account"));
   job.partition = value("Partition");
   job.state = value("JobState");
-  job.attempt = static_cast<int>(parse_integer(value("Restarts")).value_or(0)) + 1;
+  constexpr std::int64_t most_restarts = 1'000'000;
+  job.attempt = static_cast<int>(std::min(parse_integer(value("Restarts")).value_or(0), most_restarts)) + 1;
   read_request(body, job);
 
   job.submit_time = parse_time(value("SubmitTime"));
-  job.nodes = parse_nodes(value("NodeList"), job.requested);
+  job.nodes = parse_nodes(value("NodeList"), job.requested, node_lists);
   if (job.state == "PENDING" || job.state.starts_with("REQUEUE") || job.state == "SPECIAL_EXIT") {
     job.nodes.clear();  // they are the last attempt's
     job.reason = unless_null(value("Reason"));
     job.expected_start_time = parse_time(value("StartTime"));
   }
-  read_node_shares(body, job);
+  read_node_shares(body, node_lists, job);
   if (!job.nodes.empty()) job.start_time = parse_time(value("StartTime"));
   if (is_final_state(job.state)) job.end_time = parse_time(value("EndTime"));
   job.elapsed_seconds = {parse_duration(value("RunTime")), "Slurm does not say"};
@@ -158,9 +157,10 @@ std::string_view scontrol_value(std::string_view text, std::string_view key) {
 
 std::vector<Job> parse_scontrol_jobs(std::string_view text) {
   std::vector<Job> jobs;
+  NodeLists node_lists;
   for (size_t start = next_record(text, 0); start != npos;) {
     const size_t end = next_record(text, start + 1);
-    Job job = read_job(text.substr(start, end - start));
+    Job job = read_job(text.substr(start, end - start), node_lists);
     if (!job.state.empty() && parse_job_id(job.id)) jobs.push_back(std::move(job));
     start = end;
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -78,7 +77,8 @@ int count_node_gpus(std::string_view gres) {
     if (kind != "gpu" && !kind.starts_with("gpu:")) continue;
     const auto without_files =
         entry.starts_with("CNT:") ? parse_integer(take_until(entry, ')').substr(4)) : std::nullopt;
-    count += without_files.value_or(parse_integer(kind.substr(kind.rfind(':') + 1)).value_or(0));
+    const auto more = without_files.value_or(parse_integer(kind.substr(kind.rfind(':') + 1)).value_or(0));
+    count += std::min(more, most_gpus - count);
   }
   return static_cast<int>(count);
 }
@@ -101,11 +101,11 @@ void read_exit_status(std::string_view text, Job& job) {
   job.exit_signal = static_cast<int>(parse_integer(text).value_or(0));
 }
 
-std::vector<NodeAllocation> parse_nodes(std::string_view list, const Resources& requested) {
+std::vector<NodeAllocation> parse_nodes(std::string_view list, const Resources& requested, NodeLists& lists) {
   std::vector<NodeAllocation> nodes;
   if (list == "None assigned" || list == "(null)") return nodes;
   const Absent unknown{"Slurm does not say how the job is spread over its nodes"};
-  for (auto& name : expand_hosts(list).value_or(std::vector<std::string>())) {
+  for (auto& name : lists.expand(list)) {
     nodes.push_back({std::move(name), unknown, unknown});
   }
   if (nodes.size() == 1) nodes.front() = {nodes.front().name, requested.cores, requested.memory_bytes};

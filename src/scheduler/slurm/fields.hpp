@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "model/job.hpp"
+#include "scheduler/slurm/node_lists.hpp"
 
 // The values that Slurm's commands print. Words such as Unknown, None and N/A read as empty.
 namespace jobperf::slurm {
@@ -26,6 +27,7 @@ std::string_view tres_value(std::string_view tres, std::string_view name);
 double count_gpus(std::string_view tres);
 // Whether a TRES or GRES list has shards or a part of MPS.
 bool holds_part_of_a_gpu(std::string_view list);
+inline constexpr int most_gpus = 100'000'000;  // any more is nonsense, and must not overflow
 // The GPUs in a node's "gpu:a100:2(IDX:0,2),nic:1".
 int count_node_gpus(std::string_view gres);
 // All but the time limit.
@@ -35,7 +37,7 @@ Resources parse_resources(std::string_view tres);
 void read_exit_status(std::string_view text, Job& job);
 
 // The nodes of a host list, with the job's request shared evenly only where there is just one.
-std::vector<NodeAllocation> parse_nodes(std::string_view list, const Resources& requested);
+std::vector<NodeAllocation> parse_nodes(std::string_view list, const Resources& requested, NodeLists& lists);
 
 // The release as a number that sorts: 2205 for "slurm-wlm 22.05.8".
 std::optional<int> parse_release(std::string_view version);

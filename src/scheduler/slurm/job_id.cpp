@@ -45,12 +45,15 @@ std::set<std::int64_t> expand_indices(std::string_view ranges) {
   constexpr std::int64_t largest_index = 4'000'000;  // Slurm's own limit
   if (ranges.starts_with('[')) ranges.remove_prefix(1);
   std::set<std::int64_t> indices;
+  std::int64_t named = 0;  // ranges may overlap
   for (auto range : split(ranges.substr(0, ranges.find_first_of("%]")), ',')) {
     auto bounds = take_until(range, ':');
     const auto stride = range.empty() ? 1 : parse_integer(range);
     const auto first = parse_integer(take_until(bounds, '-'));
     const auto last = bounds.empty() ? first : parse_integer(bounds);
     if (!first || !last || !stride || *stride < 1 || std::max(*last, *stride) > largest_index) return {};
+    if (*first <= *last) named += ((*last - *first) / *stride) + 1;
+    if (named > largest_index + 1) return {};
     for (auto index = *first; index <= *last; index += *stride) indices.insert(indices.end(), index);
   }
   return indices;

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -86,7 +87,10 @@ std::vector<GpuSummary> gpus_of(const Json& node) {
 
 std::vector<NodeSummary> parse_jobstats(std::string_view comment) {
   if (take_until(comment, ':') != "JS1") return {};
-  const Json summary = Json::parse(gunzip(from_base64(comment)), nullptr, /*allow_exceptions=*/false);
+  constexpr std::ptrdiff_t most_containers = 1'000'000;  // each takes a hundred times its byte of text
+  const Bytes text = gunzip(from_base64(comment));
+  if (std::ranges::count(text, '{') + std::ranges::count(text, '[') > most_containers) return {};
+  const Json summary = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   const Json& nodes = member(summary, "nodes");
   std::vector<NodeSummary> summaries;
   if (!nodes.is_object()) return summaries;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "model/error.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "os/clock.hpp"
@@ -29,12 +30,13 @@ Arguments selection_of(const JobQuery& query) {
 // Where the last job's row starts, whose steps may be yet to come; 0 if none starts after `from`.
 size_t last_job_start(std::string_view rows, size_t from) {
   const std::string row_end{sacct_delimiter, '\n'};
-  for (size_t end = rows.rfind(row_end); end != std::string_view::npos && end > from;
+  rows.remove_prefix(from);
+  for (size_t end = rows.rfind(row_end); end != std::string_view::npos && end > 0;
        end = rows.rfind(row_end, end - 1)) {
     const auto next = rows.substr(end + row_end.size());
     const size_t id_end = next.find(sacct_delimiter);
     const auto id = id_end == std::string_view::npos ? std::nullopt : parse_job_id(next.substr(0, id_end));
-    if (id && id->step.empty()) return end + row_end.size();
+    if (id && id->step.empty()) return from + end + row_end.size();
   }
   return 0;
 }
@@ -42,6 +44,7 @@ size_t last_job_start(std::string_view rows, size_t from) {
 }  // namespace
 
 Answer list_accounted(const Client& client, const JobQuery& query, const JobVisitor& visit) {
+  constexpr size_t most_bytes_a_job = size_t{512} << 20U;
   std::string header;
   std::string rows;
   const auto take_rows = [&](size_t length) {
@@ -55,13 +58,16 @@ Answer list_accounted(const Client& client, const JobQuery& query, const JobVisi
   };
   Answer answer = client.stream(sacct_question(selection_of(query)), [&](std::string_view text) {
     // A job may have many thousands of steps, which must not be searched again and again.
-    const size_t searched = rows.size() - std::min(rows.size(), text.size());
+    size_t searched = rows.size() - std::min(rows.size(), text.size());
     rows += text;
-    while (!header.starts_with("JobID") && contains(rows, "\n")) {
+    while (!header.starts_with("JobID") && rows.find('\n', searched) != std::string::npos) {
       header = rows.substr(0, rows.find('\n') + 1);
       rows.erase(0, header.size());
+      searched = 0;
     }
     take_rows(last_job_start(rows, searched));
+    if (rows.size() > most_bytes_a_job)
+      throw Error("sacct prints more than 512 MiB for one job; choose jobs that leave it out.");
   });
   if (answer.succeeded) take_rows(rows.size());
   return answer;

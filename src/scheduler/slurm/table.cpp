@@ -22,8 +22,9 @@ void read_table(std::string_view text, char delimiter, const std::function<void(
   std::vector<std::string_view> values(names.size());
   while (!text.empty()) {
     // A row starts with an id. Anything else is noise, or the rest of a damaged row.
-    const auto first_field = text.substr(0, text.find(delimiter));
-    if (text.find_first_of("0123456789") != 0 || contains(first_field, "\n")) {
+    const size_t field_end = text.find_first_of(std::string{delimiter, '\n'});
+    const bool ends_with_line = field_end != std::string_view::npos && text[field_end] == '\n';
+    if (text.front() < '0' || text.front() > '9' || ends_with_line) {
       take_until(text, '\n');
       continue;
     }
