@@ -5,6 +5,7 @@
 
 #include "model/host_list.hpp"
 #include "store/bytes.hpp"
+#include "store/cbor_shape.hpp"
 #include "store/document_fields.hpp"
 
 namespace jobperf::store {
@@ -89,6 +90,7 @@ class DocumentReader {
   template <class Value>
   void read(const Json& json, Value& value) {
     if constexpr (Plain<Value>) {
+      if (std::is_integral_v<Value> && json.is_number_float()) throw Damaged("a count is no whole number");
       json.get_to(value);
     } else if constexpr (std::is_enum_v<Value>) {
       for (int number = 0; number <= static_cast<int>(last_of(value)); ++number) {
@@ -154,8 +156,10 @@ std::string to_document(const Value& value) {
 template <class Value>
 Value from_document(std::string_view stored) {
   try {
+    const std::string bytes = decompress(stored);
+    check_cbor_shape(bytes);
     Value value;
-    DocumentReader().read(Json::from_cbor(decompress(stored)), value);
+    DocumentReader().read(Json::from_cbor(bytes), value);
     return value;
   } catch (const Json::exception& error) {
     throw Damaged(error.what());

@@ -29,6 +29,23 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
+// A record that passes its checksum and makes no sense. Unlike Damaged, it says nothing of the database.
+struct SenselessRecord : std::exception {};
+
+template <class Decode>
+auto decoded(const Decode& decode) {
+  try {
+    return decode();
+  } catch (const Damaged&) {
+    throw SenselessRecord();
+  }
+}
+
+template <class Value>
+Value document_in(const Record& record) {
+  return decoded([&] { return from_document<Value>(record.content); });
+}
+
 // Applies one journal's records to its takes.
 class RecordFolder {
  public:
@@ -40,26 +57,26 @@ class RecordFolder {
 
   void apply(const Record& record) {
     const auto part = static_cast<std::int64_t>(record.part);
-    if (record.type == RecordType::job) return describe(part, from_document<Job>(record.content));
+    if (record.type == RecordType::job) return describe(part, document_in<Job>(record));
     TakeWriter* writer = writer_of(part);
     if (writer == nullptr) return;
     const std::string node(record.node);
     auto& [timeline, labels] = writer->state();
     if (record.type == RecordType::sample) {
-      writer->add(node, decoder_.decode(record.content, labels[node]));
+      writer->add(node, decoded([&] { return decoder_.decode(record.content, labels[node]); }));
     } else if (record.type == RecordType::gpu_labels) {
-      labels[node] = from_document<GpuLabels>(record.content);
+      labels[node] = document_in<GpuLabels>(record);
     } else if (record.type == RecordType::sources) {
-      timeline.apply(node, from_document<NodeSources>(record.content));
+      timeline.apply(node, document_in<NodeSources>(record));
     } else if (record.type == RecordType::status) {
-      timeline.apply(node, from_document<StatusChange>(record.content));
+      timeline.apply(node, document_in<StatusChange>(record));
     } else if (record.type == RecordType::processes) {
-      auto [time, processes] = from_document<ProcessList>(record.content);
+      auto [time, processes] = document_in<ProcessList>(record);
       NodeTimeline& listed = timeline.state().nodes[node];
       listed.processes = std::move(processes);
       listed.processes_time = time;
     } else if (record.type == RecordType::earlier_steps) {
-      timeline.set_earlier_steps(from_document<std::vector<Step>>(record.content));
+      timeline.set_earlier_steps(document_in<std::vector<Step>>(record));
     }
   }
 
@@ -169,7 +186,11 @@ class Fold {
     for (;;) {
       while (const auto record = reader.next()) {
         progress.is_closed = record->type == RecordType::closing;
-        if (!progress.is_closed) records.apply(*record);
+        try {
+          if (!progress.is_closed) records.apply(*record);
+        } catch (const SenselessRecord&) {
+          progress.is_damaged = true;
+        }
       }
       // Over NFS, a living writer's pages may arrive out of order.
       if (!writer_is_gone || !reader.skip_damage()) break;

@@ -73,8 +73,13 @@ Frame parse_frame(std::string_view bytes) {
       bytes.substr(checked_size, checksum_bytes) != checksum_of(bytes.substr(0, checked_size))) {
     return frame;
   }
-  ByteReader payload(reader.rest().substr(0, payload_size));
-  frame.record = {static_cast<RecordType>(payload.count()), payload.count(), payload.text(), payload.rest()};
+  try {
+    ByteReader payload(reader.rest().substr(0, payload_size));
+    frame.record = {static_cast<RecordType>(payload.count()), payload.count(), payload.text(),
+                    payload.rest()};
+  } catch (const Damaged&) {
+    return {};
+  }
   return frame;
 }
 
@@ -110,6 +115,7 @@ Sample SampleDecoder::decode(std::string_view content, const GpuLabels& labels) 
                 .last = reader.count() != 0,
                 .gpus = labels.gpus,
                 .gpu_problem = labels.problem};
+  if (std::isnan(sample.time)) throw Damaged("a sample has no time");
   const auto read_values = [&](const auto& metrics, auto& values) {
     for (const auto metric : metrics) {
       if (const double value = reader.number(); metric && !std::isnan(value)) values[*metric] = value;
