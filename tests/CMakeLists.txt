@@ -1,4 +1,23 @@
+# scripts/fuzz sets it, with the compiler and flags that it needs.
+option(JOBPERF_FUZZER "Build only the fuzzer" OFF)
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*targets.cpp fuzz/shown.cpp)
+set(fuzz_libraries Boost::headers static_fmt ZLIB::ZLIB)
+if(JOBPERF_FUZZER)
+  # Two files are all that it needs of the layers that take longest to build.
+  set(src ${PROJECT_SOURCE_DIR}/src)
+  add_executable(fuzzer fuzz/fuzzer.cpp ${fuzz_targets} ${src}/cli/list_options.cpp ${src}/http/message.cpp)
+  target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/layers/cli
+                                            ${PROJECT_BINARY_DIR}/layers/http)
+  target_link_libraries(fuzzer PRIVATE jobperf_collect jobperf_config jobperf_store jobperf_view ${fuzz_libraries})
+  set_source_files_properties(${src}/http/message.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  # As in a release: toml++ asserts that keys are well formed, just before it reports those that are not.
+  target_compile_options(jobperf_config PRIVATE "-DTOML_ASSERT(condition)=")
+  return()
+endif()
+
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 
 add_executable(load workload/load.cpp)
 target_link_libraries(load PRIVATE Threads::Threads)
@@ -21,7 +40,7 @@ add_library(nvml-header-check OBJECT EXCLUDE_FROM_ALL gpu/nvml_header_check.cpp)
 target_include_directories(nvml-header-check PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS *_test.cpp)
-add_executable(unit-tests ${unit_tests})
+add_executable(unit-tests ${unit_tests} ${fuzz_targets})
 target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit-tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-target_link_libraries(unit-tests PRIVATE jobperf_cli GTest::gtest_main)
+target_link_libraries(unit-tests PRIVATE jobperf_cli GTest::gtest_main rapidcheck ${fuzz_libraries})

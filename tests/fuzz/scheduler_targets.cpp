@@ -1,0 +1,101 @@
+#include <boost/beast/core/detail/base64.hpp>
+
+#include "fuzz/shown.hpp"
+#include "fuzz/targets.hpp"
+#include "http/message.hpp"
+#include "model/error.hpp"
+#include "model/units.hpp"
+#include "scheduler/batch_script.hpp"
+#include "scheduler/dialect.hpp"
+#include "scheduler/pbs/qstat.hpp"
+#include "scheduler/slurm/accounting.hpp"
+#include "scheduler/slurm/controller.hpp"
+#include "scheduler/slurm/jobstats.hpp"
+#include "scheduler/slurm/merge.hpp"
+
+namespace jobperf::fuzz {
+namespace {
+
+constexpr double asking_time = 1'800'000'000;
+
+// What scontrol, sacct, sstat and squeue print, with a line of = between them.
+void read_slurm(std::string_view input) {
+  if (has_long_range(input)) return;
+  const auto texts = sections(input, "\n=\n", 4);
+  slurm::Records records;
+  try {
+    slurm::parse_config(texts[0]);
+    records = {slurm::parse_scontrol_jobs(texts[0]), slurm::parse_sacct(texts[1])};
+    for (auto& job : records.live) slurm::add_sstat(texts[2], texts[3], job);
+  } catch (const Error&) {
+    return;  // beyond the limits
+  }
+  for (const auto& job : slurm::parse_squeue(texts[3])) show(build_report(job, {}, asking_time));
+  const auto& named = records.live.empty() ? records.accounted : records.live;
+  if (named.empty()) return;
+  const slurm::JobId id{.base = slurm::parse_job_id(named.front().id).value().base};
+  const JobSet set = slurm::merge(id, std::move(records));
+  if (!set.jobs.empty()) show(build_report(set, {}, asking_time));
+}
+
+void read_pbs(std::string_view input) {
+  for (const auto& job : pbs::parse_qstat(input, pbs::Zone::utc, asking_time))
+    show(build_report(job, {}, asking_time));
+}
+
+// A comment as it is, and as the JSON inside one: no mutation gets past gzip's checksum.
+void read_jobstats(std::string_view input) {
+  namespace base64 = boost::beast::detail::base64;
+  const std::string packed = http::gzip(input);
+  std::string encoded(base64::encoded_size(packed.size()), '=');
+  base64::encode(encoded.data(), packed.data(), packed.size());
+  for (const auto& comment : {std::string(input), "JS1:" + encoded}) {
+    Job job{.id = "7", .engine = "slurm", .state = "COMPLETED", .start_time = 1000, .end_time = 4600};
+    job.elapsed_seconds = 3600;
+    job.requested = {2, 8, 16 * gib, 2, 7200};
+    job.node_summaries = slurm::parse_jobstats(comment);
+    if (!job.node_summaries.empty()) show(build_report(job, {}, asking_time));
+  }
+}
+
+void edit_as(const char* engine, std::string_view script) {
+  Job job{.engine = engine, .requested = {2, 16, 64 * gib, 4, 86400}};
+  const Need need{.node_memory_bytes = 3 * gib,
+                  .memory_factor = 0.1,
+                  .cores = 4,
+                  .node_gpus = 1,
+                  .walltime_seconds = 900};
+  Diff diff;
+  try {
+    diff = edit_script(job, need, script).diff;
+  } catch (const Error&) {
+    return;  // not this job's
+  }
+  std::string before;
+  for (const auto& line : diff) {
+    if (line.mark != '+') before += line.text;
+  }
+  require(before == script);
+  const auto body_of = [&](std::string_view text) {
+    return job.engine == "pbs" ? BatchScript(text, "#PBS", BatchScript::Syntax::loose).body()
+                               : BatchScript(text, "#SBATCH", BatchScript::Syntax::strict).body();
+  };
+  require(body_of(text_after(diff)) == body_of(script));
+  require(text_after(edit_script(job, {}, script).diff) == script);
+}
+
+void edit_batch_script(std::string_view input) {
+  edit_as("slurm", input);
+  edit_as("pbs", input);
+}
+
+}  // namespace
+
+Targets scheduler_targets() {
+  return {{"batch-script", edit_batch_script},
+          {"jobstats", read_jobstats},
+          {"pbs", read_pbs},
+          {"slurm", read_slurm}};
+}
+
+}  // namespace jobperf::fuzz
