@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "model/text.hpp"
+#include "support/wire_line.hpp"
 
 namespace jobperf::wire {
 namespace {
@@ -77,6 +78,20 @@ TEST(Wire, NoiseDamageAndRepeatsYieldNothing) {
   }
   EXPECT_TRUE(decoder.decode(line));
   EXPECT_FALSE(decoder.decode(line));
+}
+
+TEST(Wire, AMessageOfMoreThan10000LinesIsDropped) {
+  const auto arrives = [](int parts) {
+    Decoder decoder;
+    bool has_arrived = false;
+    for (int part = 1; part <= parts; ++part) {
+      const auto line = with_checksum(fmt::format("a 0 {}/{} {}", part, parts, part == 1 ? "sample" : " x"));
+      has_arrived = decoder.decode(line).has_value();
+    }
+    return has_arrived;
+  };
+  EXPECT_TRUE(arrives(10'000));
+  EXPECT_FALSE(arrives(10'001));
 }
 
 }  // namespace
