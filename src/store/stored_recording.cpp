@@ -49,7 +49,9 @@ Take part_that_counts(Take take, const Timeline& own, std::map<std::string, doub
     if (const auto before = reached.find(name); before != reached.end())
       taken.after_time = before->second + same_tick_seconds;
     if (!node.first_time || taken.last_time <= taken.after_time) continue;
-    for (const auto& gpu : node.gpus) taken.gpus.push_back(gpu.latest.uuid);
+    for (const auto& gpu : node.gpus) {
+      if (!gpu.latest.uuid.empty()) taken.gpus.push_back(gpu.latest.uuid);
+    }
     reached[name] = node.latest_time;
     take.nodes.emplace(name, std::move(taken));
   }
