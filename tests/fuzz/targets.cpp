@@ -6,7 +6,8 @@ namespace jobperf::fuzz {
 
 Targets all_targets() {
   Targets all;
-  for (const auto more : {model_targets, node_targets, scheduler_targets, store_targets, user_targets})
+  for (const auto more :
+       {model_targets, node_targets, scheduler_targets, site_targets, store_targets, user_targets})
     all.merge(more());
   return all;
 }

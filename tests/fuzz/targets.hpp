@@ -18,6 +18,7 @@ Targets all_targets();
 Targets model_targets();
 Targets node_targets();
 Targets scheduler_targets();
+Targets site_targets();
 Targets store_targets();
 Targets user_targets();
 
