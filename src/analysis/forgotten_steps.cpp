@@ -101,7 +101,7 @@ void discount_forgotten_cache(const Timeline& timeline, std::vector<NodeReport>&
   auto shares = shares_by_node(timeline.earlier_steps());
   for (auto& node : nodes) {
     Figure& peak = node.values[Metric::memory_peak];
-    if (!peak || node.sources->memory != Source::measured) continue;
+    if (!peak || !node.sources || node.sources->memory != Source::measured) continue;
     const Share& share = shares[node.allocation.name];
     const Series& memory = timeline.nodes().at(node.allocation.name).series[Metric::memory];
     const double io_bytes = share.read_bytes + share.written_bytes;

@@ -12,13 +12,14 @@
 namespace jobperf {
 namespace {
 
-NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& node) {
+NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& node,
+                       const std::string& why_not_ok) {
   NodeReport report{
-      .allocation = allocation, .status = node.status, .reason = node.reason, .sources = node.sources};
+      .allocation = allocation, .status = node.status, .reason = why_not_ok, .sources = node.sources};
   if (node.first_time) report.sample_time = node.latest_time;
   for (const auto& info : metric_table) {
     const Series& series = node.series[info.metric];
-    std::string reason = node.reason;
+    std::string reason = why_not_ok;
     if (node.sources && !node.sources->absent[info.metric].empty())
       reason = node.sources->absent[info.metric];
     if (reason.empty()) reason = "it has not been read twice yet";
@@ -32,7 +33,7 @@ NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& nod
   report.saw_the_end = node.saw_the_end;
   report.processes = node.processes;
   report.processes_time = node.processes_time;
-  report.gpus = gpu_reports(node, node.reason);
+  report.gpus = gpu_reports(node, why_not_ok);
   return report;
 }
 
@@ -42,7 +43,9 @@ std::vector<NodeReport> node_reports(const Job& job, const Timeline& timeline) {
   std::set<std::string_view> allocated;
   for (const auto& allocation : job.nodes) {
     const auto node = timeline.nodes().find(allocation.name);
-    nodes.push_back(node_report(allocation, node == timeline.nodes().end() ? unsampled : node->second));
+    const NodeTimeline& own = node == timeline.nodes().end() ? unsampled : node->second;
+    const bool is_paused = job.state == "SUSPENDED" && own.status == NodeStatus::silent;  // with its sampler
+    nodes.push_back(node_report(allocation, own, is_paused ? "the job is suspended" : own.reason));
     allocated.insert(allocation.name);
   }
   for (const auto& [name, node] : timeline.nodes()) {
@@ -50,7 +53,8 @@ std::vector<NodeReport> node_reports(const Job& job, const Timeline& timeline) {
     NodeTimeline released = node;
     released.status = NodeStatus::released;
     released.reason = "it is no longer part of the job";
-    nodes.push_back(node_report({name, Absent{released.reason}, Absent{released.reason}}, released));
+    nodes.push_back(
+        node_report({name, Absent{released.reason}, Absent{released.reason}}, released, released.reason));
   }
   return nodes;
 }

@@ -74,7 +74,10 @@ void Monitor::refresh() {
     current.insert(job.key());
     if (job.is_running()) running.push_back(&job);
   }
-  std::erase_if(parts_, [&](const auto& part) { return !current.contains(part.first); });  // requeued
+  for (const auto& [key, part] : parts_) {
+    if (!current.contains(key)) requeued_.emplace(key, part.collector->timeline());
+  }
+  std::erase_if(parts_, [&](const auto& part) { return !current.contains(part.first); });
 
   const bool too_many = jobs_.kind == JobKind::array && std::ssize(running) > most_sampled_tasks;
   for (auto& job : jobs_.jobs) {
@@ -195,8 +198,8 @@ bool Monitor::try_update() {
 }
 
 Timelines Monitor::timelines() const {
-  Timelines timelines;
-  for (const auto& [key, part] : parts_) timelines.emplace(key, part.collector->timeline());
+  Timelines timelines = requeued_;
+  for (const auto& [key, part] : parts_) timelines.insert_or_assign(key, part.collector->timeline());
   return timelines;
 }
 

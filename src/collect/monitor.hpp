@@ -78,6 +78,7 @@ class Monitor {
   JobSet jobs_;
   os::Wakeup news_;
   std::map<std::string, Part> parts_;  // by Job::key()
+  Timelines requeued_;                 // what was measured of earlier attempts
 };
 
 }  // namespace jobperf

@@ -97,17 +97,19 @@ def test_heterogeneous_job(cluster):
 
 
 def test_requeue_while_watching(cluster):
-    job = cluster.start(f"load memory=$((SLURM_RESTART_COUNT ? 100 : 300)) cpu=1 sleep=1.5 {HOLD}", "--mem=1G")
-    watcher = Watcher(cluster, job)
+    job = cluster.start(f"load memory=$((SLURM_RESTART_COUNT ? 100 : 300)) cpu=2 sleep=1.5 {HOLD}", "--mem=1G")
+    watcher = Watcher(cluster, job, "-record -rate 500ms")
     watcher.sees_statuses("ok")
     cluster.run(f"scontrol requeue {job}")
     watcher.sees(lambda report: report["job"]["attempt"] == 2)
-    watcher.sees(lambda report: (report["used"]["memory_bytes"] or 0) > 90 * MIB)
+    watcher.sees(lambda report: report["job"]["attempt"] == 2 and (report["used"]["cpu_seconds"] or 0) > 1.95)
+    assert len(cluster.our_processes(["n1", "n2"])) == 1
     cluster.run(f"scancel {job}")
-    final = watcher.final_report()
-    assert (final["job"]["state"], final["used"]["memory_peak_bytes"]) == ("CANCELLED", about_memory(100))
-    [first] = final["earlier_attempts"]
-    assert (first["job"]["state"], first["used"]["memory_peak_bytes"]) == ("REQUEUED", about_memory(300))
+    for report in (watcher.final_report(), cluster.report(job, "-load")):
+        assert [
+            (attempt["job"]["state"], attempt["used"]["memory_peak_bytes"], attempt["used"]["cpu_seconds"])
+            for attempt in (*report["earlier_attempts"], report)
+        ] == [("REQUEUED", about_memory(300), about_cpu(2)), ("CANCELLED", about_memory(100), about_cpu(2))]
 
 
 def test_a_job_that_shrinks(cluster):
@@ -128,6 +130,30 @@ def test_suspended_job(cluster):
     report = cluster.report(job)
     cluster.run(f"scontrol resume {job}", user="root")
     assert (report["job"]["state"], report["nodes"]) == ("SUSPENDED", [])
+
+
+def test_a_suspension_while_watching(cluster):
+    job = cluster.start(f"load memory=100 cpu=2 {HOLD}", "--mem=1G")
+    watcher = Watcher(cluster, job, "-record -rate 500ms")
+    watcher.sees_statuses("ok")
+    samplers = cluster.our_processes(["n1"])
+    cluster.run(f"scontrol suspend {job}", user="root")
+    try:
+        paused = watcher.sees(lambda report: report["job"]["state"] == "SUSPENDED")
+        count = len(watcher.reports())
+        eventually(lambda: len(watcher.reports()) > count + 2)
+        assert watcher.reports()[-1]["used"]["walltime_seconds"] == paused["used"]["walltime_seconds"]
+        assert "dead or hung" not in json.dumps(paused)
+    finally:
+        cluster.run(f"scontrol resume {job}", user="root")
+    resumed = watcher.sees(lambda report: (report["job"]["state"], report["nodes"][0]["status"]) == ("RUNNING", "ok"))
+    assert (resumed["nodes"][0]["memory_bytes"], cluster.our_processes(["n1"])) == (about_memory(100), samplers)
+    cluster.run(f"scancel {job}")
+    final = watcher.final_report()
+    ran_seconds = int(cluster.run(f"sacct -nXj {job} -o ElapsedRaw"))  # without the suspension
+    for report in (final, cluster.report(job, "-load")):
+        used = report["used"]
+        assert (used["cpu_seconds"], used["walltime_seconds"], used["incomplete"]) == (about_cpu(2), ran_seconds, False)
 
 
 def test_another_cluster(cluster):

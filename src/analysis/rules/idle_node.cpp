@@ -11,10 +11,11 @@ namespace {
 // Only a note: accounting does not see ranks that were started behind the scheduler's back.
 Outcome nodes_without_steps(const Report& report) {
   std::set<std::string_view> used;
+  std::set<const std::vector<std::string>*> lists;  // thousands of steps may share one
   for (const auto& step : report.job.steps) {
     if (step.nodes->empty()) return std::nullopt;
-    if (!step.spans_job || step.nodes->size() == 1 || step.cpu_seconds.value_or(0) >= 1)
-      used.insert(step.nodes->begin(), step.nodes->end());
+    const bool worked = !step.spans_job || step.nodes->size() == 1 || step.cpu_seconds.value_or(0) >= 1;
+    if (worked && lists.insert(step.nodes.get()).second) used.insert(step.nodes->begin(), step.nodes->end());
   }
   auto idle = report.job.node_names();
   std::erase_if(idle, [&](const std::string& name) { return used.contains(name); });
