@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -15,7 +16,16 @@
 namespace jobperf::cli {
 namespace {
 
+// Or a journal would get its number, and the report with it. It still cannot be used, and no command inherits
+// it.
+void reserve_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
+  }
+}
+
 int dispatch(const std::vector<std::string>& words) {
+  reserve_closed_streams();
   os::block_signals({SIGPIPE, SIGXFSZ});
   if (words.size() > 1 && words.front() == sampler_command)
     return run_sampler(parse_sampler_arguments(words));

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <system_error>
 #include <utility>
 
 #include "cli/archive.hpp"
@@ -56,10 +57,17 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
     if (arguments.text.processes) add_details(monitor.details(), report);
     return report;
   };
+  bool shows_progress = arguments.watch;
   const auto tick = [&] {
     const Report report = report_of(monitor.jobs());
     page->publish(report, archive.recordings());
-    if (arguments.watch) output.show_progress(report);
+    try {
+      if (shows_progress) output.show_progress(report);
+    } catch (const std::system_error& error) {
+      if (!recorder) throw;
+      shows_progress = false;
+      complain(std::string(error.what()) + "; the recording goes on.");
+    }
   };
   const auto show_final = [&] {
     JobSet jobs = monitor.jobs();

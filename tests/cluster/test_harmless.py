@@ -3,7 +3,7 @@
 import pytest
 
 from support.cluster import Watcher
-from support.product import eventually
+from support.product import about_cpu, assert_fails_clearly, eventually
 
 BOTH = ("cgroup", "linuxproc")
 GATE = "echo ready; until [ -e go-$SLURM_JOB_ID ]; do sleep 0.2; done"
@@ -52,6 +52,26 @@ def test_nothing_is_left_when_the_monitor_is_killed(cluster, signal):
     watcher.signal(signal)
     eventually(lambda: not cluster.our_processes())
     assert (cluster.field(job, "JobState"), cluster.field(job, "DerivedExitCode")) == ("RUNNING", "0:0")
+
+
+def test_a_watch_that_cannot_write_leaves_nothing(cluster):
+    job = cluster.start("load ready sleep=900", "-N2")
+    assert cluster.run(f"set -o pipefail; jobperf -w -rate 100ms {job} | head -n 1") == "Job Summary"
+    assert_fails_clearly(cluster.attempt(f"jobperf -w -rate 100ms {job} >&-"), 1, "Bad file descriptor")
+    eventually(lambda: not cluster.our_processes())
+    assert (cluster.field(job, "JobState"), cluster.field(job, "DerivedExitCode")) == ("RUNNING", "0:0")
+
+
+def test_a_recording_outlasts_a_closed_stdout(cluster):
+    script = """
+        jobperf -record -w -rate 200ms >&- &
+        until grep -q 'cannot write' slurm-$SLURM_JOB_ID.out; do sleep 0.5; done
+        load memory=100 cpu=2 sleep=1; kill $!; wait $!; exit 7
+    """
+    job = cluster.finish(script, "--mem=1G")
+    report = cluster.report(job, "-load")
+    assert (report["job"]["exit_code"], report["nodes"][0]["cpu_seconds"]) == (7, about_cpu(2))
+    assert cluster.log(job).count("the recording goes on") == 1
 
 
 def test_samplers_end_when_srun_is_killed_too(cluster):
