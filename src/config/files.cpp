@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <filesystem>
 #include <stdexcept>
 
@@ -8,6 +10,21 @@
 namespace jobperf::config {
 namespace {
 
+// It may be a pipe or a device, whose size only reading tells.
+std::string text_of(const std::string& path) {
+  constexpr size_t largest_bytes = 65536;  // toml++ needs stack for each dot of a key
+  const os::Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) os::throw_errno("cannot read the configuration " + path);
+  if (std::filesystem::is_directory(path))
+    throw std::runtime_error("The configuration " + path + " is a folder; name the file in it.");
+  std::string text;
+  while (os::read_some(file.get(), text)) {
+    if (text.size() > largest_bytes)
+      throw std::runtime_error("The configuration " + path + " is larger than 64 KiB; check its name.");
+  }
+  return text;
+}
+
 Config load_with(const std::string& own_file) {
   const std::string prefix = std::filesystem::path(os::own_executable()).parent_path().parent_path();
   const std::string named = os::environment_variable("JOBPERF_CONFIG");
@@ -16,11 +33,7 @@ Config load_with(const std::string& own_file) {
   for (const std::string& path :
        {std::string("/etc/jobperf/config.toml"), prefix + "/etc/jobperf/config.toml", own_file, named}) {
     if (path.empty() || (path != named && !os::exists(path))) continue;
-    const auto text = os::read_file(path);
-    if (!text) os::throw_errno("cannot read the configuration " + path);
-    if (std::filesystem::is_directory(path))
-      throw std::runtime_error("The configuration " + path + " is a folder; name the file in it.");
-    apply(*text, path, config);
+    apply(text_of(path), path, config);
   }
   return config;
 }

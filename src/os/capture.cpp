@@ -12,6 +12,12 @@ namespace {
 
 constexpr int not_found_status = 127;
 
+constexpr size_t most_captured_bytes = size_t{512} << 20U;
+
+Captured printed_too_much() {
+  return {.status = 1, .errors = "it printed more than 512 MiB"};
+}
+
 struct Stream {
   Fd* fd;
   std::string* text;
@@ -25,7 +31,8 @@ bool read_to_end(std::vector<Stream> streams, double deadline, int cancel_fd) {
     const auto ready = wait_readable(fds, deadline - now());
     if (ready.front()) return false;
     for (size_t i = 0; i < streams.size(); ++i) {
-      if (ready[i + 1] && !read_some(streams[i].fd->get(), *streams[i].text)) streams[i].fd->close();
+      const auto [fd, text] = streams[i];
+      if (ready[i + 1] && (!read_some(fd->get(), *text) || text->size() > most_captured_bytes)) fd->close();
     }
     std::erase_if(streams, [](const Stream& stream) { return !*stream.fd; });
   }
@@ -53,7 +60,11 @@ std::vector<Captured> capture(const std::vector<Command>& commands, double timeo
   const bool finished = read_to_end(streams, deadline, cancel_fd);
   for (size_t i = 0; i < commands.size(); ++i) {
     Captured& result = results[i];
-    if (helpers[i]) result.status = helpers[i]->wait(finished ? deadline - now() : 0);
+    if (std::max(result.output.size(), result.errors.size()) > most_captured_bytes) {
+      result = printed_too_much();
+    } else if (helpers[i]) {
+      result.status = helpers[i]->wait(finished ? deadline - now() : 0);
+    }
     debug(commands[i].arguments.front() + ": " +
           (result.status ? "status " + std::to_string(*result.status) : "no answer") + ", " +
           std::to_string(result.output.size()) + " bytes" +
@@ -77,6 +88,7 @@ Captured stream(const Command& command, double timeout_seconds,
     if (!ready[0] && !ready[1]) return result;
     if (ready[0] && !read_some(helper->output().get(), piece)) helper->output().close();
     if (ready[1] && !read_some(helper->errors().get(), result.errors)) helper->errors().close();
+    if (result.errors.size() > most_captured_bytes) return printed_too_much();
     take(piece);
   }
   result.status = helper->wait(timeout_seconds);

@@ -13,6 +13,8 @@ namespace jobperf::store {
 namespace {
 
 using ReportJson = nlohmann::ordered_json;
+// Reading into the ordered kind takes quadratic time, and copies deep values by recursion.
+using ParsedJson = nlohmann::json;
 constexpr int site_report_schema = 1;
 
 // The layout, for writing and reading alike.
@@ -131,11 +133,11 @@ class ReportWriter {
 
 class ReportReader {
  public:
-  ReportReader(const ReportJson& object, std::string path, const ReportJson& reasons)
+  ReportReader(const ParsedJson& object, std::string path, const ParsedJson& reasons)
       : object_(&object), path_(std::move(path)), reasons_(&reasons) {}
 
-  void plain(std::string_view key, std::string& value) const { value = typed(key, &ReportJson::is_string); }
-  void plain(std::string_view key, bool& value) const { value = typed(key, &ReportJson::is_boolean); }
+  void plain(std::string_view key, std::string& value) const { value = typed(key, &ParsedJson::is_string); }
+  void plain(std::string_view key, bool& value) const { value = typed(key, &ParsedJson::is_boolean); }
   void plain(std::string_view key, int& value) const {
     value = static_cast<int>(up_to(key, std::numeric_limits<int>::max()));
   }
@@ -146,7 +148,7 @@ class ReportReader {
   }
 
   void time(std::string_view key, double& time) const {
-    const std::string text = typed(key, &ReportJson::is_string);
+    const std::string text = typed(key, &ParsedJson::is_string);
     std::tm calendar{};
     const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &calendar);
     if (rest == nullptr || !text.ends_with('Z')) refuse(key);
@@ -164,12 +166,12 @@ class ReportReader {
   void statistic(std::string_view key, Statistic& value) const {
     value = Statistic::absent(reason(key));
     if (!has(key)) return;
-    const ReportReader inner(typed(key, &ReportJson::is_object), path_ + std::string(key) + ".", *reasons_);
+    const ReportReader inner(typed(key, &ParsedJson::is_object), path_ + std::string(key) + ".", *reasons_);
     lay_out_statistic(value, inner);
   }
 
   void list(std::string_view key, auto& items, const auto& lay_out) const {
-    for (const auto& entry : typed(key, &ReportJson::is_array)) {
+    for (const auto& entry : typed(key, &ParsedJson::is_array)) {
       const ReportReader inner(entry, path_ + std::string(key) + "." + std::to_string(items.size()) + ".",
                                *reasons_);
       lay_out(items.emplace_back(), inner);
@@ -189,14 +191,14 @@ class ReportReader {
     return found != object_->end() && !found->is_null();
   }
 
-  const ReportJson& typed(std::string_view key, bool (ReportJson::*is_right)() const noexcept) const {
+  const ParsedJson& typed(std::string_view key, bool (ParsedJson::*is_right)() const noexcept) const {
     const auto found = object_->find(std::string(key));
     if (found == object_->end() || !(*found.*is_right)()) refuse(key);
     return *found;
   }
 
   double up_to(std::string_view key, double highest) const {
-    const double value = typed(key, &ReportJson::is_number);
+    const double value = typed(key, &ParsedJson::is_number);
     if (value < 0 || value > highest) refuse(key);
     return value;
   }
@@ -206,9 +208,9 @@ class ReportReader {
     return found != reasons_->end() && found->is_string() ? found->get<std::string>() : "the report lacks it";
   }
 
-  const ReportJson* object_;
+  const ParsedJson* object_;
   std::string path_;
-  const ReportJson* reasons_;
+  const ParsedJson* reasons_;
 };
 
 }  // namespace
@@ -224,12 +226,7 @@ std::string to_json(const SiteReport& report) {
 }
 
 SiteReport parse_site_report(std::string_view text) {
-  // Copying a deep value would overflow the stack.
-  constexpr int deepest = 16;
-  const auto keep = [](int depth, ReportJson::parse_event_t /*event*/, ReportJson& /*value*/) {
-    return depth <= deepest;
-  };
-  const auto json = ReportJson::parse(text, keep, false);
+  const auto json = ParsedJson::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!json.is_object() || !json.contains("schema") || !json.contains("absent"))
     throw Error("it is no report of jobperfd's");
   if (json["schema"] != site_report_schema) throw Error("it is from a later version of jobperfd");
