@@ -35,7 +35,9 @@ def main() -> int:
         running = lab.start("srun load memory=100 ready sleep=3600", "-N2")
         lab.clone_job(advised, 1, 1)
         lab.clone_job(plain, 2, 2)
-        if "running sinfo" not in lab.run(f"jobperf -debug {advised} 2>&1"):
+        lab.run("echo 'advice.min_runtime_seconds = 0' >judge.toml")
+        with_advice = f"JOBPERF_CONFIG=judge.toml jobperf {advised}"
+        if "running sinfo" not in lab.run(f"{with_advice} -debug 2>&1"):
             sys.exit("the advice has not needed the partition's rules")
         if {node["status"] for node in json.loads(lab.run(f"jobperf --json {running}"))["nodes"]} != {"ok"}:
             sys.exit("the running job has not been sampled")
@@ -45,7 +47,7 @@ def main() -> int:
                 return [partial(alice.seconds, command) for command in commands]
 
             return Times(
-                *medians(rounds, *timers(f"sacct -j {plain}", f"jobperf {plain}", f"jobperf {advised}")),
+                *medians(rounds, *timers(f"sacct -j {plain}", f"jobperf {plain}", with_advice)),
                 # As root, since alice may not be allowed into this folder.
                 *medians(5, partial(root.seconds, f"{PEERS}/reportseff {plain}")),
                 *medians(11, *timers(f"srun --jobid={running} --overlap -N2 true", f"jobperf {running}")),

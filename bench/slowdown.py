@@ -4,6 +4,7 @@ import math
 import random
 import statistics
 import sys
+from typing import NamedTuple
 
 from harness import PEERS, run_benchmark
 from lab import Lab
@@ -11,9 +12,11 @@ from lab import Lab
 ROUNDS = 20
 STUDENT_T = 2.093  # for 95 % and that many rounds
 
-# Each turn prints its name, its seconds and its CPU seconds. A monitor's start and end are outside the turn.
+# Each turn prints its name, the work's seconds and CPU seconds, and the whole job's CPU nanoseconds.
+# A monitor's start and end are outside the turn.
 SCRIPT = """#!/bin/bash
 taskset -pc "$(taskset -pc $$ | grep -oE '[0-9]+$')" $$ >/dev/null
+counter=$(echo /sys/fs/cgroup/cpuacct/slurm*/uid_0/job_"$SLURM_JOB_ID"/cpuacct.usage)
 load fork=64 sleep=3600 &
 for turn in "$@"; do
   case $turn in
@@ -23,11 +26,19 @@ for turn in "$@"; do
   esac
   monitor=$!
   sleep 0.5
-  echo "$turn $(fixed-work)" >>turns
+  read -r before <"$counter"
+  work=$(fixed-work)
+  read -r after <"$counter"
+  echo "$turn $work $((after - before))" >>turns
   kill -KILL $monitor || exit
   wait $monitor
 done
 """
+
+
+class Turn(NamedTuple):
+    seconds: float
+    other_cpu: float  # as a share of the work's own; the machine's other load hardly moves it
 
 
 def interval(differences: list[float]) -> str:
@@ -46,14 +57,16 @@ def main() -> int:
         if len(lines) != len(order) or "cores" not in (home / "jobperf.log").read_text():
             sys.exit("a monitor has not run:\n" + lab.run("cat slurm-*.out", "root"))
 
-    turns = {name: [(float(wall), float(cpu)) for turn, wall, cpu in lines if turn == name] for name in names}
-    print(f"{'In %, with 95 % confidence':<28}{'longer':>20}{'more time off its core':>26}")
+    turns: dict[str, list[Turn]] = {name: [] for name in names}
+    for name, seconds, own_cpu, all_cpu in lines:
+        turns[name].append(Turn(float(seconds), float(all_cpu) / 1e9 / float(own_cpu) - 1))
+    print(f"{'In %, with 95 % confidence':<28}{'longer by the clock':>22}{'CPU beside the work':>22}")
     for name in names[1:]:
         pairs = list(zip(turns[name], turns["unwatched"], strict=True))
-        longer = [math.log(wall / base_wall) for (wall, _), (base_wall, _) in pairs]
-        displaced = [base_cpu / base_wall - cpu / wall for (wall, cpu), (base_wall, base_cpu) in pairs]
-        print(f"{name:<28}{interval(longer):>20}{interval(displaced):>26}")
-    print(f"{ROUNDS} rounds; an unwatched turn took {statistics.median(wall for wall, _ in turns['unwatched']):.2f} s.")
+        longer = [math.log(turn.seconds / base.seconds) for turn, base in pairs]
+        taken = [turn.other_cpu - base.other_cpu for turn, base in pairs]
+        print(f"{name:<28}{interval(longer):>22}{interval(taken):>22}")
+    print(f"An unwatched turn took {statistics.median(turn.seconds for turn in turns['unwatched']):.2f} s.")
     return 0
 
 
