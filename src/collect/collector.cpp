@@ -22,7 +22,7 @@ std::vector<bool> await_input(const std::vector<int>& fds, double deadline, bool
   constexpr double gathering_seconds = 0.02;
   if (gathers) {
     auto backlog = os::wait_readable(fds, 0);
-    if (std::find(backlog.begin(), backlog.end(), true) != backlog.end()) return backlog;
+    if (std::ranges::find(backlog, true) != backlog.end()) return backlog;
     os::wait_readable({}, gathering_seconds);
   }
   return os::wait_readable(fds, deadline - os::now());

@@ -96,7 +96,7 @@ Process parse_process(std::string_view value) {
 void append_number(double value, std::string& text) {
   constexpr double largest_plain = 1e18;
   constexpr std::uint64_t million = 1'000'000;
-  if (!(value >= 0 && value < largest_plain)) {
+  if (std::isnan(value) || value < 0 || value >= largest_plain) {
     text += fmt::format("{}", value);
     return;
   }
