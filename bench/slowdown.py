@@ -38,7 +38,7 @@ done
 
 class Turn(NamedTuple):
     seconds: float
-    other_cpu: float  # as a share of the work's own; the machine's other load hardly moves it
+    other_cpu: float  # as a share of the work's own; far less noisy than the clock
 
 
 def interval(differences: list[float]) -> str:
