@@ -11,6 +11,22 @@ def recordings(tmp_path):
     return Recordings(tmp_path / "recordings")
 
 
+def cluster_kind(item):
+    return item.callspec.params.get("cluster", "") if hasattr(item, "callspec") else ""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests of one cluster, or else of one file, run in a row and in one process, so that each lab starts once.
+
+    The longest rows come first, so that processes end together. The guest is last, since it is never quite idle.
+    """
+    ranks = {"cgroup": 0, "": 2, "v2": 3}
+    items.sort(key=lambda item: (ranks.get(cluster_kind(item), 1), cluster_kind(item)))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(cluster_kind(item) or f"{item.path.parent.name}-{item.path.stem}"))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     report = (yield).get_result()

@@ -11,12 +11,12 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "cluster" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("on")
-        metafunc.parametrize("cluster", marker.args if marker else ["cgroup"], indirect=True)
-
-
-def pytest_collection_modifyitems(items):
-    """One cluster at a time, each started once."""
-    items.sort(key=lambda item: getattr(item, "callspec", None) and item.callspec.params.get("cluster") or "")
+        # A guest takes the time that it waits for a core for CPU time that its processes have used.
+        kinds = [
+            pytest.param(kind, marks=[pytest.mark.alone] if kind == "v2" else [])
+            for kind in (marker.args if marker else ["cgroup"])
+        ]
+        metafunc.parametrize("cluster", kinds, indirect=True)
 
 
 @pytest.fixture(scope="session")

@@ -14,11 +14,14 @@ from support.product import JOBPERF, LOAD, ROOT, eventually, execute, parse_repo
 
 
 class Cluster:
+    numbers = itertools.count()
+
     def __init__(self, kind):
         self.kind = kind
         self.script = ROOT / "tests/cluster" / ("v2-guest" if kind == "v2" else "lab")
         # Not in /tmp, which may be a tmpfs: files written there would be shared memory, not page cache.
-        self.folder = Path(tempfile.gettempdir() if kind == "v2" else "/var/tmp") / f"jobperf-{kind}-{os.getpid()}"
+        parent = Path(tempfile.gettempdir() if kind == "v2" else "/var/tmp")
+        self.folder = parent / f"jobperf-{kind}-{os.getpid()}-{next(self.numbers)}"
         self.environment = {**os.environ, "LAB_DIR": str(self.folder), "LAB_KIND": kind, "TERM": "xterm"}
         self.names = itertools.count()
 
