@@ -20,7 +20,9 @@ set(share ${PROJECT_SOURCE_DIR}/share)
 set_source_files_properties(cli/completion_command.cpp PROPERTIES COMPILE_DEFINITIONS SHARE_FOLDER="${share}"
                             OBJECT_DEPENDS "${share}/completion/jobperf.bash;${share}/completion/_jobperf")
 
-add_executable(jobperf cli/main.cpp)
+# A sampler's layers come first and together, so that it maps half a MiB less of the file.
+add_executable(jobperf cli/main.cpp $<TARGET_OBJECTS:jobperf_os> $<TARGET_OBJECTS:jobperf_model>
+                       $<TARGET_OBJECTS:jobperf_probe> $<TARGET_OBJECTS:jobperf_collect>)
 target_link_libraries(jobperf PRIVATE jobperf_cli)
 # One file that users copy to a cluster: nothing but glibc at run time.
 target_link_options(jobperf PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
