@@ -70,11 +70,18 @@ Answer Client::stream(const Arguments& question, const std::function<void(std::s
   return answer_of(os::stream(command(question), seconds, take), question.front(), seconds);
 }
 
+std::vector<Answer> Client::ask_all_and_config(std::vector<Arguments> questions) {
+  if (config_answer_) return ask_all(questions);
+  questions.push_back({"scontrol", "show", "config"});
+  auto answers = ask_all(questions);
+  config_answer_ = std::move(answers.back());
+  config_ = parse_config(config_answer_->output);
+  answers.pop_back();
+  return answers;
+}
+
 const Answer& Client::config_answer() {
-  if (!config_answer_) {
-    config_answer_ = ask({"scontrol", "show", "config"});
-    config_ = parse_config(config_answer_->output);
-  }
+  if (!config_answer_) ask_all_and_config({});
   return *config_answer_;
 }
 

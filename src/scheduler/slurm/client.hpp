@@ -28,6 +28,8 @@ class Client {
 
   // Side by side.
   std::vector<Answer> ask_all(const std::vector<Arguments>& questions) const;
+  // With the configuration beside them, unless that is known.
+  std::vector<Answer> ask_all_and_config(std::vector<Arguments> questions);
   Answer ask(const Arguments& question) const { return ask_all({question}).front(); }
   // For a question that may take the database a long time, and whose output is long.
   Answer stream(const Arguments& question, const std::function<void(std::string_view)>& take) const;

@@ -18,9 +18,9 @@ Figure megabytes(std::string_view text) {
 
 std::optional<SiteRules> ask_site_rules(Client& client, const std::string& partition) {
   if (partition.empty() || contains(partition, ",")) return std::nullopt;
-  const auto answers =
-      client.ask_all({{"scontrol", "show", "partition", partition},
-                      {"sinfo", "--noheader", "--exact", "--partition=" + partition, "--format=%c %m"}});
+  const auto answers = client.ask_all_and_config(
+      {{"scontrol", "show", "partition", partition},
+       {"sinfo", "--noheader", "--exact", "--partition=" + partition, "--format=%c %m"}});
   const auto value = [&](std::string_view key) { return scontrol_value(answers[0].output, key); };
   if (value("PartitionName").empty()) return std::nullopt;
 
