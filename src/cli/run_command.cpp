@@ -19,6 +19,7 @@
 #include "os/signals.hpp"
 #include "os/system.hpp"
 #include "probe/node_probe.hpp"
+#include "probe/procfs.hpp"
 #include "scheduler/local/local_job.hpp"
 
 namespace jobperf::cli {
@@ -91,10 +92,22 @@ class MeasuredCommand {
     for (Listener* listener : listeners_) listener->job_seen(job_);
   }
 
+  // To reap what a replaced shell had started would be to count what it used.
   void reap() {
+    if (inherited_children_.empty()) {
+      reap(-1);
+      return;
+    }
+    for (const int child : probe::Procfs().children(getpid())) {
+      if (std::ranges::count(inherited_children_, child) == 0) reap(child);
+    }
+    reap(pid_);
+  }
+
+  void reap(int which) {
     int status = 0;
     rusage usage{};
-    for (int pid = 0; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+    for (int pid = 0; (pid = wait4(which, &status, WNOHANG, &usage)) > 0;) {
       probe_.note_high_water(static_cast<double>(usage.ru_maxrss) * kib);
       reaped_cpu_seconds_ += seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
       if (pid != pid_) continue;
@@ -110,6 +123,7 @@ class MeasuredCommand {
     if (!status_ && only_we_got_it && signal.sender != pid_) kill(pid_, signal.number);
   }
 
+  std::vector<int> inherited_children_ = probe::Procfs().children(getpid());
   os::SignalReader signals_;
   std::unique_ptr<store::Recorder> recorder_;
   PageHost page_;

@@ -69,6 +69,12 @@ def test_what_the_replaced_shell_had_used_is_left_out():
     assert (used["cpu_seconds"], used["memory_peak_bytes"]) == (about_cpu(1), about_memory(0))
 
 
+def test_what_the_replaced_shell_had_started_is_left_out_when_it_ends():
+    script = f"{LOAD} sleep=0.3 memory=300 cpu=0.4 & exec {JOBPERF} run --json -- {LOAD} cpu=1 sleep=0.5"
+    used = parse_report(execute(["bash", "-c", script]).stderr)["used"]
+    assert (used["cpu_seconds"], used["memory_peak_bytes"]) == (about_cpu(1), about_memory(0))
+
+
 def test_streams_and_status_pass_through(tmp_path):
     command = [
         JOBPERF,
