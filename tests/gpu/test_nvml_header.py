@@ -1,7 +1,5 @@
 """Our NVML declarations against NVIDIA's own header, which may not be kept in this repository."""
 
-import shutil
-
 import pytest
 
 from support.product import ROOT, execute
@@ -11,15 +9,10 @@ CHECK = ROOT / "tests/gpu/nvml_header_check.cpp"
 
 @pytest.fixture(scope="module")
 def header_folder():
-    prefix = ROOT / "build/nvml"
-    if not list(prefix.rglob("nvml.h")):
-        if not shutil.which("micromamba"):
-            pytest.skip("nvml.h comes from conda-forge's cuda-nvml-dev, which needs micromamba")
-        options = ["--quiet", "--yes", "--no-deps", "--prefix", prefix, "--channel", "conda-forge"]
-        fetched = execute(["micromamba", "create", *options, "cuda-nvml-dev>=13"], timeout=900)
-        if fetched.returncode != 0:
-            pytest.skip(f"cuda-nvml-dev could not be fetched: {fetched.stderr}")
-    return next(prefix.rglob("nvml.h")).parent
+    fetched = execute([ROOT / "scripts/setup", "nvml"], timeout=900)
+    if fetched.returncode != 0:
+        pytest.skip(f"nvml.h could not be fetched: {fetched.stderr}")
+    return next((ROOT / "build/nvml").rglob("nvml.h")).parent
 
 
 def compile_check(header_folder, source_folder):
