@@ -22,7 +22,7 @@ NodeReport node_report(const NodeAllocation& allocation, const NodeTimeline& nod
     std::string reason = why_not_ok;
     if (node.sources && !node.sources->absent[info.metric].empty())
       reason = node.sources->absent[info.metric];
-    if (reason.empty()) reason = "it has not been read twice yet";
+    if (reason.empty()) reason = read_once;
     // What a silent node said last is still its total, but no longer its present.
     const bool is_current = node.status == NodeStatus::ok;
     const bool holds = is_current || info.kind != MetricKind::gauge;
@@ -73,13 +73,6 @@ Figure sum_of(const std::vector<NodeReport>& nodes, PerMetric<Figure> NodeReport
   return sum;
 }
 
-Source weakest(const std::vector<NodeReport>& nodes, Source NodeSources::* source) {
-  const auto from_processes = [&](const NodeReport& node) {
-    return node.sources && (*node.sources).*source == Source::processes;
-  };
-  return std::ranges::any_of(nodes, from_processes) ? Source::processes : Source::measured;
-}
-
 // Slurm may join the whole seconds of one reading with the fraction of another, and come out a second too
 // high.
 bool is_rounding_error(double excess_seconds, const Timeline& timeline, const Report& report) {
@@ -119,7 +112,7 @@ void add_measurements(const Timeline& timeline, Report& report) {
   if (!is_rounding_error(accounted_cpu.value_or(0) - measured_cpu.value_or(0), timeline, report))
     used.cpu_seconds.raise_to(accounted_cpu);
   const bool accounting_wins = used.cpu_seconds.value_or(0) > (measured_cpu.value_or(0) * 1.05) + 0.1;
-  used.cpu_source = accounting_wins ? Source::accounting : weakest(nodes, &NodeSources::cpu);
+  used.cpu_source = accounting_wins ? Source::accounting : least_exact(nodes, &NodeSources::cpu);
 
   used.read_bytes.raise_to(total(Metric::read));
   used.written_bytes.raise_to(total(Metric::written));
@@ -132,7 +125,7 @@ void add_measurements(const Timeline& timeline, Report& report) {
     used.cores_now = sum_of(nodes, &NodeReport::rates, Metric::cpu);
     used.memory_bytes = total(Metric::memory);
   }
-  used.memory_source = weakest(nodes, &NodeSources::memory);
+  used.memory_source = least_exact(nodes, &NodeSources::memory);
   estimate_memory_peak(timeline, peaks, report);
 }
 

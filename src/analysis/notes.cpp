@@ -88,9 +88,8 @@ void note_accounting_caveat(Report& report) {
 }
 
 void note_cache_in_accounting(Report& report) {
-  constexpr double near_limit_percent = 80;
   if (report.used.memory_source == Source::accounting && report.job.accounting_counts_cache.value_or(true) &&
-      report.efficiency.memory.value_or(0) >= near_limit_percent) {
+      report.efficiency.memory.value_or(0) >= cache_matters_percent) {
     report.notes.emplace_back(
         "Accounted memory may include page cache, which the kernel gives back on demand: the job may need "
         "much less.");
@@ -120,7 +119,7 @@ void note_nodes_without_steps(Report& report) {
   const double nodes = job.requested.nodes.value_or(1);
   if (report.used.measured_since || !job.has_ended() || !report.used.cpu_seconds || nodes < 2) return;
   const auto worked = [](const Step& step) {
-    return step.id != "batch" && (!step.spans_job || step.cpu_seconds.value_or(0) >= 1);
+    return !step.spans_job || (step.nodes->size() > 1 && step.cpu_seconds.value_or(0) >= 1);
   };
   if (job.steps.empty() || std::ranges::any_of(job.steps, worked)) return;
   report.notes.push_back(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -162,6 +163,14 @@ struct Report {
   std::optional<RecordingFacts> recording;
   std::vector<OverviewRow> overview;
 };
+
+inline Source least_exact(const std::vector<NodeReport>& nodes, Source NodeSources::* source) {
+  Source least = Source::measured;
+  for (const auto& node : nodes) {
+    if (node.sources) least = std::max(least, *node.sources.*source);
+  }
+  return least;
+}
 
 // Whether the job had run for a while before its first sample.
 inline bool attached_late(const Report& report) {

@@ -57,16 +57,10 @@ Figure whole_sum(const Report& report, Metric metric) {
   return sum;
 }
 
-Source least_exact(const Report& report, Source NodeSources::* source) {
-  Source least = Source::measured;
-  for (const auto& node : report.nodes) least = std::max(least, *node.sources.*source);
-  return least;
-}
-
 // Its memory leaves out page cache, which accounting may count.
 void take_memory(double peaks, Report& report) {
   Usage& used = report.used;
-  used.memory_source = least_exact(report, &NodeSources::memory);
+  used.memory_source = least_exact(report.nodes, &NodeSources::memory);
   used.memory_peak_bytes = peaks;
   used.memory_peak_lower_bytes = 0;
   for (const auto& node : report.nodes)
@@ -87,7 +81,7 @@ void add_site_summary(Report& report) {
     cpu_seconds.add(summary.cpu_seconds);
   }
   if (cpu_seconds.value_or(0) > used.cpu_seconds.value_or(0))
-    used.cpu_source = least_exact(report, &NodeSources::cpu);
+    used.cpu_source = least_exact(report.nodes, &NodeSources::cpu);
   used.cpu_seconds.raise_to(cpu_seconds);
   used.oom_kills.raise_to(whole_sum(report, Metric::oom_kills));
 

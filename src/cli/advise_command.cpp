@@ -14,6 +14,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
+#include "os/whole_file.hpp"
 #include "scheduler/dialect.hpp"
 #include "view/advice.hpp"
 #include "view/json.hpp"

@@ -144,7 +144,7 @@ std::optional<JobSet> Archive::ask(Scheduler* scheduler, const SchedulerOptions&
   const Job& first = recorded.jobs.front();
   const Job& stored = recordings_.of(first)->job;
   const bool is_final = recorded.kind == JobKind::single && stored.is_settled() && stored.state != "REQUEUED";
-  if (scheduler == nullptr || first.engine == "local" || is_final) return std::nullopt;
+  if (scheduler == nullptr || first.is_command() || is_final) return std::nullopt;
 
   const auto ask_one = [&](Scheduler& asked) {
     auto set = try_to_find(asked, recorded.id);

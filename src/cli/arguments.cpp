@@ -13,6 +13,7 @@
 #include "model/units.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
+#include "scheduler/node_agent.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -253,7 +254,7 @@ void check_recording_flags(Arguments& arguments) {
 void check_combination(const Arguments& arguments) {
   const std::string& engine = arguments.scheduler.engine;
   const Command command = arguments.command;
-  if (engine != "auto" && engine != "slurm" && engine != "pbs")
+  if (engine != "auto" && node_agent(engine) == nullptr)
     throw_usage("-engine is slurm, pbs or auto, not '" + engine + "'");
   if (contains(arguments.scheduler.cluster, ",") || arguments.scheduler.cluster == "all")
     throw_usage("--cluster takes one cluster");

@@ -10,6 +10,7 @@
 #include "model/error.hpp"
 #include "model/host_list.hpp"
 #include "model/text.hpp"
+#include "os/exit_status.hpp"
 #include "os/system.hpp"
 
 namespace jobperf::cli {
@@ -58,8 +59,9 @@ int run_session(const os::Command& command) {
 
 // A scheduler kills a job's processes a moment before it says that the job is over.
 void tell_if_job_ended(Scheduler& scheduler, const Job& job, int status) {
-  const bool was_killed =
-      status == 128 + SIGKILL || status == 128 + SIGTERM || status == 128 + SIGHUP || status == 255;
+  const bool was_killed = status == os::signal_status_base + SIGKILL ||
+                          status == os::signal_status_base + SIGTERM ||
+                          status == os::signal_status_base + SIGHUP || status == 255;
   for (int tries = was_killed ? 4 : 1; tries > 0; --tries) {
     try {
       const Job now = scheduler.find(job.id).jobs.front();

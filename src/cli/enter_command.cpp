@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "model/text.hpp"
+#include "os/exit_status.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 #include "probe/procfs.hpp"
@@ -15,7 +16,6 @@
 namespace jobperf::cli {
 
 int enter_command(const std::vector<std::string>& words) {
-  constexpr int not_found_status = 127;
   constexpr std::ptrdiff_t program_start = 4;
   if (std::ssize(words) <= program_start) return 2;
   const std::string& entry = words[1];
@@ -43,7 +43,7 @@ int enter_command(const std::vector<std::string>& words) {
                                  os::OnTerminate::hang_up_too);
   } catch (const std::system_error& error) {
     complain(error.what());
-    return not_found_status;
+    return os::not_found_status;
   }
 }
 

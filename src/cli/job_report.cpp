@@ -34,7 +34,7 @@ Report report_on(const std::string& id, const Arguments& arguments, Scheduler* s
     if (!remembered) throw;
     jobs = std::move(*remembered);
     for (auto& job : jobs.jobs) {
-      if (scheduler != nullptr && job.engine != "local")
+      if (scheduler != nullptr && !job.is_command())
         job.notes.push_back(std::string(is_recorded ? "This is from the recording alone. "
                                                     : "This is from jobperfd's reports alone. ") +
                             error.what());

@@ -20,7 +20,7 @@ LiveFeed::LiveFeed(const Arguments& arguments, const std::string& id, const Arch
                {.interval_seconds = rate_seconds_, .cancel_fd = stop_.fd(), .past = [&](const Job& job) {
                   return archive.past(job);
                 }}) {
-  scheduler_->enclosing_job(id);
+  scheduler_->enclosing_job(id);  // which chooses the cluster
   news_.tick_seconds = rate_seconds_;
   thread_ = std::thread([this] {
     try {
@@ -37,7 +37,6 @@ LiveFeed::~LiveFeed() {
 }
 
 void LiveFeed::watch() {
-  constexpr double accounting_lag_seconds = 16;
   monitor_.refresh();
   ScriptGuard none;
   follow(monitor_, rate_seconds_, stop_.fd(), none,
@@ -46,7 +45,7 @@ void LiveFeed::watch() {
           .news = [&] { publish(false); }});
   if (!monitor_.has_ended()) return;
   publish(false);
-  monitor_.await_ending(accounting_lag_seconds);
+  monitor_.await_ending(longest_accounting_lag_seconds);
   publish(false);
 }
 

@@ -30,7 +30,7 @@ web::Way way_by(const config::Config& config, const std::optional<EnclosingJob>&
                .portal_names_user = !config.ondemand.proxies.empty()};
   if (enclosing && enclosing->submit_host != way.host) way.login_host = enclosing->submit_host;
   if (!http.login_host.empty()) way.login_host = http.login_host;
-  if (!http.domain.empty()) way.host = way.host.substr(0, way.host.find('.')) + "." + http.domain;
+  if (!http.domain.empty()) way.host = os::short_host(way.host) + "." + http.domain;
   if (const auto address = os::parse_address(http.listen);
       address && http.listen != "0.0.0.0" && http.listen != "::") {
     (os::is_loopback(*address) ? way.loopback_address : way.host) = http.listen;

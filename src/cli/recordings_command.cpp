@@ -53,7 +53,7 @@ std::vector<RecordingSummary> current_summaries(store::Store& store, const Argum
   }
 
   const bool any_scheduled = std::ranges::any_of(
-      unended.all(), [](const Recording& recording) { return recording.job.engine != "local"; });
+      unended.all(), [](const Recording& recording) { return !recording.job.is_command(); });
   const auto scheduler = any_scheduled ? detect_scheduler(arguments.scheduler) : nullptr;
   std::vector<Job> endings;
   for (const auto& job : scheduler ? jobs_known_to(*scheduler) : std::vector<Job>()) {

@@ -15,6 +15,7 @@
 #include "collect/live_timeline.hpp"
 #include "model/units.hpp"
 #include "os/clock.hpp"
+#include "os/exit_status.hpp"
 #include "os/process.hpp"
 #include "os/signals.hpp"
 #include "os/system.hpp"
@@ -173,8 +174,6 @@ int measure(MeasuredCommand& command, const Arguments& arguments, Output& output
 }  // namespace
 
 int run_command(const Arguments& arguments) {
-  constexpr int not_found_status = 127;
-  constexpr int not_runnable_status = 126;
   Output output(arguments, STDERR_FILENO);
   output.open();  // a command must not run for hours before its report turns out to have no place
   std::optional<MeasuredCommand> command;
@@ -182,7 +181,8 @@ int run_command(const Arguments& arguments) {
     command.emplace(arguments);
   } catch (const std::system_error& error) {
     complain(error.what());
-    return error.code() == std::errc::no_such_file_or_directory ? not_found_status : not_runnable_status;
+    return error.code() == std::errc::no_such_file_or_directory ? os::not_found_status
+                                                                : os::not_runnable_status;
   }
   const int status = measure(*command, arguments, output);
   command.reset();  // it closes the recording

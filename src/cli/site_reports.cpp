@@ -46,7 +46,7 @@ std::vector<SiteReport> site_reports_of(const std::string& user, const std::stri
 void add_site_reports(JobSet& set) {
   for (auto& job : set.jobs) {
     const bool has_run = (job.has_started() && job.has_ended()) || !job.earlier_attempts.empty();
-    if (has_run && job.engine != "local") add_site_reports(site_reports_of(job.user, job.raw_id), job);
+    if (has_run && !job.is_command()) add_site_reports(site_reports_of(job.user, job.raw_id), job);
   }
 }
 

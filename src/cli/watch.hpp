@@ -22,4 +22,7 @@ void follow(Monitor& monitor, double rate_seconds, int stop_fd, ScriptGuard& gua
 // Those that end a watch, but for any that were inherited as ignored.
 std::vector<int> stop_signals();
 
+// For which a watch waits once its job has ended.
+inline constexpr double longest_accounting_lag_seconds = 16;
+
 }  // namespace jobperf::cli

@@ -25,7 +25,6 @@ int load_instead(Arguments arguments) {
 }
 
 int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::SignalReader& signals) {
-  constexpr double accounting_lag_seconds = 16;
   Output output(arguments, STDOUT_FILENO);
   const auto enclosing = scheduler.enclosing_job(arguments.job);
   ScriptGuard guard = enclosing ? ScriptGuard::start(enclosing->script_pid, signals) : ScriptGuard();
@@ -88,7 +87,7 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   while (signals.take()) {
   }  // so that only another signal cuts the last questions short
   if (!monitor.has_ended()) monitor.try_update();
-  monitor.await_ending(guard.script_has_ended() ? 1 : accounting_lag_seconds);
+  monitor.await_ending(guard.script_has_ended() ? 1 : longest_accounting_lag_seconds);
   show_final();
 
   // A script that watches a job expects the watch to end with it.

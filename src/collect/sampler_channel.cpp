@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "model/text.hpp"
+#include "os/exit_status.hpp"
 #include "os/log.hpp"
 #include "os/system.hpp"
 
@@ -81,13 +82,11 @@ void SamplerChannel::terminate() {
 }
 
 std::string SamplerChannel::complaint() {
-  constexpr int not_runnable_status = 126;
-  constexpr int not_found_status = 127;
   constexpr double exit_seconds = 0.1;
   if (!calls_back_ || !launcher_ || !trim(errors_).empty()) return first_complaint(errors_);
   const int status = launcher_->wait(exit_seconds).value_or(0);
   if (status == cannot_call_back_status) return "it cannot connect to " + os::host_name();
-  return status == not_runnable_status || status == not_found_status
+  return status == os::not_runnable_status || status == os::not_found_status
              ? "the node cannot run " + os::own_executable()
              : "";
 }

@@ -93,6 +93,7 @@ struct GpuSample {
   bool operator==(const GpuSample&) const = default;
 };
 
+inline constexpr const char* gpu_lacks_it = "this GPU does not report it";
 inline constexpr std::string_view no_gpu_driver = "no NVIDIA or AMD driver with a GPU was found";
 inline constexpr std::string_view gpu_driver_not_loaded = "the NVIDIA driver is not loaded";
 

@@ -136,4 +136,14 @@ std::string compress_hosts(const Names& names) {
   return join(entries, ",");
 }
 
+std::string compress_numbers(const std::vector<std::int64_t>& numbers) {
+  std::string text;
+  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    text += (first > 0 ? "," : "") + std::to_string(numbers[first]) +
+            (last > first ? "-" + std::to_string(numbers[last]) : "");
+  }
+  return text;
+}
+
 }  // namespace jobperf

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,5 +18,8 @@ std::optional<std::vector<std::string>> expand_hosts(std::string_view list);
 
 // The reverse, keeping the order.
 std::string compress_hosts(const std::vector<std::string>& names);
+
+// Ascending numbers as "0-3,8".
+std::string compress_numbers(const std::vector<std::int64_t>& numbers);
 
 }  // namespace jobperf

@@ -87,6 +87,11 @@ struct SiteRules {
   Figure most_walltime_seconds;
 };
 
+inline constexpr const char* command_engine = "local";
+
+// From this share of the request on, it matters whether accounting counts page cache.
+inline constexpr double cache_matters_percent = 80;
+
 // One attempt at one job, array task or heterogeneous component.
 struct Job {
   std::string id;
@@ -138,6 +143,8 @@ struct Job {
   // An id alone is no key: ids wrap around, and a requeued job keeps its id.
   std::string key() const;
   std::vector<std::string> node_names() const;
+  // One that `jobperf run` measured, which no scheduler knows.
+  bool is_command() const { return engine == command_engine; }
   bool has_started() const { return start_time.has_value(); }
   bool is_running() const { return state == "RUNNING"; }
   bool has_ended() const;

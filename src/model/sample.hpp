@@ -40,6 +40,9 @@ struct Sample {
       processes;  // the busiest and largest, where they were asked for and read
 };
 
+// Why there is no rate.
+inline constexpr const char* read_once = "it has not been read twice yet";
+
 // The kernel's records of cached files are charged to the job as well.
 inline constexpr double bookkeeping_per_cached_byte = 1.06;
 

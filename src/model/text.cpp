@@ -34,6 +34,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::optional<std::string_view> value_in(std::string_view list, char separator, std::string_view name) {
+  while (!list.empty()) {
+    auto entry = take_until(list, separator);
+    if (take_until(entry, '=') == name) return entry;
+  }
+  return std::nullopt;
+}
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
   std::string text;
   for (const auto& piece : pieces) {

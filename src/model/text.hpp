@@ -13,6 +13,9 @@ std::string_view take_until(std::string_view& text, char separator);
 
 // The pieces between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
+// From the first piece that is NAME=VALUE.
+std::optional<std::string_view> value_in(std::string_view list, char separator, std::string_view name);
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

@@ -59,6 +59,24 @@ std::optional<double> parse_interval(std::string_view text) {
   return seconds;
 }
 
+std::optional<double> parse_clock(std::string_view text) {
+  const auto parts = split(text, ':');
+  if (parts.empty() || parts.size() > 3) return std::nullopt;
+  double seconds = 0;
+  for (const auto part : parts) {
+    const auto number = parse_number(part);
+    if (!number) return std::nullopt;
+    seconds = (seconds * 60) + *number;
+  }
+  return seconds;
+}
+
+std::optional<std::int64_t> exact_integer(double value) {
+  constexpr double largest = 9e15;
+  return value == std::floor(value) && std::abs(value) < largest ? std::optional(std::llround(value))
+                                                                 : std::nullopt;
+}
+
 std::string format_bytes(double bytes) {
   constexpr std::array names{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
   size_t unit = 0;

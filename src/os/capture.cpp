@@ -5,12 +5,11 @@
 #include <system_error>
 
 #include "os/clock.hpp"
+#include "os/exit_status.hpp"
 #include "os/log.hpp"
 
 namespace jobperf::os {
 namespace {
-
-constexpr int not_found_status = 127;
 
 constexpr size_t most_captured_bytes = size_t{512} << 20U;
 

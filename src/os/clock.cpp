@@ -17,9 +17,13 @@ double system_time() {
   return read_clock(CLOCK_REALTIME);
 }
 
+double boot_time() {
+  return system_time() - read_clock(CLOCK_BOOTTIME);
+}
+
 double now() {
-  static const double boot_time = system_time() - read_clock(CLOCK_BOOTTIME);
-  return boot_time + read_clock(CLOCK_BOOTTIME);
+  static const double first_boot_time = boot_time();
+  return first_boot_time + read_clock(CLOCK_BOOTTIME);
 }
 
 double thread_cpu_seconds() {

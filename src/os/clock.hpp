@@ -5,6 +5,9 @@ namespace jobperf::os {
 // Seconds since 1970 by the system clock, which may be stepped.
 double system_time();
 
+// When the machine started, by the system clock as it is now.
+double boot_time();
+
 // Seconds since 1970 as of this process's start, advancing evenly from there.
 double now();
 

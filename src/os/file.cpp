@@ -114,26 +114,6 @@ std::string read_ordinary_file(const std::string& path, size_t largest_bytes) {
   return std::move(*text);
 }
 
-void replace_file(const std::string& path, std::string_view text) {
-  const std::string target = resolve_path(path);
-  const std::string failure = "cannot change " + path + ", which is left as it was";
-  struct stat status{};
-  if (stat(target.c_str(), &status) != 0 || access(target.c_str(), W_OK) != 0) throw_errno(failure);
-  std::string draft = target.substr(0, target.rfind('/')) + "/.jobperf-XXXXXX";
-  const Fd file(mkostemp(draft.data(), O_CLOEXEC));
-  if (!file) throw_errno(failure);
-  // Only root may give a file away; others can at most keep its group.
-  if (fchown(file.get(), status.st_uid, status.st_gid) != 0)
-    std::ignore = fchown(file.get(), geteuid(), status.st_gid);
-  if (fchmod(file.get(), status.st_mode & ALLPERMS) == 0 && write_all(file.get(), text) &&
-      fsync(file.get()) == 0 && rename(draft.c_str(), target.c_str()) == 0)
-    return;
-  const int error = errno;
-  unlink(draft.c_str());
-  errno = error;
-  throw_errno(failure);
-}
-
 std::string_view read_record(const Fd& file, RecordBuffer& buffer) {
   const ssize_t size = file ? pread(file.get(), buffer.data(), buffer.size(), 0) : 0;
   return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};

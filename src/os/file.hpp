@@ -37,10 +37,8 @@ void make_private_folders(const std::string& path);
 // Makes or empties a file for writing.
 Fd create_file(const std::string& path);
 
-// These two throw std::runtime_error, in a sentence that names the file.
+// Throws std::runtime_error, in a sentence that names the file.
 std::string read_ordinary_file(const std::string& path, size_t largest_bytes);
-// All at once or not at all, keeping its mode and the links that lead to it by name.
-void replace_file(const std::string& path, std::string_view text);
 
 // A kernel file of one short record, such as a process's stat, in one system call. Empty if it fails.
 using RecordBuffer = std::array<char, 2048>;

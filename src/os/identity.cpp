@@ -15,11 +15,11 @@ namespace {
 
 // This boot and PID namespace, in which a pid has one meaning. Empty if they cannot be told.
 std::string pid_scope() {
-  const std::string boot = read_file("/proc/sys/kernel/random/boot_id").value_or("");
+  const std::string boot = boot_id();
   struct stat space{};
   const bool proc_is_ours = read_link("/proc/self") == std::to_string(getpid());
   if (boot.empty() || !proc_is_ours || stat("/proc/self/ns/pid", &space) != 0) return "";
-  return boot.substr(0, boot.find('\n')) + "-" + std::to_string(space.st_ino);
+  return boot + "-" + std::to_string(space.st_ino);
 }
 
 // It tells a process from a later one with its pid. Empty if it is hidden.
@@ -35,6 +35,11 @@ std::string start_ticks(int pid) {
 }
 
 }  // namespace
+
+std::string boot_id() {
+  const std::string line = read_file("/proc/sys/kernel/random/boot_id").value_or("");
+  return line.substr(0, line.find('\n'));
+}
 
 std::string new_process_token() {
   return pid_scope() + "_" + std::to_string(getpid()) + "_" + start_ticks(getpid()) + "_" + random_hex(6);

@@ -6,6 +6,9 @@
 
 namespace jobperf::os {
 
+// Differs with each start of any machine; empty if the kernel does not say.
+std::string boot_id();
+
 // Names this process among all on any machine, and differs with each call. It is fit for a file name.
 std::string new_process_token();
 

@@ -94,4 +94,8 @@ Fd connect_to(const std::string& host, int port, int timeout_seconds) {
   return {};
 }
 
+std::string short_host(const std::string& host) {
+  return parse_address(host) ? host : host.substr(0, host.find('.'));
+}
+
 }  // namespace jobperf::os

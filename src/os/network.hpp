@@ -15,6 +15,9 @@ using Address = std::array<unsigned char, 16>;
 std::optional<Address> parse_address(const std::string& text);
 bool is_loopback(const Address& address);
 
+// Without its domain, unless it is a numeric address.
+std::string short_host(const std::string& host);
+
 struct Network {
   Address address{};
   size_t bits = 0;

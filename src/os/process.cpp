@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "os/clock.hpp"
+#include "os/exit_status.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
 
@@ -32,8 +33,7 @@ Fd above_standard_streams(const Fd& fd) {
 }
 
 int shell_status(int wait_status) {
-  constexpr int signal_base = 128;
-  return WIFSIGNALED(wait_status) ? signal_base + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+  return WIFSIGNALED(wait_status) ? signal_status_base + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "os/exit_status.hpp"
+
 namespace jobperf::os {
 namespace {
 
@@ -41,13 +43,12 @@ bool is_ignored(int signal) {
 }
 
 void die_of(int signal) {
-  constexpr int shell_signal_base = 128;
   prctl(PR_SET_DUMPABLE, 0);
   (void)std::signal(signal, SIG_DFL);
   const sigset_t set = signal_set({signal});
   pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
   (void)raise(signal);
-  _exit(shell_signal_base + signal);
+  _exit(signal_status_base + signal);
 }
 
 void suspend() {

@@ -18,4 +18,7 @@ void put_file(const std::string& path, std::string_view text, mode_t mode, Sync 
 
 Fd open_folder(const std::string& path);
 
+// Keeps its owner, its mode and the links that lead to it by name.
+void replace_file(const std::string& path, std::string_view text);
+
 }  // namespace jobperf::os

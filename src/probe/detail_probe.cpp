@@ -2,26 +2,11 @@
 
 #include <algorithm>
 
+#include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "os/system.hpp"
 
 namespace jobperf::probe {
-namespace {
-
-constexpr const char* read_once = "it has not been read twice yet";
-
-// "0-3,8".
-std::string cpu_ranges(const std::vector<int>& cpus) {
-  std::string text;
-  for (size_t first = 0, last = 0; first < cpus.size(); first = ++last) {
-    while (last + 1 < cpus.size() && cpus[last + 1] == cpus[last] + 1) ++last;
-    text += (first > 0 ? "," : "") + std::to_string(cpus[first]) +
-            (last > first ? "-" + std::to_string(cpus[last]) : "");
-  }
-  return text;
-}
-
-}  // namespace
 
 DetailProbe::Known DetailProbe::identify(const ProcessStat& process) const {
   constexpr size_t longest_command = 400;
@@ -73,7 +58,7 @@ NodeDetail DetailProbe::read(const std::vector<ProcessStat>& processes, double t
          .threads = process.threads,
          .parent = process.parent,
          .step = known.step,
-         .allowed_cpus = cpu_ranges(cpus),
+         .allowed_cpus = compress_numbers({cpus.begin(), cpus.end()}),
          .read_rate = io_rate(&ProcessIo::read_bytes),
          .write_rate = io_rate(&ProcessIo::written_bytes),
          .command = known.command});

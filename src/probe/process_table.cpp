@@ -43,7 +43,7 @@ std::vector<Process> ProcessTable::list(const Procfs& procfs, const std::vector<
     rows.push_back({process.pid,
                     process.name,
                     std::string(1, process.state),
-                    {readings[index].cores, "it has not been read twice yet"},
+                    {readings[index].cores, read_once},
                     process.own_cpu_seconds,
                     memory.held_bytes,
                     process.threads});

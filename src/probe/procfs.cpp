@@ -7,12 +7,18 @@
 
 #include "model/sampler_options.hpp"
 #include "model/text.hpp"
+#include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
 #include "probe/kernel_text.hpp"
 
 namespace jobperf::probe {
 namespace {
+
+double ticks_a_second() {
+  static const auto ticks = static_cast<double>(sysconf(_SC_CLK_TCK));
+  return ticks;
+}
 
 template <class Texts>
 std::vector<int> numbers_among(const Texts& texts) {
@@ -51,10 +57,9 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   if (fields[3].empty() || fields[22].empty()) return std::nullopt;
 
   constexpr std::int64_t forked_without_exec = 0x40;
-  static const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
   static const double page_bytes = os::page_bytes();
   const auto integer = [&](size_t field) { return parse_integer(fields.at(field)).value_or(0); };
-  const auto seconds = [&](size_t field) { return static_cast<double>(integer(field)) / ticks_a_second; };
+  const auto seconds = [&](size_t field) { return static_cast<double>(integer(field)) / ticks_a_second(); };
   return ProcessStat{.pid = static_cast<int>(parse_integer(text.substr(0, name_start)).value_or(0)),
                      .parent = static_cast<int>(integer(4)),
                      .session = static_cast<int>(integer(6)),
@@ -67,6 +72,10 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
                      .threads = static_cast<double>(integer(20)),
                      .resident_bytes = static_cast<double>(integer(24)) * page_bytes,
                      .start_ticks = integer(22)};
+}
+
+double start_time_of(const ProcessStat& process) {
+  return os::boot_time() + (static_cast<double>(process.start_ticks) / ticks_a_second());
 }
 
 std::vector<int> Procfs::pids() const {
@@ -153,10 +162,8 @@ bool Procfs::has_environment_entry(int pid, const std::string& entry) const {
 
 std::optional<std::string> Procfs::variable(int pid, const std::string& name) const {
   const std::string environment = file(pid, "environ");
-  for (auto entry : split(environment, '\0')) {
-    if (take_until(entry, '=') == name) return std::string(entry);
-  }
-  return std::nullopt;
+  const auto value = value_in(environment, '\0', name);
+  return value ? std::optional(std::string(*value)) : std::nullopt;
 }
 
 bool Procfs::is_monitor(const ProcessStat& process) const {
@@ -184,6 +191,15 @@ std::string Procfs::own_file(std::string_view name) const {
 
 std::string Procfs::system_file(std::string_view name) const {
   return os::read_file(folder_ + std::string(name)).value_or("");
+}
+
+std::optional<std::int64_t> Procfs::real_uid(int pid) const {
+  constexpr std::string_view key = "\nUid:\t";
+  const std::string status = file(pid, "status");
+  const size_t at = status.find(key);
+  if (at == std::string::npos) return std::nullopt;
+  auto ids = std::string_view(status).substr(at + key.size());
+  return parse_integer(take_until(ids, '\t'));
 }
 
 }  // namespace jobperf::probe

@@ -41,6 +41,9 @@ struct ProcessIo {
 
 std::optional<ProcessStat> parse_process_stat(std::string_view text);
 
+// By the system clock.
+double start_time_of(const ProcessStat& process);
+
 // Reads /proc below a root folder. A process can vanish at any time, so every answer may be empty.
 class Procfs {
  public:
@@ -50,6 +53,7 @@ class Procfs {
   std::vector<int> children(int pid) const;
   std::optional<ProcessStat> stat(int pid) const;
   std::vector<ProcessStat> threads(int pid) const;
+  std::optional<std::int64_t> real_uid(int pid) const;
   std::optional<ProcessMemory> memory(int pid) const;
   // Held memory with each page divided among its sharers. The kernel walks every page to answer.
   std::optional<double> proportional_bytes(int pid) const;

@@ -8,11 +8,7 @@
 namespace jobperf {
 
 std::string_view Variables::text(std::string_view name) const {
-  for (std::string_view rest = entries_; !rest.empty();) {
-    auto entry = take_until(rest, '\0');
-    if (take_until(entry, '=') == name) return entry;
-  }
-  return {};
+  return value_in(entries_, '\0', name).value_or("");
 }
 
 std::string Variables::word(std::string_view name, size_t longest) const {

@@ -58,7 +58,8 @@ class Scheduler {
   Scheduler& operator=(const Scheduler&) = delete;
   virtual ~Scheduler() = default;
 
-  // Empty outside a job, or if `id` is given and names another.
+  // Empty outside a job, or if `id` is given and names another. Where it is found, later questions go to its
+  // cluster.
   virtual std::optional<EnclosingJob> enclosing_job(const std::string& id) = 0;
   virtual JobSet find(const std::string& id) = 0;
 

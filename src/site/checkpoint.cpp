@@ -6,6 +6,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
+#include "os/identity.hpp"
 #include "os/whole_file.hpp"
 #include "site/log.hpp"
 #include "store/site_report_json.hpp"
@@ -24,9 +25,7 @@ constexpr std::string_view checkpoint_version = "1 ";
 
 const std::string& checkpoint_heading() {
   static const std::string heading =
-      std::string(checkpoint_mark)
-          .append(checkpoint_version)
-          .append(trim(os::read_file("/proc/sys/kernel/random/boot_id").value_or("")));
+      std::string(checkpoint_mark).append(checkpoint_version).append(os::boot_id());
   return heading;
 }
 

@@ -25,7 +25,7 @@ double growth(Counters& counters, std::string_view name, double value) {
 }
 
 const GpuHealth& health_of(const probe::GpuReading& reading) {
-  static const GpuHealth unknown = GpuHealth::unknown("this GPU does not report it");
+  static const GpuHealth unknown = GpuHealth::unknown(gpu_lacks_it);
   return reading.health ? *reading.health : unknown;
 }
 

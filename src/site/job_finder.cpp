@@ -1,9 +1,7 @@
 #include "site/job_finder.hpp"
 
 #include <dirent.h>
-#include <unistd.h>
 
-#include <ctime>
 #include <memory>
 #include <utility>
 
@@ -13,18 +11,6 @@
 #include "probe/cgroup_place.hpp"
 
 namespace jobperf::site {
-namespace {
-
-double start_time_of(const probe::ProcessStat& process) {
-  static const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
-  timespec uptime{};
-  (void)clock_gettime(CLOCK_BOOTTIME, &uptime);
-  const double boot_time =
-      os::system_time() - static_cast<double>(uptime.tv_sec) - (static_cast<double>(uptime.tv_nsec) / 1e9);
-  return boot_time + (static_cast<double>(process.start_ticks) / ticks_a_second);
-}
-
-}  // namespace
 
 std::vector<Sighting> JobFinder::look() {
   list_processes();
@@ -71,7 +57,7 @@ bool JobFinder::examine(int pid, Known& known) {
     return true;
   }
   for (const NodeAgent* agent : node_agents()) {
-    if (process->name != agent->daemon_name() || real_uid(pid) != 0) continue;
+    if (process->name != agent->daemon_name() || procfs_.real_uid(pid) != 0) continue;
     if (agent->has_daemon_per_step() && !examine_daemon(*process, *agent)) return false;
     known.daemon_of = agent;
     return true;
@@ -94,7 +80,7 @@ bool JobFinder::examine_daemon(const probe::ProcessStat& process, const NodeAgen
 void JobFinder::examine_child(const probe::ProcessStat& process, const NodeAgent& agent) {
   const Variables variables(procfs_.file(process.pid, "environ"));
   const auto step = agent.step_of(procfs_.file(process.parent, "cmdline"), variables);
-  auto uid = real_uid(process.pid);
+  auto uid = procfs_.real_uid(process.pid);
   if (!step || !uid) return;
   if (uid == 0 && !agent.has_daemon_per_step() && !step->spans_job) return;
   // Root's own helpers, such as prologs, may say for whom they work.
@@ -114,21 +100,12 @@ std::optional<int> JobFinder::attached_process(const JobScope& scope) {
   if (scope.job_cgroup_patterns.empty()) return std::nullopt;
   const std::string mounts = procfs_.own_file("mountinfo");
   for (auto& [pid, known] : known_) {
-    if (!known.is_roots) known.is_roots = real_uid(pid).value_or(0) == 0;
+    if (!known.is_roots) known.is_roots = procfs_.real_uid(pid).value_or(0) == 0;
     if (!*known.is_roots &&
         probe::locate_job_cgroup(procfs_.file(pid, "cgroup"), mounts, scope, "").version != 0)
       return pid;
   }
   return std::nullopt;
-}
-
-std::optional<std::int64_t> JobFinder::real_uid(int pid) const {
-  constexpr std::string_view key = "\nUid:\t";
-  const std::string status = procfs_.file(pid, "status");
-  const size_t at = status.find(key);
-  if (at == std::string::npos) return std::nullopt;
-  auto ids = std::string_view(status).substr(at + key.size());
-  return parse_integer(take_until(ids, '\t'));
 }
 
 }  // namespace jobperf::site

@@ -47,7 +47,6 @@ class JobFinder {
   bool examine(int pid, Known& known);
   bool examine_daemon(const probe::ProcessStat& process, const NodeAgent& agent);
   void examine_child(const probe::ProcessStat& process, const NodeAgent& agent);
-  std::optional<std::int64_t> real_uid(int pid) const;
 
   probe::Procfs procfs_;
   std::unordered_map<int, Known> known_;

@@ -171,8 +171,7 @@ void run_service(config::Config config) {
   const os::SignalReader stop_signals({SIGTERM, SIGINT});
   os::block_signals({SIGHUP});
   os::allow_more_descriptors();
-  const std::string host = os::host_name();
-  if (config.service.node.empty()) config.service.node = host.substr(0, host.find('.'));
+  if (config.service.node.empty()) config.service.node = os::short_host(os::host_name());
   Service(std::move(config)).run(stop_signals);
 }
 

@@ -97,12 +97,11 @@ class ReportWriter {
   }
 
   void number(std::string_view key, double number) {
-    constexpr double largest_exact_integer = 9e15;
     constexpr double finest_matters_below = 1e6;
     const double value =
         std::abs(number) < finest_matters_below ? std::round(number * 1e4) / 1e4 : std::round(number);
-    const bool is_whole = value == std::floor(value) && std::abs(value) < largest_exact_integer;
-    plain(key, is_whole ? ReportJson(std::llround(value)) : ReportJson(value));
+    const auto whole = exact_integer(value);
+    plain(key, whole ? ReportJson(*whole) : ReportJson(value));
   }
 
   void statistic(std::string_view key, const Statistic& value) {

@@ -110,6 +110,7 @@ Json step_json(const Step& step, Object object) {
   object.set("id", step.id);
   object.set("name", step.name);
   object.set("state", step.state);
+  object.set("spans_job", step.spans_job);
   object.figure("tasks", step.tasks);
   object.time("start_time", step.start_time, "the scheduler does not say");
   object.time("end_time", step.end_time, "the step has not ended");

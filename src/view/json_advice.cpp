@@ -51,7 +51,7 @@ Json suggestion_json(const Suggestion& suggestion, double count, Reasons& reason
 std::string why_no_suggestion(const Report& report) {
   if (!report.job.has_started()) return report.used.walltime_seconds.reason();
   if (report.kind == JobKind::heterogeneous) return "each of its parts has its own";
-  return report.job.engine == "local" ? "nothing was requested" : "see the job's own report";
+  return report.job.is_command() ? "nothing was requested" : "see the job's own report";
 }
 
 Json ids_json(const std::vector<const Report*>& tasks) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "model/units.hpp"
 #include "view/json.hpp"
 
 // What the files that write JSON share.
@@ -30,10 +31,9 @@ class Object {
 
   void figure(const std::string& key, const Figure& figure) {
     if (!figure) return absent(key, figure.reason());
-    constexpr double largest_exact_integer = 9e15;
     const double value = key.ends_with("_bytes") ? std::round(*figure) : std::round(*figure * 1e4) / 1e4;
-    const bool is_whole = value == std::floor(value) && std::abs(value) < largest_exact_integer;
-    set(key, is_whole ? Json(std::llround(value)) : Json(value));
+    const auto whole = exact_integer(value);
+    set(key, whole ? Json(*whole) : Json(value));
   }
 
   void time(const std::string& key, std::optional<double> time, const std::string& reason) {

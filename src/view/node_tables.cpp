@@ -9,7 +9,6 @@
 #include "view/gpu_tables.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
-#include "view/text_report.hpp"
 
 namespace jobperf::view {
 namespace {

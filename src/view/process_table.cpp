@@ -10,7 +10,6 @@
 #include "model/text.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
-#include "view/text_report.hpp"
 
 namespace jobperf::view {
 namespace {

@@ -9,6 +9,9 @@
 
 namespace jobperf::view {
 
+// More rows than this are summarised.
+inline constexpr size_t most_rows = 32;
+
 enum class Align : std::uint8_t { left, right };
 
 struct Column {

@@ -98,7 +98,7 @@ std::string provenance(const Report& report) {
   if (report.kind == JobKind::array)
     sentences.emplace_back("Walltime is added up, and cores are averaged, over the tasks that started.");
   const bool has_gpu_figures = used.gpus.utilization_mean_percent || used.gpus.memory_peak_bytes;
-  if (has_gpu_figures && used.measured_since && report.job.engine != "local") {
+  if (has_gpu_figures && used.measured_since && !report.job.is_command()) {
     sentences.push_back("GPUs: measured since " + format_local_time(*used.measured_since) + ".");
   } else if (!has_gpu_figures && !used.measured_since && report.job.requested.gpus.value_or(0) > 0) {
     sentences.push_back("GPU use was not measured: " + used.gpus.memory_peak_bytes.reason() + ".");
@@ -120,7 +120,7 @@ std::string overall(const Report& report, const Style& style) {
                percent_cell(percent),
                bar_cell(percent, tone(percent.value_or(0)), style)});
   };
-  const bool is_brief = used.walltime_seconds.value_or(60) < 60 && report.job.engine == "local";
+  const bool is_brief = used.walltime_seconds.value_or(60) < 60 && report.job.is_command();
   add("Walltime Used", (is_brief ? cpu_time_cell : duration_cell)(used.walltime_seconds), efficiency.walltime,
       limit_tone);
   add("Avg CPU Cores Used", cores_cell(used.cores_mean), efficiency.cpu, cpu_tone);

@@ -13,9 +13,6 @@ struct TextOptions {
   bool all_rows = false;  // even for hundreds of nodes or tasks
 };
 
-// More rows than this are summarised.
-inline constexpr size_t most_rows = 32;
-
 std::string text_report(const Report& report, const TextOptions& options, const Style& style);
 
 // The summary in one line.

@@ -25,9 +25,8 @@ void read_host_list(std::string_view input) {
 }
 
 void read_quantity(std::string_view input) {
-  for (const auto amount :
-       {parse_size(input, mib), parse_interval(input), slurm::parse_duration(input),
-        slurm::parse_time_option(input), pbs::parse_bytes(input), pbs::parse_duration(input)}) {
+  for (const auto amount : {parse_size(input, mib), parse_interval(input), slurm::parse_duration(input),
+                            slurm::parse_time_option(input), pbs::parse_bytes(input), parse_clock(input)}) {
     if (!amount) continue;
     require(std::isfinite(*amount) && *amount >= 0);
     require(!format_bytes(*amount).empty() && !format_duration(*amount).starts_with('-'));
@@ -47,7 +46,7 @@ void read_job_id(std::string_view input) {
     require(pbs::parse_job_id(id->text()).value().text() == id->text());
   if (has_long_range(input)) return;
   const auto indices = slurm::expand_indices(input);
-  require(slurm::expand_indices(slurm::compress_indices(indices)) == indices);
+  require(slurm::expand_indices(compress_numbers({indices.begin(), indices.end()})) == indices);
 }
 
 void read_sampler_arguments(std::string_view input) {

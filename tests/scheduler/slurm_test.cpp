@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "model/host_list.hpp"
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/client.hpp"
 #include "scheduler/slurm/controller.hpp"
@@ -42,7 +43,8 @@ TEST(SlurmJobId, Forms) {
 TEST(SlurmJobId, Indices) {
   EXPECT_TRUE(expand_indices("0-4000001").empty());
   EXPECT_TRUE(expand_indices("0-9,0-4000000").empty());
-  EXPECT_EQ(compress_indices(expand_indices("[1-7:2,8-9,20%4]")), "1,3,5,7-9,20");
+  const auto indices = expand_indices("[1-7:2,8-9,20%4]");
+  EXPECT_EQ(compress_numbers({indices.begin(), indices.end()}), "1,3,5,7-9,20");
   for (const auto* text : {"1-", "1-3:0", "0-99999999999", "1,2,..."})
     EXPECT_LE(expand_indices(text).size(), 1) << text;
 }

@@ -29,6 +29,7 @@ export interface Step {
   id: string;
   name: string;
   state: string;
+  spans_job: boolean;
   tasks: number;
   start_time: string | null;
   end_time: string | null;

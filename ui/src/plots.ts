@@ -25,10 +25,9 @@ interface Panel {
 
 function stepMarks(report: Report): StepMark[] {
   const steps = report.job.kind === "array" ? [] : partsOf(report).flatMap((part) => part.steps);
-  return steps.flatMap(({ id, name, start_time, end_time }) => {
+  return steps.flatMap(({ id, name, spans_job, start_time, end_time }) => {
     const start = secondsOf(start_time);
-    const spansTheJob = /^(batch|extern|interactive)$/.test(id);
-    return start === null || spansTheJob
+    return start === null || spans_job
       ? []
       : [{ label: `${id} ${name}`, start, end: secondsOf(end_time) ?? Infinity }];
   });

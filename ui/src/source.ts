@@ -1,4 +1,5 @@
 import type { Chart, Figure, Process, Range, Report, Status, Trace } from "./api";
+import { highest, lowest, mean } from "./statistics";
 
 export interface ChartWish {
   range: Range | null;
@@ -57,11 +58,6 @@ interface Embedded {
   chart: Chart;
 }
 
-function combined(values: Figure[], combine: (known: number[]) => number): Figure {
-  const known = values.filter((value) => value !== null);
-  return known.length > 0 ? combine(known) : null;
-}
-
 /** The part of a chart that is wished for, thinned as the server would. */
 function cut(whole: Chart, { range, points, node }: ChartWish): Chart {
   const step = (whole.end - whole.start) / whole.points;
@@ -69,13 +65,13 @@ function cut(whole: Chart, { range, points, node }: ChartWish): Chart {
   const last = range ? Math.min(whole.points, Math.ceil((range.end - whole.start) / step)) : whole.points;
   const count = Math.max(1, Math.min(points, last - first));
   const edge = (point: number): number => first + Math.round(((last - first) * point) / count);
-  const thin = (values: Figure[], combine: (known: number[]) => number): Figure[] =>
-    Array.from({ length: count }, (_, point) => combined(values.slice(edge(point), edge(point + 1)), combine));
+  const thin = (values: Figure[], combine: (values: Figure[]) => Figure): Figure[] =>
+    Array.from({ length: count }, (_, point) => combine(values.slice(edge(point), edge(point + 1))));
   const thinTrace = (trace: Trace): Trace => ({
     ...trace,
-    low: thin(trace.low ?? trace.mean, (known) => Math.min(...known)),
-    mean: thin(trace.mean, (known) => known.reduce((sum, value) => sum + value) / known.length),
-    high: thin(trace.high, (known) => Math.max(...known)),
+    low: thin(trace.low ?? trace.mean, lowest),
+    mean: thin(trace.mean, mean),
+    high: thin(trace.high, highest),
   });
   return {
     start: whole.start + first * step,

@@ -11,14 +11,12 @@
 namespace jobperf::probe {
 namespace {
 
-constexpr const char* unreported = "this GPU does not report it";
-
 std::string text_in(const std::string& path) {
   return std::string(trim(os::read_file(path).value_or("")));
 }
 
 Figure figure(os::KernelFile& file, double scale = 1) {
-  return ratio({single_value(file.read()), unreported}, 1, scale);
+  return ratio({single_value(file.read()), gpu_lacks_it}, 1, scale);
 }
 
 // The first of the card's sensor files that it has.
@@ -50,7 +48,7 @@ class AmdDevice final : public GpuDevice {
 
   GpuReading read(GpuDetail detail) override {
     GpuReading reading{
-        .values = all_absent(unreported), .throttle_reasons = {.absent = unreported}, .users = users()};
+        .values = all_absent(gpu_lacks_it), .throttle_reasons = {.absent = gpu_lacks_it}, .users = users()};
     if (detail == GpuDetail::users_only) return reading;
     if (!os::exists(card_)) return GpuReading::failed("the GPU is lost: its files are gone");
     auto& values = reading.values;

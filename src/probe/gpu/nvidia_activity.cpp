@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "model/sample.hpp"
+
 namespace jobperf::probe {
 namespace {
 
@@ -42,7 +44,7 @@ std::string NvidiaActivity::take_sample() {
   nvml::Status status = mig_instance_ ? nvml_->gpm_mig_sample(card_, *mig_instance_, request_->later)
                                       : nvml_->gpm_sample(card_, request_->later);
   const bool had_earlier = std::exchange(has_earlier_, status == nvml::success);
-  if (status == nvml::success && !had_earlier) return "it has not been read twice yet";
+  if (status == nvml::success && !had_earlier) return read_once;
   if (status == nvml::success) status = nvml_->gpm_metrics(request_.get());
   return status == nvml::success ? "" : nvml::describe(status);
 }

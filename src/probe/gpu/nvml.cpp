@@ -28,7 +28,7 @@ std::shared_ptr<const Library> load() {
 std::string describe(Status status) {
   switch (status) {
     case not_supported:
-      return "this GPU does not report it";
+      return gpu_lacks_it;
     case no_permission:
       return "the NVIDIA driver does not permit it";
     case driver_not_loaded:

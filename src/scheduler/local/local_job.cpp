@@ -15,7 +15,7 @@ Job started_job(const std::vector<std::string>& command, int pid, double start_t
   const std::string& program = command.front();
   Job job;
   job.id = job.raw_id = std::to_string(pid);
-  job.engine = "local";
+  job.engine = command_engine;
   job.cluster = os::host_name();
   job.name = program.substr(program.rfind('/') + 1);  // its arguments may hold secrets
   job.uid = os::user_id();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/error.hpp"
+#include "model/units.hpp"
 #include "os/system.hpp"
 #include "scheduler/pbs/attributes.hpp"
 #include "scheduler/pbs/own_job.hpp"
@@ -21,7 +22,7 @@ std::vector<Check> check_server(const Client& client) {
   Check history{"Ended jobs", Verdict::limited,
                 "this server keeps no history: record a job to learn its use"};
   if (server["job_history_enable"] == "True") {
-    const double seconds = parse_duration(server["job_history_duration"]).value_or(14 * 86400);
+    const double seconds = parse_clock(server["job_history_duration"]).value_or(14 * 86400);
     history = {
         "Ended jobs", Verdict::ok,
         fmt::format("kept for {:.3g} days, with PBS's estimates of CPU time and memory", seconds / 86400)};

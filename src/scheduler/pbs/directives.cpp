@@ -122,14 +122,12 @@ void rewrite_job_wide(const Job& job, const Need& need, ScriptResources& resourc
 
 void rewrite_walltime(const Job& job, const Need& need, ScriptResources& resources, Resources& totals) {
   double seconds = *need.walltime_seconds;
-  if (resources.value("min_walltime") ||
-      parse_duration(resources.value("soft_walltime").value_or("")) > seconds)
+  if (resources.value("min_walltime") || parse_clock(resources.value("soft_walltime").value_or("")) > seconds)
     return;
   const auto typed = resources.value("walltime");
-  if (typed && need.walltime_is_lower_bound) seconds = std::max(seconds, parse_duration(*typed).value_or(0));
+  if (typed && need.walltime_is_lower_bound) seconds = std::max(seconds, parse_clock(*typed).value_or(0));
   totals.walltime_seconds = seconds;
-  if (typed ? parse_duration(*typed) == seconds : job.requested.walltime_seconds.value_or(0) == seconds)
-    return;
+  if (typed ? parse_clock(*typed) == seconds : job.requested.walltime_seconds.value_or(0) == seconds) return;
   const auto whole = std::llround(seconds);
   resources.set("walltime", fmt::format("{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60));
 }

@@ -29,18 +29,6 @@ std::optional<double> parse_bytes(std::string_view text) {
   return size && unit == 'w' ? *size * word_bytes : size;
 }
 
-std::optional<double> parse_duration(std::string_view text) {
-  const auto parts = split(text, ':');
-  if (parts.empty() || parts.size() > 3) return std::nullopt;
-  double seconds = 0;
-  for (const auto part : parts) {
-    const auto number = parse_number(part);
-    if (!number) return std::nullopt;
-    seconds = (seconds * 60) + *number;
-  }
-  return seconds;
-}
-
 std::optional<double> parse_time(std::string_view text, Zone zone) {
   if (const auto seconds = parse_number(text.substr(0, text.find(' '))))
     return seconds > 0 ? seconds : std::nullopt;

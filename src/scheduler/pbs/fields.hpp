@@ -13,9 +13,6 @@ namespace jobperf::pbs {
 // "512mb", "1000000b", "16MW" or bare bytes. A word is 8 bytes.
 std::optional<double> parse_bytes(std::string_view text);
 
-// "100:00:00", "01:30" or bare seconds.
-std::optional<double> parse_duration(std::string_view text);
-
 enum class Zone : bool { utc, local };
 
 // "Fri Dec 25 05:38:50 2026", or seconds since 1970.

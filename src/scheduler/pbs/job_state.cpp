@@ -6,6 +6,8 @@
 #include <optional>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
+#include "os/exit_status.hpp"
 #include "scheduler/pbs/fields.hpp"
 
 namespace jobperf::pbs {
@@ -44,10 +46,9 @@ void read_exit_status(std::optional<int> status, Job& job) {
 
 // Up to release 20, a job that ran out of time looks as if any signal had ended it.
 bool was_killed_at_its_limit(const Attributes& attributes, std::optional<int> status) {
-  constexpr int shell_signal_base = 128;
-  const auto limit = parse_duration(attributes["Resource_List.walltime"]);
-  return status > shell_signal_base && limit &&
-         parse_duration(attributes["resources_used.walltime"]) >= limit;
+  const auto limit = parse_clock(attributes["Resource_List.walltime"]);
+  return status > os::signal_status_base && limit &&
+         parse_clock(attributes["resources_used.walltime"]) >= limit;
 }
 
 void read_ending(const Attributes& attributes, Job& job) {

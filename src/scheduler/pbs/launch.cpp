@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "os/file.hpp"
+#include "os/network.hpp"
 #include "os/system.hpp"
 #include "scheduler/pbs/own_job.hpp"
 
@@ -18,7 +19,7 @@ constexpr const char* cookie_variable = "PBS_JOBCOOKIE";
 Words cgroup_patterns(const JobId& id) {
   const std::string plain = id.index ? id.number + "?" + *id.index + "?" : id.number;
   const std::string escaped = id.index ? id.number + "?x5b" + *id.index + "?x5d" : id.number;
-  return {"*/" + plain + "." + short_host(id.server) + "*", "*-" + escaped + ".*.slice",
+  return {"*/" + plain + "." + os::short_host(id.server) + "*", "*-" + escaped + ".*.slice",
           "*/jobs/" + id.number, "*/jobs/" + id.number + ".*"};
 }
 
@@ -63,10 +64,10 @@ SamplerPlan plan_launches(const Client& client, const Job& job, const std::vecto
   const auto tmrsh = client.find_command("pbs_tmrsh");
   std::map<std::string, std::string> task_hosts;
   if (!here.empty() && tmrsh && !os::environment_variable(cookie_variable).empty()) {
-    for (const auto& host : own_hosts()) task_hosts[short_host(host)] = host;
+    for (const auto& host : own_hosts()) task_hosts[os::short_host(host)] = host;
   }
   const auto task_host = [&](const std::string& node) {
-    const auto found = task_hosts.find(short_host(node));
+    const auto found = task_hosts.find(os::short_host(node));
     return found == task_hosts.end() ? "" : found->second;
   };
 

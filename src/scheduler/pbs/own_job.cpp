@@ -28,14 +28,10 @@ std::vector<std::string> own_hosts() {
   return hosts;
 }
 
-std::string short_host(const std::string& host) {
-  return os::parse_address(host) ? host : host.substr(0, host.find('.'));
-}
-
 std::string own_node(const Job& job) {
-  const std::string here = short_host(os::host_name());
+  const std::string here = os::short_host(os::host_name());
   for (const auto& node : job.nodes) {
-    if (short_host(node.name) == here) return node.name;
+    if (os::short_host(node.name) == here) return node.name;
   }
   // PBS may know a host by the name of another of its networks.
   const auto number = parse_integer(os::environment_variable("PBS_NODENUM"));
@@ -62,7 +58,7 @@ std::optional<Job> own_job(const std::string& why_not, double now) {
   job.start_time = std::min(static_cast<double>(node_file.st_mtime), now);
   job.elapsed_seconds = now - *job.start_time;
   job.observed_time = now;
-  for (const auto& host : own_hosts()) job.nodes.push_back({short_host(host), unknown, unknown});
+  for (const auto& host : own_hosts()) job.nodes.push_back({os::short_host(host), unknown, unknown});
   job.requested = {static_cast<double>(job.nodes.size()), unknown, unknown, unknown, unknown};
   job.cores_asked = job.cpu_seconds = unknown;
   job.notes.push_back("What the job asked for is not known here: " + why_not + ".");

@@ -26,7 +26,4 @@ int own_script_pid();
 // ended.
 std::optional<Job> own_job(const std::string& why_not, double now);
 
-// Without its domain.
-std::string short_host(const std::string& host);
-
 }  // namespace jobperf::pbs

@@ -10,6 +10,7 @@
 #include "model/job_id.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
+#include "os/network.hpp"
 #include "os/system.hpp"
 #include "scheduler/pbs/diagnosis.hpp"
 #include "scheduler/pbs/launch.hpp"
@@ -79,7 +80,8 @@ bool Pbs::encloses_us() {
 std::optional<EnclosingJob> Pbs::enclosing_job(const std::string& id) {
   const auto own = own_job_id();
   if (!own || (!id.empty() && !names_job(id, own->text()))) return std::nullopt;
-  if (!named_server_.empty() && short_host(named_server_) != short_host(own->server)) return std::nullopt;
+  if (!named_server_.empty() && os::short_host(named_server_) != os::short_host(own->server))
+    return std::nullopt;
   const bool names_its_array = own->index && !id.empty() && short_id(id) == own->number;
   return EnclosingJob{.id = names_its_array ? whole_id(own->text()) : own->text(),
                       .script_pid = own_script_pid(),

@@ -5,6 +5,7 @@
 
 #include "model/job_id.hpp"
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "scheduler/pbs/attributes.hpp"
 #include "scheduler/pbs/job_state.hpp"
 
@@ -30,7 +31,7 @@ void read_resources(const Attributes& attributes, Job& job) {
   requested.cores = {parse_number(attributes["Resource_List.ncpus"]), unsaid};
   requested.memory_bytes = {memory > 0 ? memory : std::nullopt, "no explicit amount"};
   requested.gpus = parse_number(attributes["Resource_List.ngpus"]).value_or(0);
-  requested.walltime_seconds = {parse_duration(attributes["Resource_List.walltime"]), "unlimited"};
+  requested.walltime_seconds = {parse_clock(attributes["Resource_List.walltime"]), "unlimited"};
   // exec_vnode leaves out a resource that the site does not schedule.
   if (std::ranges::all_of(job.nodes, [](const NodeAllocation& node) { return node.gpus == 0; })) {
     for (auto& node : job.nodes)
@@ -44,7 +45,7 @@ void read_resources(const Attributes& attributes, Job& job) {
 // resources_used.walltime is up to two minutes old, but it alone leaves out time spent suspended.
 Figure running_seconds(const Attributes& attributes, Zone zone, const Job& job) {
   const double start = *job.start_time;
-  const double counted = parse_duration(attributes["resources_used.walltime"]).value_or(0);
+  const double counted = parse_clock(attributes["resources_used.walltime"]).value_or(0);
   // Polls grow 6 s further apart each time, up to two minutes, and the job may have been altered since the
   // last.
   const double usual_delay_seconds = std::min(std::sqrt(12 * counted), 120.0) + 15;
@@ -61,7 +62,7 @@ void read_times(const Attributes& attributes, Zone zone, Job& job) {
   const bool has_run = !job.nodes.empty() || job.state == "COMPLETED" || job.state == "RUNNING" ||
                        job.state == "FAILED" || (attributes["job_state"] == "X" && job.state == "UNKNOWN");
   if (has_run) job.start_time = time("stime");
-  job.elapsed_seconds = {parse_duration(attributes["resources_used.walltime"]), unsaid};
+  job.elapsed_seconds = {parse_clock(attributes["resources_used.walltime"]), unsaid};
   if (job.is_running() && job.start_time) job.elapsed_seconds = running_seconds(attributes, zone, job);
   if (!job.has_ended()) return;
   job.end_time = job.nodes.empty() ? std::nullopt : time("obittime");
@@ -72,8 +73,8 @@ void read_times(const Attributes& attributes, Zone zone, Job& job) {
 
 // PBS has no steps, so one stands for the whole job.
 void read_resources_used(const Attributes& attributes, Job& job) {
-  const auto seconds = parse_duration(attributes["resources_used.walltime"]);
-  const auto cpu = parse_duration(attributes["resources_used.cput"]);
+  const auto seconds = parse_clock(attributes["resources_used.walltime"]);
+  const auto cpu = parse_clock(attributes["resources_used.cput"]);
   const auto memory = parse_bytes(attributes["resources_used.mem"]);
   const bool has_looked = job.has_ended() || seconds > 0;
   const char* not_yet = job.has_ended() ? "PBS kept no usage of it" : "PBS has not polled it yet";

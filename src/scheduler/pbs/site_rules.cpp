@@ -1,6 +1,7 @@
 #include "scheduler/pbs/site_rules.hpp"
 
 #include "model/error.hpp"
+#include "model/units.hpp"
 #include "scheduler/pbs/attributes.hpp"
 
 namespace jobperf::pbs {
@@ -23,7 +24,7 @@ std::optional<SiteRules> ask_site_rules(const Client& client, const std::string&
   const char* unset = "none is set";
   return SiteRules{.default_node_memory_bytes = {default_memory, unset},
                    .most_memory_bytes = {parse_bytes(value("resources_max.mem")), unset},
-                   .most_walltime_seconds = {parse_duration(value("resources_max.walltime")), unset}};
+                   .most_walltime_seconds = {parse_clock(value("resources_max.walltime")), unset}};
 }
 
 }  // namespace jobperf::pbs

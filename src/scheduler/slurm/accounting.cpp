@@ -39,7 +39,7 @@ void read_request(const Row& row, Job& job) {
     requested.memory_bytes = {requested_memory(row["ReqMem"], requested), "no explicit amount"};
   }
   requested.walltime_seconds = parse_time_limit(row["Timelimit"]);
-  job.cores_asked = {positive(parse_number(row["ReqCPUS"])), "Slurm does not say"};
+  job.cores_asked = {positive(parse_number(row["ReqCPUS"])), not_told};
   job.shares_gpus = holds_part_of_a_gpu(row["AllocTRES"]);
   job.memory_is_per_core = row["ReqMem"].ends_with('c');
 }
@@ -66,7 +66,7 @@ Job read_job(const Row& row, const JobId& id, NodeLists& node_lists) {
   job.end_time = parse_time(row["End"]);
   // Older releases give a job that never ran its end as its start.
   if (row["NodeList"] != "None assigned") job.start_time = parse_time(row["Start"]);
-  job.elapsed_seconds = {parse_duration(row["Elapsed"]), "Slurm does not say"};
+  job.elapsed_seconds = {parse_duration(row["Elapsed"]), not_told};
   job.cpu_seconds = {positive(parse_duration(row["TotalCPU"])), no_usage};
   read_exit_status(row["ExitCode"], job);
   job.node_summaries = parse_jobstats(row["AdminComment"]);
@@ -113,7 +113,7 @@ Step read_step(const Row& row, const JobId& id, NodeLists& node_lists) {
   auto state = row["State"];
   step.state = take_until(state, ' ');
   step.nodes = node_lists.shared(row["NodeList"]);
-  step.cores = {positive(parse_number(row["AllocCPUS"])), "Slurm does not say"};
+  step.cores = {positive(parse_number(row["AllocCPUS"])), not_told};
   step.start_time = parse_time(row["Start"]);
   step.end_time = parse_time(row["End"]);
   read_usage(row, step.state == "RUNNING" ? "Slurm accounts a step only when it ends" : no_usage, step);

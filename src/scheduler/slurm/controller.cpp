@@ -92,7 +92,7 @@ void read_request(std::string_view body, Job& job) {
   job.cores_asked = parse_resources(scontrol_value(body, "ReqTRES")).cores;
   job.memory_is_per_core = !scontrol_value(body, "MinMemoryCPU").empty();
   job.memory_is_per_gpu = contains(scontrol_value(body, "MemPerTres"), "gpu");
-  job.tasks = {parse_number(scontrol_value(body, "NumTasks")), "Slurm does not say"};
+  job.tasks = {parse_number(scontrol_value(body, "NumTasks")), not_told};
   job.layout = unless_null(scontrol_value(body, "TresPerNode"));
 }
 
@@ -133,7 +133,7 @@ Job read_job(std::string_view record, NodeLists& node_lists) {
   read_node_shares(body, node_lists, job);
   if (!job.nodes.empty()) job.start_time = parse_time(value("StartTime"));
   if (is_final_state(job.state)) job.end_time = parse_time(value("EndTime"));
-  job.elapsed_seconds = {parse_duration(value("RunTime")), "Slurm does not say"};
+  job.elapsed_seconds = {parse_duration(value("RunTime")), not_told};
   read_gpus(body, job);
   read_exit_status(value("ExitCode"), job);
   return job;
@@ -205,7 +205,7 @@ std::vector<Job> parse_squeue(std::string_view text) {
     } else {
       job.start_time = parse_time(row["StartTime"]);
     }
-    job.elapsed_seconds = {parse_duration(row["TimeUsed"]), "Slurm does not say"};
+    job.elapsed_seconds = {parse_duration(row["TimeUsed"]), not_told};
     job.requested = parse_resources(row["tres-alloc"]);
     job.requested.walltime_seconds = parse_time_limit(row["TimeLimit"]);
   });

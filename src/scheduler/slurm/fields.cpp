@@ -9,15 +9,8 @@ namespace jobperf::slurm {
 
 std::optional<double> parse_duration(std::string_view text) {
   const auto days = contains(text, "-") ? parse_number(take_until(text, '-')) : 0;
-  const auto parts = split(text, ':');
-  if (!days || parts.size() < 2 || parts.size() > 3) return std::nullopt;
-  double seconds = 0;
-  for (const auto part : parts) {
-    const auto number = parse_number(part);
-    if (!number) return std::nullopt;
-    seconds = (seconds * 60) + *number;
-  }
-  return (*days * 86400) + seconds;
+  const auto seconds = contains(text, ":") ? parse_clock(text) : std::nullopt;
+  return days && seconds ? std::optional((*days * 86400) + *seconds) : std::nullopt;
 }
 
 std::optional<double> parse_time_option(std::string_view text) {
@@ -46,11 +39,7 @@ Figure parse_time_limit(std::string_view text) {
 }
 
 std::string_view tres_value(std::string_view tres, std::string_view name) {
-  while (!tres.empty()) {
-    auto entry = take_until(tres, ',');
-    if (take_until(entry, '=') == name) return entry;
-  }
-  return {};
+  return value_in(tres, ',', name).value_or("");
 }
 
 double count_gpus(std::string_view tres) {
@@ -85,7 +74,7 @@ int count_node_gpus(std::string_view gres) {
 
 Resources parse_resources(std::string_view tres) {
   const auto count = [&](std::string_view name) {
-    return Figure(parse_size(tres_value(tres, name)), "Slurm does not say");  // 1024 may be printed as 1K
+    return Figure(parse_size(tres_value(tres, name)), not_told);  // 1024 may be printed as 1K
   };
   const auto memory = parse_size(tres_value(tres, "mem"), mib);
   return {.nodes = count("node"),

@@ -18,6 +18,7 @@ std::optional<double> parse_time_option(std::string_view text);
 // Seconds since 1970, as SLURM_TIME_FORMAT=%s prints them.
 std::optional<double> parse_time(std::string_view text);
 
+inline constexpr const char* not_told = "Slurm does not say";
 inline constexpr std::string_view partition_limit_reason =
     "it is the partition's limit, which could not be read";
 Figure parse_time_limit(std::string_view text);

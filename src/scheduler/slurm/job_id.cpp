@@ -59,15 +59,4 @@ std::set<std::int64_t> expand_indices(std::string_view ranges) {
   return indices;
 }
 
-std::string compress_indices(const std::set<std::int64_t>& indices) {
-  std::vector<std::string> ranges;
-  for (auto next = indices.begin(); next != indices.end();) {
-    const std::int64_t first = *next;
-    std::int64_t last = first;
-    for (++next; next != indices.end() && *next == last + 1; ++next) ++last;
-    ranges.push_back(std::to_string(first) + (last > first ? "-" + std::to_string(last) : ""));
-  }
-  return join(ranges, ",");
-}
-
 }  // namespace jobperf::slurm

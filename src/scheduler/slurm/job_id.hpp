@@ -25,6 +25,5 @@ std::optional<JobId> parse_job_id(std::string_view text);
 
 // The members of "1-19:2,40%4", with or without brackets. Empty if it is malformed.
 std::set<std::int64_t> expand_indices(std::string_view ranges);
-std::string compress_indices(const std::set<std::int64_t>& indices);
 
 }  // namespace jobperf::slurm

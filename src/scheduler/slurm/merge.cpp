@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/host_list.hpp"
 #include "model/text.hpp"
 
 namespace jobperf::slurm {
@@ -82,7 +83,6 @@ void add_what_the_controller_knows(Job live, Job& accounted) {
   accounted.memory_is_per_core = live.memory_is_per_core;
   accounted.memory_is_per_gpu = live.memory_is_per_gpu;
   accounted.tasks = live.tasks;
-  accounted.is_exclusive = live.is_exclusive;
   accounted.layout = live.layout;
   accounted.submit_time = live.submit_time;
   accounted.attempt = live.attempt;
@@ -144,7 +144,7 @@ void count_ranges(std::vector<Job>& jobs) {
     const bool stale =
         std::erase_if(indices, [&](std::int64_t index) { return !taken.insert(index).second; }) > 0;
     job.task_count = static_cast<double>(indices.size());
-    if (stale) job.id = id.base + "_[" + compress_indices(indices) + "]";
+    if (stale) job.id = id.base + "_[" + compress_numbers({indices.begin(), indices.end()}) + "]";
   }
   std::erase_if(jobs, [](const Job& job) { return job.task_count == 0; });
 }

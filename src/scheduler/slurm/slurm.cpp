@@ -52,10 +52,9 @@ bool says_unknown_job(const Answer& answer) {
 }
 
 bool memory_is_near_limit(const Job& job) {
-  constexpr double near = 0.8;
   double bytes = 0;
   for (const auto& step : job.steps) bytes += step.memory_peak_bytes.value_or(0);
-  return job.requested.memory_bytes && bytes >= *job.requested.memory_bytes * near;
+  return percent(bytes, job.requested.memory_bytes).value_or(0) >= cache_matters_percent;
 }
 
 JobId checked_id(const std::string& text) {
