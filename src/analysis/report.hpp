@@ -180,7 +180,8 @@ inline bool attached_late(const Report& report) {
 
 // Whether the bounds of a measured peak lie so far apart that the figure between them is only an estimate.
 inline bool peak_is_uncertain(const Usage& used) {
-  return used.measured_since && used.memory_peak_upper_bytes &&
+  return (used.measured_since || used.memory_source != Source::accounting) && used.memory_peak_lower_bytes &&
+         used.memory_peak_upper_bytes &&
          are_far_apart(*used.memory_peak_lower_bytes, *used.memory_peak_upper_bytes);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "analysis/weighted.hpp"
 #include "model/host_list.hpp"
@@ -29,13 +30,15 @@ double seconds_outside(const SiteReport& report, const Job& attempt) {
 
 bool has_whole_totals(const SiteReport* report) {
   constexpr double negligible_share = 0.02;
-  return report->is_complete ||
-         report->end_time - report->totals_time < report->run_seconds() * negligible_share;
+  constexpr double teardown_seconds = 1.5;
+  return report->is_complete || report->end_time - report->totals_time <
+                                    std::max(report->run_seconds() * negligible_share, teardown_seconds);
 }
 
 std::vector<GpuSummary> gpu_summaries(const Stays& stays) {
   std::vector<GpuSummary> gpus;
   std::map<std::string, Weighted> utilization;
+  std::set<std::string> read_in_part;
   for (const SiteReport* stay : stays) {
     for (const auto& gpu : stay->gpus.items) {
       auto summary = std::ranges::find(gpus, gpu.uuid, &GpuSummary::uuid);
@@ -48,8 +51,13 @@ std::vector<GpuSummary> gpu_summaries(const Stays& stays) {
       summary->memory_peak_bytes.raise_to(gpu.gauges[GpuGauge::memory].maximum);
       summary->memory_total_bytes.raise_to(gpu.memory_total_bytes);
       summary->energy_joules.add(gpu.energy_joules);
+      if (stay->falls_short(gpu.counted_seconds)) read_in_part.insert(gpu.uuid);
       summary->is_shared = summary->is_shared || gpu.is_shared;
     }
+  }
+  for (auto& gpu : gpus) {
+    if (read_in_part.contains(gpu.uuid))
+      gpu.energy_joules = Absent{"jobperfd read the GPU for only a part of the run"};
   }
   return gpus;
 }
@@ -92,6 +100,8 @@ void note_what_is_missing(const std::map<std::string, Stays>& nodes, Job& job) {
     if (!stays.back()->gpus.absent.empty())
       names_by_cause["GPU figures are missing, as " + stays.back()->gpus.absent].push_back(name);
     for (const auto& gpu : stays.back()->gpus.items) {
+      if (stays.back()->falls_short(gpu.counted_seconds))
+        names_by_cause[gpu.uuid + " was read for only a part of the run"].push_back(name);
       const double faults =
           gpu.events[GpuEvent::xid_errors].value_or(0) + gpu.events[GpuEvent::ecc_uncorrected].value_or(0);
       if (faults > 0)

@@ -57,6 +57,14 @@ Figure whole_sum(const Report& report, Metric metric) {
   return sum;
 }
 
+// jobperfd's samples are far apart, and the scheduler's may have seen a peak that fell between them.
+bool missed_the_peak(double peaks, const Report& report) {
+  const Figure upper = whole_sum(report, Metric::memory_peak_upper);
+  const double accounted = report.used.memory_peak_bytes.value_or(0);
+  return upper && report.job.accounting_counts_cache != true &&
+         are_far_apart(peaks, std::min(accounted, *upper));
+}
+
 // Its memory leaves out page cache, which accounting may count.
 void take_memory(double peaks, Report& report) {
   Usage& used = report.used;
@@ -86,9 +94,10 @@ void add_site_summary(Report& report) {
   used.oom_kills.raise_to(whole_sum(report, Metric::oom_kills));
 
   const Figure peaks = whole_sum(report, Metric::memory_peak);
-  if (peaks) take_memory(*peaks, report);
+  const bool has_peak = peaks && !missed_the_peak(*peaks, report);
+  if (has_peak) take_memory(*peaks, report);
   report.notes.push_back(
-      std::string("The figures for each node") + (peaks ? ", and the memory peak," : "") + " are from " +
+      std::string("The figures for each node") + (has_peak ? ", and the memory peak," : "") + " are from " +
       (report.job.node_summaries.front().sources ? "jobperfd's reports." : "the site's jobstats summary."));
 }
 

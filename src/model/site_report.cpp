@@ -24,10 +24,10 @@ Statistic Statistic::absent(const std::string& reason) {
   return {none, none, none, none};
 }
 
-bool SiteReport::has_gaps() const {
+bool SiteReport::falls_short(double seconds) const {
   constexpr double tolerated_share = 0.05;
   constexpr double tolerated_seconds = 2;
-  return run_seconds() - sampled_seconds > (run_seconds() * tolerated_share) + tolerated_seconds;
+  return run_seconds() - seconds > (run_seconds() * tolerated_share) + tolerated_seconds;
 }
 
 void set_host_absent(const std::string& reason, SiteReport& report) {

@@ -88,8 +88,9 @@ struct SiteReport {
   Listing<SiteGpu> gpus;  // its reason may be for only some of them
 
   double run_seconds() const { return end_time - start_time; }
-  // Whether the samples leave out enough of the run to matter to an average.
-  bool has_gaps() const;
+  // Whether that much leaves out enough of the run to matter.
+  bool falls_short(double seconds) const;
+  bool has_gaps() const { return falls_short(sampled_seconds); }
 };
 
 inline constexpr const char* never_sampled = "jobperfd took no sample of it";

@@ -54,6 +54,9 @@ class NodeAgent {
   // All but its id and user.
   virtual LocalJob job_of_process(const Variables& process) const = 0;
 
+  // From the cgroups of a process of the job, where their paths name it.
+  virtual std::optional<std::int64_t> owner_in(std::string_view /*cgroups*/) const { return std::nullopt; }
+
   virtual JobScope scope(const std::string& job_id) const = 0;
   // A file that exists for as long as the job holds the node; empty if there is none.
   virtual std::string witness_file(const std::string& job_id) const = 0;

@@ -11,7 +11,8 @@
 #include "site/log.hpp"
 #include "store/site_report_json.hpp"
 
-// The line "jobperfd jobs 1 BOOT", then a line for each job: its Progress, a tab, and its report.
+// The line "jobperfd jobs 1 BOOT", then a line for each job: its Progress and its one or two reports, between
+// tabs.
 namespace jobperf::site {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, was_announced, has_certain_end, has_spanning_step,
@@ -36,6 +37,9 @@ void save_checkpoint(const std::string& path, const std::vector<const JobState*>
   for (const JobState* job : jobs) {
     text += nlohmann::json(job->progress).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
     text.append("\t").append(store::to_json(job->report));
+    if (!job->as_last_seen) continue;
+    text.back() = '\t';
+    text += store::to_json(*job->as_last_seen);
   }
   os::put_file(path, text, os::private_file_mode, os::Sync::yes);
 }
@@ -55,7 +59,9 @@ Checkpoint load_checkpoint(const std::string& path) {
   for (auto line : split(rest, '\n')) {
     try {
       const auto progress = nlohmann::json::parse(take_until(line, '\t')).get<Progress>();
-      checkpoint.jobs.push_back({store::parse_site_report(line), progress});
+      JobState job{store::parse_site_report(take_until(line, '\t')), progress};
+      if (!line.empty()) job.as_last_seen = store::parse_site_report(line);
+      checkpoint.jobs.push_back(std::move(job));
     } catch (const std::exception&) {
       is_damaged = true;
     }

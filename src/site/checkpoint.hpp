@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct Progress {
 struct JobState {
   SiteReport report;
   Progress progress;
+  std::optional<SiteReport> as_last_seen;  // while nothing shows that it is there
 };
 
 // Throws std::system_error.

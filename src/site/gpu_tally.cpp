@@ -67,6 +67,7 @@ void GpuTally::read(Reading purpose, double seconds, const probe::GpuProbe::List
     const bool is_new = known == earlier.end();
     if (is_new) state_->progress.gpu_counters.erase(latest.uuid);
     SiteGpu& gpu = gpus.items.emplace_back(is_new ? unread_gpu(reader.identity()) : std::move(*known));
+    if (!latest.problem.empty()) gpus.absent = latest.problem;
     count(latest, reader.latest(), gpu);
     latest.values[GpuMetric::energy] = gpu.energy_joules;
     gpu.memory_total_bytes.raise_to(latest.values[GpuMetric::memory_total]);
@@ -79,8 +80,8 @@ void GpuTally::read(Reading purpose, double seconds, const probe::GpuProbe::List
 void GpuTally::count(const GpuSample& sample, const probe::GpuReading& reading, SiteGpu& gpu) {
   Counters& counters = state_->progress.gpu_counters[gpu.uuid];
   const double now = os::system_time();
-  const double last_time = counters.try_emplace("time", now).first->second;
-  gpu.counted_seconds += growth(counters, "time", now);
+  const double last_time = now - growth(counters, "time", now);
+  if (reading.problem.empty()) gpu.counted_seconds += growth(counters, "time of the last answer", now);
   const GpuHealth& health = health_of(reading);
   for (const auto& info : gpu_event_table) {
     const Figure& value = health.events[info.metric];

@@ -30,7 +30,8 @@ void HostTally::attach(int member_pid) {
 }
 
 void HostTally::begin_with(std::unique_ptr<probe::NodeProbe> probe) {
-  auto& [report, progress] = *state_;
+  SiteReport& report = state_->report;
+  Progress& progress = state_->progress;
   const std::uint64_t inode = inode_of(probe->place());
   const bool had_cgroup = progress.cgroup_inode != 0;
   if (inode == 0 && had_cgroup) return;  // the process has gone already
@@ -70,7 +71,8 @@ bool HostTally::read(probe::Effort effort) {
 }
 
 void HostTally::take(const Sample& sample) {
-  auto& [report, progress] = *state_;
+  SiteReport& report = state_->report;
+  Progress& progress = state_->progress;
   for (const auto& info : metric_table) {
     const auto value = sample.values[info.metric];
     if (!value) continue;

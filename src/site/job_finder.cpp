@@ -85,6 +85,7 @@ void JobFinder::examine_child(const probe::ProcessStat& process, const NodeAgent
   if (uid == 0 && !agent.has_daemon_per_step() && !step->spans_job) return;
   // Root's own helpers, such as prologs, may say for whom they work.
   if (uid == 0 && agent.has_daemon_per_step()) uid = agent.job_of_hook(variables).value_or(LocalJob()).uid;
+  if (!uid) uid = agent.owner_in(procfs_.file(process.pid, "cgroup"));
 
   // Where only the environment names the job, the user may have made it up.
   const std::string witness = agent.witness_file(step->job_id);

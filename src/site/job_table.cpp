@@ -19,7 +19,9 @@ JobTable::JobTable(const config::Service& settings, Finish finish)
     const NodeAgent* agent = node_agent(state.report.job.engine);
     if (agent == nullptr) continue;
     const auto job = jobs_.emplace(jobs_.end(), std::move(state), *agent, settings);
-    if (!checkpoint.is_of_this_boot) end_job(job, job->close(job->state().progress.last_seen_time, "reboot"));
+    if (!checkpoint.is_of_this_boot)
+      end_job(job, job->is_seen() ? job->close(job->state().progress.last_seen_time, "reboot")
+                                  : job->close_unannounced());
   }
 }
 
@@ -84,12 +86,19 @@ void JobTable::look() {
     job->add(sighting, exits_);
     has_changed_ = has_changed_ || (lacked_owner && job->report().job.uid);
   }
+  std::vector<LocalJob> given_gpus;
+  for (auto& job : jobs_) {
+    job.check_presence(finder_, exits_);
+    if (job.lacks_gpu_tally() && job.may_be_there()) given_gpus.push_back(job.report().job);
+  }
   for (auto next = jobs_.begin(); next != jobs_.end();) {
     const auto job = next++;
-    job->check_presence(finder_, exits_);
-    if (job->is_overdue()) {
+    const auto displaces = [&](const LocalJob& other) {
+      return other.id != job->report().job.id && job->is_displaced_by(other);
+    };
+    if (job->is_overdue() || std::ranges::any_of(given_gpus, displaces)) {
       end_job(job, job->close_unannounced());
-    } else if (job->lacks_gpu_tally()) {
+    } else if (job->lacks_gpu_tally() && job->may_be_there()) {
       job->watch_gpus(gpus_.fleet_for(job->report().job));
     }
   }
@@ -106,8 +115,10 @@ void JobTable::sample() {
   scan_within_budget();
   for (auto& job : jobs_) job.sample();
   for (const auto& job : jobs_) {
-    if (job.gpus() != nullptr && !job.gpus()->latest().empty())
-      map_gpus(job.report().job.id, job.gpus()->dcgm_names());
+    const std::string& id = job.report().job.id;
+    if (!job.may_be_there() && mapped_.contains(id)) map_gpus(id, {});
+    if (job.may_be_there() && job.gpus() != nullptr && !job.gpus()->latest().empty())
+      map_gpus(id, job.gpus()->dcgm_names());
   }
 }
 
@@ -146,10 +157,10 @@ void JobTable::save() {
   has_changed_ = false;
   try {
     save_checkpoint(StateFolder{settings_->state_folder}.jobs(), states);
-    can_save_ = true;
+    disk_.problem.clear();
   } catch (const std::exception& error) {
-    if (std::exchange(can_save_, false))
-      log_line(std::string(error.what()) + "; a restart would lose running jobs' figures.");
+    disk_.problem = error.what();
+    ++disk_.failures;
   }
 }
 

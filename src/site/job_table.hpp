@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "site/courier.hpp"
 #include "site/node_gpus.hpp"
 #include "site/state_folder.hpp"
 #include "site/tracked_job.hpp"
@@ -42,6 +43,8 @@ class JobTable {
   // Whether a job has come or gone since the last save.
   bool has_changed() const { return has_changed_; }
   void save();
+  // Whether saving works.
+  const DeliveryStatus& disk() const { return disk_; }
 
  private:
   using Jobs = std::list<TrackedJob>;
@@ -63,7 +66,7 @@ class JobTable {
   double scan_credit_seconds_ = 0;
   bool has_changed_ = false;
   bool has_had_exits_ = false;
-  bool can_save_ = true;
+  DeliveryStatus disk_{"disk"};
 };
 
 }  // namespace jobperf::site

@@ -53,6 +53,7 @@ std::string job_metrics(const std::list<TrackedJob>& jobs) {
   std::vector<Labelled<TrackedJob>> items;
   std::vector<Labelled<TrackedJob>> described;
   for (const auto& tracked : jobs) {
+    if (!tracked.may_be_there()) continue;
     const LocalJob& job = tracked.report().job;
     items.push_back(
         {label("job_id", job.id) + "," + label("user", job.user) + "," + label("node", tracked.report().node),

@@ -9,6 +9,7 @@
 
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
+#include "site/log.hpp"
 #include "store/site_folder.hpp"
 #include "store/site_report_json.hpp"
 #include "view/site_report_text.hpp"
@@ -57,6 +58,8 @@ class ReportFolder final : public Destination {
 
   void deliver(const std::vector<SiteReport>& item) override {
     for (const auto& report : item) {
+      if (!report.job.uid)
+        log_line("Job " + report.job.id + " gets no report: no hook or process told whose it is.");
       try {
         if (report.job.uid) write(report, static_cast<uid_t>(*report.job.uid));
       } catch (const std::exception& error) {

@@ -86,8 +86,11 @@ class Service {
         looks_.looked(config_.service.interval_seconds);
       }
       if (samples) sample();
-      if (samples || has_events || table_.has_changed()) publish();
-      if (table_.has_changed() || samples_since_save_ >= samples_between_saves) save();
+      const bool has_news = samples || has_events || table_.has_changed();
+      if (table_.has_changed() || samples_since_save_ >= samples_between_saves ||
+          (samples && !table_.disk().problem.empty()))
+        save();
+      if (has_news) publish();
       if (table_.has_had_exits()) looks_.hurry();
 
       const auto ready = os::wait_readable({stop_signals.fd(), table_.exits_fd(), events_.fd()},
@@ -131,7 +134,7 @@ class Service {
     last_snapshot_time_ = os::now();
     std::vector<SiteReport> snapshot;
     for (const auto& job : table_.jobs()) {
-      if (job.report().sampled_seconds > 0) snapshot.push_back(job.report());
+      if (job.is_seen() && job.report().sampled_seconds > 0) snapshot.push_back(job.report());
     }
     if (!snapshot.empty()) database_->send(snapshot);
   }
@@ -145,6 +148,7 @@ class Service {
     ServiceStatus status{config_.service.node, static_cast<double>(table_.jobs().size()), last_sample_time_};
     for (const Courier* courier : couriers())
       alerts_.update(status.deliveries.emplace_back(courier->status()));
+    alerts_.update(status.deliveries.emplace_back(table_.disk()));
     server_.publish(job_metrics(table_.jobs()) + node_metrics(status));
   }
 

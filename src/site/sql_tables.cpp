@@ -96,8 +96,8 @@ SqlRow node_row(const SiteReport& report, const Quote& quote) {
   row.figure("cores", report.job.cores);
   row.figure("memory_limit_bytes", report.job.memory_limit_bytes);
   row.figure("gpus", report.job.gpu_count);
-  for (const Metric metric :
-       {Metric::cpu, Metric::memory_peak, Metric::oom_kills, Metric::read, Metric::written})
+  for (const Metric metric : {Metric::cpu, Metric::memory_peak, Metric::memory_peak_upper, Metric::oom_kills,
+                              Metric::read, Metric::written})
     row.figure(metric_table.at(static_cast<size_t>(metric)).name, report.values[metric]);
   row.statistic("used_cores", report.cores, is_snapshot(report));
   row.statistic("memory_bytes", report.memory_bytes, is_snapshot(report));
@@ -112,6 +112,7 @@ SqlRow gpu_row(const SiteReport& report, const SiteGpu& gpu, const Quote& quote)
   row.figure("memory_total_bytes", gpu.memory_total_bytes);
   for (const auto& info : gpu_gauge_table)
     row.statistic(info.name, gpu.gauges[info.metric], is_snapshot(report));
+  row.figure("counted_seconds", gpu.counted_seconds);
   row.figure("energy_joules", gpu.energy_joules);
   for (const auto& info : gpu_event_table) row.figure(info.name, gpu.events[info.metric]);
   row.figure("processes", gpu.process_count);

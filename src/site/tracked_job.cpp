@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
@@ -41,7 +42,8 @@ void TrackedJob::announce(const LocalJob& job) {
 }
 
 void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
-  auto& [report, progress] = state_;
+  SiteReport& report = state_.report;
+  Progress& progress = state_.progress;
   if (sighting.step.spans_job) progress.has_spanning_step = progress.has_certain_end = true;
   if (sighting.is_daemon) {
     daemons_.insert(sighting.pid);
@@ -103,9 +105,9 @@ void TrackedJob::check_presence(JobFinder& finder, const ExitWatch& exits) {
   progress.has_certain_end = progress.has_certain_end || is_witnessed;
   if (has_processes() || is_witnessed) {
     progress.last_seen_time = os::system_time();
-    as_last_seen_.reset();
-  } else if (!as_last_seen_) {
-    as_last_seen_ = close(progress.last_seen_time, gone_ending);
+    state_.as_last_seen.reset();
+  } else if (!state_.as_last_seen) {
+    state_.as_last_seen = close(progress.last_seen_time, gone_ending);
   }
 }
 
@@ -124,7 +126,7 @@ void TrackedJob::sample() {
   constexpr double shortest_rate_seconds = 0.5;
   SiteReport& report = state_.report;
   const double now = os::system_time();
-  if (now >= report.end_time && now - report.end_time < shortest_rate_seconds) return;
+  if (!may_be_there() || (now >= report.end_time && now - report.end_time < shortest_rate_seconds)) return;
   const double seconds = seconds_since_sample(now);
   host_.read(probe::Effort::routine);
   if (const Figure& cpu = report.values[Metric::cpu]; cpu && now > report.end_time) {
@@ -145,7 +147,7 @@ void TrackedJob::read_gpus(GpuTally::Reading purpose, double seconds) {
 SiteReport TrackedJob::close(double end_time, const char* ending) {
   constexpr double just_now_seconds = 2;
   const bool has_just_ended = os::system_time() - end_time < just_now_seconds;
-  if (has_just_ended) read_gpus(GpuTally::Reading::last);
+  if (has_just_ended && may_be_there()) read_gpus(GpuTally::Reading::last);
 
   SiteReport closed = report();
   const double tail_seconds = end_time - closed.end_time;
@@ -167,7 +169,13 @@ SiteReport TrackedJob::close(double end_time, const char* ending) {
 }
 
 SiteReport TrackedJob::close_unannounced() {
-  return as_last_seen_ ? *as_last_seen_ : close(state_.progress.last_seen_time, gone_ending);
+  return state_.as_last_seen ? *state_.as_last_seen : close(state_.progress.last_seen_time, gone_ending);
+}
+
+bool TrackedJob::is_displaced_by(const LocalJob& job) const {
+  const auto own = split(report().job.gpu_list, ',');
+  const auto given = split(job.gpu_list, ',');
+  return !is_seen() && !report().method.empty() && std::ranges::find_first_of(own, given) != own.end();
 }
 
 bool TrackedJob::is_overdue() const {
@@ -176,7 +184,7 @@ bool TrackedJob::is_overdue() const {
   double patience_seconds = settings_->forget_seconds;
   if (progress.has_certain_end)
     patience_seconds = progress.was_announced ? std::min(epilog_delay_seconds, patience_seconds) : 0;
-  return as_last_seen_ && os::system_time() - progress.last_seen_time >= patience_seconds;
+  return state_.as_last_seen && os::system_time() - progress.last_seen_time >= patience_seconds;
 }
 
 }  // namespace jobperf::site

@@ -27,6 +27,13 @@ class TrackedJob {
   const SiteReport& report() const { return state_.report; }
   const GpuTally* gpus() const { return gpus_ ? &*gpus_ : nullptr; }
   bool has_processes() const { return !starters_.empty() || !daemons_.empty(); }
+  bool is_seen() const { return !state_.as_last_seen; }
+  // One that had a prolog may only be between two steps.
+  bool may_be_there() const {
+    return is_seen() || (state_.progress.was_announced && !state_.progress.has_certain_end);
+  }
+  // It has left, and that job has been given one of its GPUs.
+  bool is_displaced_by(const LocalJob& job) const;
   double last_scan_time() const { return last_scan_time_; }
 
   // A prolog's word overrides that of the job's processes.
@@ -67,7 +74,6 @@ class TrackedJob {
   std::optional<GpuTally> gpus_;
   std::map<int, Starter> starters_;  // the processes that the scheduler started, by pid
   std::set<int> daemons_;
-  std::optional<SiteReport> as_last_seen_;  // while nothing shows that it is there
   double last_scan_time_ = 0;
   double sampled_cpu_seconds_;  // at the report's end_time
 };

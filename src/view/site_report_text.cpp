@@ -76,6 +76,9 @@ std::string host_section(const SiteReport& report) {
   facts.add("CPU time", values[Metric::cpu], cpu_time_cell(values[Metric::cpu]));
   facts.add("Memory limit", report.job.memory_limit_bytes, bytes_cell(report.job.memory_limit_bytes));
   facts.add("Memory peak", values[Metric::memory_peak], bytes_cell(values[Metric::memory_peak]));
+  const Figure& upper = values[Metric::memory_peak_upper];
+  if (are_far_apart(values[Metric::memory_peak].value_or(0), upper.value_or(0)))
+    facts.add("  or at most", bytes_cell(upper).text + ", which may include page cache");
   facts.add("Memory kills", values[Metric::oom_kills], count_cell(values[Metric::oom_kills]));
   facts.add("Read", values[Metric::read], bytes_cell(values[Metric::read]));
   facts.add("Written", values[Metric::written], bytes_cell(values[Metric::written]));
@@ -100,11 +103,13 @@ std::string gpu_processes(const SiteGpu& gpu) {
   return "\n" + table.render({});
 }
 
-std::string gpu_section(const SiteGpu& gpu) {
+std::string gpu_section(const SiteGpu& gpu, const SiteReport& report) {
   Spreads spreads;
   for (const auto& info : gpu_gauge_table) spreads.add(info.help, info.name, gpu.gauges[info.metric]);
   Facts facts;
   facts.add("UUID", gpu.uuid);
+  if (report.falls_short(gpu.counted_seconds))
+    facts.add("Read for", "only " + format_duration(gpu.counted_seconds) + " of the run");
   if (gpu.is_shared) facts.add("Shared", "SM utilisation, memory used and energy are the job's share");
   facts.add("Memory", gpu.memory_total_bytes, bytes_cell(gpu.memory_total_bytes));
   facts.add("Energy", gpu.energy_joules, {fmt::format("{:.0f} J", gpu.energy_joules.value_or(0))});
@@ -125,7 +130,7 @@ std::string gpu_section(const SiteGpu& gpu) {
 
 std::string site_report_text(const SiteReport& report) {
   std::string text = stay_section(report) + host_section(report);
-  for (const auto& gpu : report.gpus.items) text += gpu_section(gpu);
+  for (const auto& gpu : report.gpus.items) text += gpu_section(gpu, report);
   return text;
 }
 

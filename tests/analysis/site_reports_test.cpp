@@ -15,7 +15,8 @@ SiteReport stay_on(const std::string& node, double start_time, double seconds, d
   stay.is_complete = stay.cpu_is_from_cgroup = stay.memory_is_from_cgroup = true;
   stay.values[Metric::cpu] = seconds;
   stay.values[Metric::memory_peak] = seconds * mib;
-  stay.gpus = {.items = {{.uuid = "GPU-" + node, .energy_joules = seconds * 100}}};
+  stay.gpus = {
+      .items = {{.uuid = "GPU-" + node, .counted_seconds = seconds, .energy_joules = seconds * 100}}};
   stay.gpus.items[0].gauges[GpuGauge::utilization].add(gpu_percent, seconds);
   return stay;
 }

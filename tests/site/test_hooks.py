@@ -126,6 +126,19 @@ def test_what_waits_is_bounded_and_the_loss_is_told(node):
     assert sorted(node.reports()) == [str(job) for job in range(104, 120)]
 
 
+def test_a_disk_that_cannot_be_written_is_told(node):
+    node.configure(f"alert_command = 'echo $JOBPERF_ALERT_STATE $JOBPERF_ALERT_DESTINATION >>{node.folder}/alerts'")
+    (node.folder / "reports").mkdir()
+    node.hook("prolog", "7")
+    obstacle = node.state / ".jobs.tmp"
+    obstacle.mkdir()
+    with node.service():
+        alerts = node.folder / "alerts"
+        eventually(lambda: alerts.exists() and alerts.read_text() == "failing disk\n")
+        obstacle.rmdir()
+        eventually(lambda: alerts.read_text().endswith("recovered disk\n"))
+
+
 def test_a_reboot_ends_the_jobs_and_a_damaged_line_costs_only_its_own(node):
     (node.folder / "reports").mkdir()
     for job in ("7", "8"):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support.gpus import process
+from support.gpus import LOST, process
 from support.product import GIB, MIB, ROOT, about_cpu, about_memory, eventually, execute, row
 from support.site import ADMINISTRATORS, Site
 
@@ -155,6 +155,35 @@ def test_the_jobs_processes_correct_the_schedulers_gpu_order(site):
     assert [card["uuid"] for card in site.report(job)["gpus"]] == ["GPU-n1-1"]
 
 
+def test_a_peak_between_two_samples_is_never_advised_away(site):
+    """After much I/O, the kernel's high-water mark could be page cache."""
+    site.configure(interval="1h")
+    site.restart("n1")
+    try:
+        job = site.cluster.finish(
+            "dd if=/dev/zero of=/dev/null bs=1M count=1000; load memory=600 sleep=3; sleep 1", "-w n1 --mem=2G"
+        )
+        assert site.report(job)["memory_peak_upper_bytes"] >= 600 * MIB
+        report = site.cluster.report(job)
+        assert report["used"]["memory_peak_bytes"] == about_memory(600)
+        assert json.loads(site.cluster.run(f"jobperf advise --json {job}"))["suggested"]["memory_bytes"] >= 600 * MIB
+    finally:
+        site.configure()
+        site.restart("n1")
+
+
+def test_a_lost_gpu_is_not_counted_as_read(site):
+    job = site.cluster.start(f"echo ready; {UNTIL_TOLD}", "-w n1 --gres=gpu:1")
+    await_samples(site, 2)
+    site.has_cards(fail={"*": LOST})
+    await_samples(site, 5)
+    release(site, job)
+    assert "fallen off the bus" in site.report(job)["gpu_problem"]
+    report = site.cluster.report(job)
+    assert report["used"]["gpu_energy_wh"] is None
+    assert "On n1, GPU-n1-0 was read for only a part of the run." in report["notes"]
+
+
 def test_killing_the_service_loses_no_report(site):
     cluster = site.cluster
     work = f"load memory=200 cpu=2 ready; {UNTIL_TOLD}; load cpu=2 ready; rm go-$SLURM_JOB_ID; {UNTIL_TOLD}"
@@ -292,6 +321,24 @@ def test_a_missed_epilog_and_a_requeue(site):
     assert peaks == [about_memory(150), about_memory(50)]
 
 
+def test_a_job_that_has_left_is_not_charged_for_what_its_card_does_next(site):
+    site.set_slurm(Prolog=None, Epilog=None)
+    site.configure()
+    site.restart("n1")
+    job = site.cluster.run("srun -w n1 --gres=gpu:1 sh -c 'echo $SLURM_JOB_ID; sleep 3'")
+    eventually(lambda: not site.metrics("n1", job_id=job))
+    snapshots = site.rows("gpu_snapshots", job)
+    site.has_cards(milliwatts=900_000)
+    await_samples(site, 2)
+    site.restart("n1")
+    await_samples(site, 3)
+    site.cluster.run("srun -w n1 --gres=gpu:1 sleep 2", user="bob")
+    (card,) = site.report(job)["gpus"]
+    assert card["power_watts"]["maximum"] == 300
+    assert card["energy_joules"] < 300 * 5
+    assert len(site.rows("gpu_snapshots", job)) <= len(snapshots) + 1
+
+
 def test_without_hooks_it_finds_jobs_by_their_processes(site):
     site.set_slurm(Prolog=None, Epilog=None, PrologFlags="contain")
     job = site.cluster.finish("sleep 1.5; load memory=100 cpu=1.5", "-N2 -c2 --gres=gpu:2 --mem=500", user="bob")
@@ -301,3 +348,4 @@ def test_without_hooks_it_finds_jobs_by_their_processes(site):
     assert [card["utilization_percent"]["mean"] for card in report["gpus"]] == [10, 20]
     idle = eventually(lambda: [one for one in site.rows("nodes", job) if one["node"] == "n2"])
     assert idle[0]["cpu_seconds"] < 0.1
+    assert site.report(job, "n2")["user"] == "bob"

@@ -69,13 +69,13 @@ class Site:
             self.root("kill $(pgrep -x slurmd); while pgrep -x slurmd; do sleep 0.1; done; slurmd", host=node)
         eventually(lambda: self.root("sinfo -h -n n1,n2 -o %T") == "idle")
 
-    def configure(self, service="", database='snapshot_interval = "2s"'):
+    def configure(self, service="", interval="1s", database='snapshot_interval = "2s"'):
         """More lines for those sections. The services read them when they start."""
         text = f"""
             [reports]
             folder = "{self.reports_folder}"
             [service]
-            interval = "1s"
+            interval = "{interval}"
             state_folder = "/run/jobperfd"
             dcgm_mapping_folder = "/run/dcgm-jobs"
             alert_command = 'echo "$JOBPERF_ALERT_STATE $JOBPERF_ALERT" >>{self.folder}/alerts-$JOBPERF_ALERT_NODE'

@@ -71,6 +71,13 @@ class SlurmAgent final : public NodeAgent {
     return job;
   }
 
+  std::optional<std::int64_t> owner_in(std::string_view cgroups) const override {
+    constexpr std::string_view mark = "/uid_";  // only under v1
+    const size_t at = cgroups.find(mark);
+    cgroups.remove_prefix(at == std::string_view::npos ? cgroups.size() : at + mark.size());
+    return parse_integer(take_until(cgroups, '/'));
+  }
+
   JobScope scope(const std::string& job_id) const override { return slurm::scope_of({.raw_id = job_id}, ""); }
   std::string witness_file(const std::string& /*job_id*/) const override { return ""; }
 };
