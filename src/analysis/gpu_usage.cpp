@@ -89,6 +89,7 @@ GpuUsage gpu_usage(const Report& report) {
   GpuUsage usage;
   Weighted utilization;
   Weighted fullness;
+  std::optional<Figure> unknown_energy;
   bool any = false;
   for (const auto& node : report.nodes) {
     for (const auto& gpu : node.gpus.items) {
@@ -98,11 +99,15 @@ GpuUsage gpu_usage(const Report& report) {
       fullness.add(gpu.memory_peak_bytes, gpu.latest.values[GpuMetric::memory_total]);
       usage.utilization_peak_percent.raise_to(gpu.utilization_peak_percent);
       usage.memory_peak_bytes.add(gpu.memory_peak_bytes);
-      usage.energy_joules.add(gpu.latest.values[GpuMetric::energy]);
+      // A part must not pass for the whole.
+      const Figure& joules = gpu.latest.values[GpuMetric::energy];
+      if (!joules) unknown_energy = joules;
+      usage.energy_joules.add(joules);
     }
   }
   usage.utilization_mean_percent = utilization.ratio(1);
   usage.memory_percent = fullness.ratio(100);
+  if (unknown_energy) usage.energy_joules = *unknown_energy;
   if (any) return usage;
   usage = without_figures(why_no_gpus(report));
   add_accounted(report.job, usage);

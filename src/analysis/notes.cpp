@@ -61,10 +61,13 @@ void note_memory_bounds(Report& report) {
                                        : "the peaks of its processes added up, with mapped files";
   if (used.upper_bound_is_accounted)
     upper_origin = "what the job may have reached after the last sample, by the scheduler";
-  report.notes.push_back(fmt::format(
-      "The memory peak lies between {} ({}) and {} ({}).", format_bytes(*used.memory_peak_lower_bytes),
-      overlaps ? "if its large forked processes share all their pages" : "the most that was sampled",
-      format_bytes(*used.memory_peak_upper_bytes), upper_origin));
+  const char* lower_origin =
+      overlaps ? "if its large forked processes share all their pages" : "the most that was sampled";
+  if (!used.measured_since && report.nodes.size() > 1)
+    lower_origin = "the fullest node's, if they peaked in turn";
+  report.notes.push_back(fmt::format("The memory peak lies between {} ({}) and {} ({}).",
+                                     format_bytes(*used.memory_peak_lower_bytes), lower_origin,
+                                     format_bytes(*used.memory_peak_upper_bytes), upper_origin));
 }
 
 void note_unaccounted_past(Report& report) {

@@ -72,6 +72,7 @@ struct Usage {
   Source memory_source = Source::accounting;
   std::optional<double> measured_since;
   bool upper_bound_is_accounted = false;
+  bool has_gaps = false;    // jobperfd missed a part of the run, or of a GPU's
   bool incomplete = false;  // a node or part is missing from the totals
 
   // What other tools would call the peak.

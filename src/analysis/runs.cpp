@@ -45,6 +45,10 @@ Figure cores_asked_for(const Report& run) {
 }
 
 NodeMemory busiest_node_memory(const Report& run) {
+  constexpr double few_samples_seconds = 600;  // of jobperfd's, 60 by default
+  const bool has_few_samples =
+      !run.used.measured_since && run.used.walltime_seconds.value_or(0) < few_samples_seconds;
+  const bool was_seen_in_part = attached_late(run) || run.used.has_gaps || has_few_samples;
   const bool has_only_bounds = attached_late(run) || run.used.upper_bound_is_accounted;
   NodeMemory memory;
   double all_nodes = 0;
@@ -52,7 +56,7 @@ NodeMemory busiest_node_memory(const Report& run) {
     Figure bytes = node.values[Metric::memory_peak];
     if (!bytes) continue;
     const double upper = node.values[Metric::memory_peak_upper].value_or(0);
-    if (attached_late(run) && upper > *bytes) {
+    if (was_seen_in_part && upper > *bytes) {
       memory.may_be_cache = memory.may_be_cache || are_far_apart(*bytes, upper);
       bytes = upper;
     }

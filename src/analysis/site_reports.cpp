@@ -35,6 +35,11 @@ bool has_whole_totals(const SiteReport* report) {
                                     std::max(report->run_seconds() * negligible_share, teardown_seconds);
 }
 
+bool has_any_gaps(const SiteReport* report) {
+  const auto falls_short = [&](const SiteGpu& gpu) { return report->falls_short(gpu.counted_seconds); };
+  return report->has_gaps() || std::ranges::any_of(report->gpus.items, falls_short);
+}
+
 std::vector<GpuSummary> gpu_summaries(const Stays& stays) {
   std::vector<GpuSummary> gpus;
   std::map<std::string, Weighted> utilization;
@@ -78,7 +83,8 @@ NodeSummary summary_of(const Stays& stays, const Job& job) {
   NodeSummary summary{.allocation = allocation_of(*stays.front(), job),
                       .gpus = gpu_summaries(stays),
                       .sources = NodeSources{"jobperfd", source(&SiteReport::cpu_is_from_cgroup),
-                                             source(&SiteReport::memory_is_from_cgroup)}};
+                                             source(&SiteReport::memory_is_from_cgroup)},
+                      .has_gaps = std::ranges::any_of(stays, has_any_gaps)};
   for (const SiteReport* stay : stays) {
     summary.cpu_seconds.add(stay->values[Metric::cpu]);
     summary.memory_peak_bytes.raise_to(stay->values[Metric::memory_peak]);
@@ -140,6 +146,21 @@ void add_site_reports(const std::vector<SiteReport>& reports, Job& job) {
       found[nearest][report.node].push_back(&report);
   }
   for (const auto& [attempt, nodes] : found) summarise(nodes, *attempt);
+}
+
+Figure peak_between_samples(const Job& job) {
+  Figure sampled;
+  Figure upper;
+  for (const auto& node : job.node_summaries) {
+    sampled.add(node.memory_peak_bytes);
+    upper.raise_to(node.memory_peak_upper_bytes);
+  }
+  // Tasks need not peak together, and may share pages.
+  Figure polled;
+  for (const auto& step : job.steps) polled.raise_to(step.largest_task_bytes);
+  if (!sampled || !upper || !polled) return {};
+  const double possible = std::min(*polled, *upper);
+  return are_far_apart(*sampled, possible) ? Figure(possible) : Figure();
 }
 
 std::optional<Job> job_of_site_reports(const std::vector<SiteReport>& reports) {

@@ -189,7 +189,9 @@ void size_gpus(const Runs& runs, Suggestion& suggestion) {
 std::string why_provisional(const Runs& runs, const Report& latest, const Thresholds& limits) {
   const auto any = [&](const auto& holds) { return std::ranges::any_of(runs, holds); };
   if (any([](const Report* run) { return !run->job.has_ended(); })) return "the job is still running";
-  if (any([](const Report* run) { return run->used.incomplete || attached_late(*run); }))
+  if (any([](const Report* run) {
+        return run->used.incomplete || run->used.has_gaps || attached_late(*run);
+      }))
     return "only a part of the job was measured";
   if (!any(is_completed)) return "no run got to its end";
   if (any([&](const Report* run) { return run->job.requested.nodes != latest.job.requested.nodes; }))

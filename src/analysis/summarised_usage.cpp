@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/accounted_usage.hpp"
+#include "analysis/site_reports.hpp"
 
 namespace jobperf {
 namespace {
@@ -57,14 +58,6 @@ Figure whole_sum(const Report& report, Metric metric) {
   return sum;
 }
 
-// jobperfd's samples are far apart, and the scheduler's may have seen a peak that fell between them.
-bool missed_the_peak(double peaks, const Report& report) {
-  const Figure upper = whole_sum(report, Metric::memory_peak_upper);
-  const double accounted = report.used.memory_peak_bytes.value_or(0);
-  return upper && report.job.accounting_counts_cache != true &&
-         are_far_apart(peaks, std::min(accounted, *upper));
-}
-
 // Its memory leaves out page cache, which accounting may count.
 void take_memory(double peaks, Report& report) {
   Usage& used = report.used;
@@ -76,6 +69,12 @@ void take_memory(double peaks, Report& report) {
   const Figure upper = whole_sum(report, Metric::memory_peak_upper);
   if (upper && used.memory_source == Source::measured) used.memory_peak_upper_bytes = upper;
   used.memory_peak_upper_bytes.raise_to(peaks);
+
+  if (const Figure polled = peak_between_samples(report.job);
+      polled && report.job.accounting_counts_cache == false) {
+    used.memory_peak_bytes = used.memory_peak_lower_bytes = polled;
+    used.memory_source = Source::accounting;
+  }
   report.job.accounting_counts_cache = false;
 }
 
@@ -87,6 +86,7 @@ void add_site_summary(Report& report) {
   for (const auto& summary : report.job.node_summaries) {
     report.nodes.push_back(summarised_node(summary, used.walltime_seconds));
     cpu_seconds.add(summary.cpu_seconds);
+    used.has_gaps = used.has_gaps || summary.has_gaps;
   }
   if (cpu_seconds.value_or(0) > used.cpu_seconds.value_or(0))
     used.cpu_source = least_exact(report.nodes, &NodeSources::cpu);
@@ -94,8 +94,8 @@ void add_site_summary(Report& report) {
   used.oom_kills.raise_to(whole_sum(report, Metric::oom_kills));
 
   const Figure peaks = whole_sum(report, Metric::memory_peak);
-  const bool has_peak = peaks && !missed_the_peak(*peaks, report);
-  if (has_peak) take_memory(*peaks, report);
+  if (peaks) take_memory(*peaks, report);
+  const bool has_peak = peaks && used.memory_peak_bytes == peaks;
   report.notes.push_back(
       std::string("The figures for each node") + (has_peak ? ", and the memory peak," : "") + " are from " +
       (report.job.node_summaries.front().sources ? "jobperfd's reports." : "the site's jobstats summary."));

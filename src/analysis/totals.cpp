@@ -71,7 +71,6 @@ Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
   for (const Report* part : parts) {
     const Usage& used = part->used;
     merge_time(kind, total.walltime_seconds, used.walltime_seconds);
-    merge_time(kind, total.cpu_span_seconds, used.cpu_span_seconds);
     for (const auto field : {&Usage::cpu_seconds, &Usage::cores_now, &Usage::memory_bytes, &Usage::read_bytes,
                              &Usage::written_bytes, &Usage::oom_kills}) {
       (total.*field).add(used.*field);

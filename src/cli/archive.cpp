@@ -6,27 +6,15 @@
 
 #include "analysis/recalled_report.hpp"
 #include "cli/adviser.hpp"
+#include "cli/database.hpp"
 #include "cli/output.hpp"
 #include "cli/site_reports.hpp"
 #include "model/job_id.hpp"
-#include "os/background_call.hpp"
 #include "os/clock.hpp"
-#include "os/file.hpp"
 #include "os/log.hpp"
-#include "os/system.hpp"
 
 namespace jobperf::cli {
 namespace {
-
-// Longer than it takes for a dead holder's lock to go stale.
-constexpr double load_patience_seconds = 90;
-constexpr double report_patience_seconds = 3;
-
-std::string database_path(const Arguments& arguments) {
-  std::string path = arguments.database_path.empty() ? "~/.local/share/jobstats.db" : arguments.database_path;
-  if (path.starts_with("~/")) path.replace(0, 1, os::home_folder());  // no shell expands -record-db=~/x
-  return path;
-}
 
 std::string latest_job_id(store::Store& store) {
   const auto summaries = store.list();
@@ -44,59 +32,12 @@ std::optional<JobSet> try_to_find(Scheduler& scheduler, const std::string& id) {
   }
 }
 
-// Only warns, and gives up on a file system that hangs. `read` must own all that it uses.
-template <class Result, class Read>
-Result if_readable(const Arguments& arguments, const Read& read) {
-  os::BackgroundCall<Result> call([path = database_path(arguments), read] {
-    try {
-      return read(std::make_shared<store::Store>(path, report_patience_seconds));
-    } catch (const std::exception& error) {
-      complain(fmt::format("Recordings are left out: {}", error.what()));
-      return Result();
-    }
-  });
-  call.start();
-  auto result = call.result(arguments.scheduler.timeout_seconds);
-  if (!result)
-    complain(fmt::format("Recordings are left out: {} takes too long to read; -load waits for it.",
-                         database_path(arguments)));
-  return std::move(result).value_or(Result());
-}
-
 }  // namespace
 
-Recordings recordings_since(const Arguments& arguments, std::optional<double> time, bool are_needed) {
-  if (are_needed) return Recordings(open_store(arguments)->find_since(time.value_or(0)));
-  return if_readable<Recordings>(arguments, [time](const std::shared_ptr<store::Store>& store) {
-    std::ranges::for_each(store->fold(), complain);
-    return Recordings(store->find_since(time.value_or(0)));
-  });
-}
-
-std::shared_ptr<store::Store> open_store(const Arguments& arguments) {
-  auto store = std::make_shared<store::Store>(database_path(arguments), load_patience_seconds);
-  std::ranges::for_each(store->fold(), complain);
-  return store;
-}
-
-bool is_chosen(const Arguments& arguments, const std::string& cluster, std::optional<double> start_time) {
-  const std::string& wanted = arguments.scheduler.cluster;
-  return (wanted.empty() || cluster.empty() || cluster == wanted) &&
-         format_local_time(start_time.value_or(0)).starts_with(arguments.started);
-}
-
-std::unique_ptr<store::Recorder> start_recorder(const Arguments& arguments) {
-  if (!arguments.record) return nullptr;
-  return std::make_unique<store::Recorder>(database_path(arguments), arguments.rate_seconds, complain);
-}
-
 Archive::Archive(std::shared_ptr<store::Store> store, std::string id, Arguments arguments)
-    : store_(std::move(store)), id_(std::move(id)), arguments_(std::move(arguments)) {
-  find();
-}
+    : store_(std::move(store)), id_(std::move(id)), arguments_(std::move(arguments)) {}
 
-void Archive::find() {
-  auto found = store_->find(id_);
+void Archive::choose_among(std::vector<Recording> found) {
   std::erase_if(found, [&](const Recording& recording) {
     return !may_share_server(id_, recording.job.id) ||
            !is_chosen(arguments_, recording.job.cluster, recording.job.start_time);
@@ -113,6 +54,7 @@ Archive Archive::load(const Arguments& arguments, Scheduler* scheduler) {
   }
   if (id.empty()) id = latest_job_id(*store);
   Archive archive(store, id, arguments);
+  archive.choose_among(store->find(id));
   if (archive.recordings_.empty()) {
     throw Error(
         fmt::format("There is no recording of job {} in {}; 'jobperf recordings' lists those there are, and "
@@ -123,15 +65,18 @@ Archive Archive::load(const Arguments& arguments, Scheduler* scheduler) {
 }
 
 Archive Archive::look_up(const Arguments& arguments, const std::string& id) {
-  return if_readable<Archive>(arguments, [arguments, id](const std::shared_ptr<store::Store>& store) {
-    std::ranges::for_each(store->fold(id), complain);
-    return Archive(store, id, arguments);
+  auto [store, recordings] = find_if_readable(arguments, [id](store::Store& opened) {
+    std::ranges::for_each(opened.fold(id), complain);
+    return opened.find(id);
   });
+  Archive archive(std::move(store), id, arguments);
+  archive.choose_among(std::move(recordings));
+  return archive;
 }
 
 void Archive::reload() {
   store_->fold(id_);
-  find();
+  choose_among(store_->find(id_));
   if (recordings_.empty()) throw Error(fmt::format("The recording of job {} has been deleted.", id_));
 }
 
@@ -188,7 +133,7 @@ Timeline Archive::past(const Job& job) const {
 }
 
 Report Archive::report(JobSet set, Timelines live, size_t overview_points, Scheduler* scheduler) const {
-  add_site_reports(set);
+  add_site_reports(set, scheduler);
   Report report = build_report(set, std::move(live), recordings_, os::now());
   add_advice(report, scheduler);
   if (overview_points > 0) add_overview(recordings_, overview_points, report);

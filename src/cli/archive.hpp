@@ -8,22 +8,9 @@
 #include "analysis/report.hpp"
 #include "cli/arguments.hpp"
 #include "scheduler/scheduler.hpp"
-#include "store/recorder.hpp"
 #include "store/store.hpp"
 
 namespace jobperf::cli {
-
-// With all journals folded. Throws Error.
-std::shared_ptr<store::Store> open_store(const Arguments& arguments);
-
-// Whether --cluster and --started let it pass.
-bool is_chosen(const Arguments& arguments, const std::string& cluster, std::optional<double> start_time);
-
-// All of the database's. Unless they are needed, a failure is only a warning.
-Recordings recordings_since(const Arguments& arguments, std::optional<double> time, bool are_needed);
-
-// Null without -record. Signals must have been blocked before.
-std::unique_ptr<store::Recorder> start_recorder(const Arguments& arguments);
 
 // The recordings of one job id.
 class Archive {
@@ -51,7 +38,7 @@ class Archive {
 
  private:
   Archive(std::shared_ptr<store::Store> store, std::string id, Arguments arguments);
-  void find();
+  void choose_among(std::vector<Recording> found);
 
   std::shared_ptr<store::Store> store_;
   std::string id_;

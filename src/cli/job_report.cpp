@@ -1,6 +1,7 @@
 #include "cli/job_report.hpp"
 
 #include "cli/archive.hpp"
+#include "cli/database.hpp"
 #include "cli/site_reports.hpp"
 #include "collect/monitor.hpp"
 

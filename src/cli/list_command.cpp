@@ -7,8 +7,8 @@
 #include "analysis/listing.hpp"
 #include "analysis/recalled_report.hpp"
 #include "cli/adviser.hpp"
-#include "cli/archive.hpp"
 #include "cli/commands.hpp"
+#include "cli/database.hpp"
 #include "cli/job_report.hpp"
 #include "cli/output.hpp"
 #include "cli/site_reports.hpp"
@@ -65,7 +65,7 @@ class Lister {
       JobSet set{.id = job.id};
       set.jobs.push_back(std::move(job));
       recordings.complete(set);
-      add_site_reports(set);
+      add_site_reports(set, scheduler_);
       add(build_report(set, {}, recordings, os::now()));
     });
     // Not yet in accounting, or only recorded; else this says what is wrong with the id.

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "cli/archive.hpp"
 #include "cli/commands.hpp"
+#include "cli/database.hpp"
 #include "cli/output.hpp"
 #include "model/job_id.hpp"
 #include "model/text.hpp"

@@ -8,8 +8,8 @@
 #include <system_error>
 
 #include "cli/adviser.hpp"
-#include "cli/archive.hpp"
 #include "cli/commands.hpp"
+#include "cli/database.hpp"
 #include "cli/output.hpp"
 #include "cli/page_host.hpp"
 #include "collect/live_timeline.hpp"

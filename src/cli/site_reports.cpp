@@ -43,10 +43,13 @@ std::vector<SiteReport> site_reports_of(const std::string& user, const std::stri
 
 }  // namespace
 
-void add_site_reports(JobSet& set) {
+void add_site_reports(JobSet& set, Scheduler* scheduler) {
   for (auto& job : set.jobs) {
     const bool has_run = (job.has_started() && job.has_ended()) || !job.earlier_attempts.empty();
     if (has_run && !job.is_command()) add_site_reports(site_reports_of(job.user, job.raw_id), job);
+    // To learn whether accounting's figure may be page cache.
+    if (scheduler != nullptr && !job.accounting_counts_cache && peak_between_samples(job))
+      scheduler->add_step_details(job);
   }
 }
 

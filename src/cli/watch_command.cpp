@@ -6,6 +6,7 @@
 
 #include "cli/archive.hpp"
 #include "cli/commands.hpp"
+#include "cli/database.hpp"
 #include "cli/job_choice.hpp"
 #include "cli/output.hpp"
 #include "cli/page_host.hpp"

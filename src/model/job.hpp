@@ -53,6 +53,7 @@ struct NodeSummary {
   std::optional<NodeSources> sources;
   Figure memory_peak_upper_bytes;
   Figure oom_kills;
+  bool has_gaps = false;
 };
 
 // What the scheduler's accounting holds for one step.

@@ -27,9 +27,13 @@ std::optional<std::string> account_field(std::int64_t uid, char* passwd::* field
 
 }  // namespace
 
-std::string environment_variable(const std::string& name) {
+std::optional<std::string> variable_if_set(const std::string& name) {
   const char* value = std::getenv(name.c_str());
-  return value == nullptr ? "" : value;
+  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+}
+
+std::string environment_variable(const std::string& name) {
+  return variable_if_set(name).value_or("");
 }
 
 std::vector<std::string> environment() {

@@ -8,6 +8,7 @@
 // Facts about this process and the machine that it runs on.
 namespace jobperf::os {
 
+std::optional<std::string> variable_if_set(const std::string& name);
 // Empty if it is not set.
 std::string environment_variable(const std::string& name);
 // Every NAME=VALUE.

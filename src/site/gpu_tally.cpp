@@ -1,6 +1,7 @@
 #include "site/gpu_tally.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "model/text.hpp"
 #include "os/clock.hpp"
@@ -9,11 +10,25 @@
 namespace jobperf::site {
 namespace {
 
+bool was_used(const SiteGpu& gpu) {
+  return gpu.process_count.value_or(0) > 0;
+}
+
+// A card that was lost before a restart no longer tells its UUID.
+std::optional<SiteGpu> take(std::vector<SiteGpu>& gpus, const probe::GpuIdentity& identity) {
+  const auto found = identity.is_reachable ? std::ranges::find(gpus, identity.uuid, &SiteGpu::uuid)
+                                           : std::ranges::find(gpus, identity.index, &SiteGpu::index);
+  if (found == gpus.end()) return std::nullopt;
+  SiteGpu gpu = std::move(*found);
+  gpus.erase(found);
+  return gpu;
+}
+
 // After a restart, those that it was found to use count for more than those that it was said to have.
 std::string gpus_to_look_for(const SiteReport& report) {
   std::vector<std::string> uuids;
   for (const auto& gpu : report.gpus.items) {
-    if (gpu.process_count.value_or(0) > 0) uuids.push_back(gpu.uuid);
+    if (was_used(gpu)) uuids.push_back(gpu.uuid);
   }
   return std::ssize(uuids) >= report.job.gpu_count ? join(uuids, ",") : report.job.gpu_list;
 }
@@ -59,14 +74,12 @@ void GpuTally::read(Reading purpose, double seconds, const probe::GpuProbe::List
   latest_ = std::move(sample.gpus);
   if (latest_.empty()) return;
 
-  // One that is no longer listed was a wrong guess, and its figures were never the job's.
   auto earlier = std::exchange(gpus.items, {});
   for (auto& latest : latest_) {
     const probe::GpuReader& reader = probe_.reader_of(latest);
-    const auto known = std::ranges::find(earlier, latest.uuid, &SiteGpu::uuid);
-    const bool is_new = known == earlier.end();
-    if (is_new) state_->progress.gpu_counters.erase(latest.uuid);
-    SiteGpu& gpu = gpus.items.emplace_back(is_new ? unread_gpu(reader.identity()) : std::move(*known));
+    auto known = take(earlier, reader.identity());
+    if (!known) state_->progress.gpu_counters.erase(latest.uuid);
+    SiteGpu& gpu = gpus.items.emplace_back(known ? std::move(*known) : unread_gpu(reader.identity()));
     if (!latest.problem.empty()) gpus.absent = latest.problem;
     count(latest, reader.latest(), gpu);
     latest.values[GpuMetric::energy] = gpu.energy_joules;
@@ -75,6 +88,8 @@ void GpuTally::read(Reading purpose, double seconds, const probe::GpuProbe::List
     add_gauges(latest, health_of(reader.latest()), seconds, gpu);
     add_processes(latest, reader.latest(), seconds, gpu);
   }
+  // One that is no longer listed has vanished, if the job was seen on it, and was a wrong guess otherwise.
+  std::ranges::copy_if(earlier, std::back_inserter(gpus.items), was_used);
 }
 
 void GpuTally::count(const GpuSample& sample, const probe::GpuReading& reading, SiteGpu& gpu) {

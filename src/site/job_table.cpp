@@ -86,16 +86,14 @@ void JobTable::look() {
     job->add(sighting, exits_);
     has_changed_ = has_changed_ || (lacked_owner && job->report().job.uid);
   }
-  std::vector<LocalJob> given_gpus;
+  std::vector<SiteReport> given_gpus;
   for (auto& job : jobs_) {
     job.check_presence(finder_, exits_);
-    if (job.lacks_gpu_tally() && job.may_be_there()) given_gpus.push_back(job.report().job);
+    if (job.lacks_gpu_tally() && job.may_be_there()) given_gpus.push_back(job.report());
   }
   for (auto next = jobs_.begin(); next != jobs_.end();) {
     const auto job = next++;
-    const auto displaces = [&](const LocalJob& other) {
-      return other.id != job->report().job.id && job->is_displaced_by(other);
-    };
+    const auto displaces = [&](const SiteReport& other) { return job->is_displaced_by(other); };
     if (job->is_overdue() || std::ranges::any_of(given_gpus, displaces)) {
       end_job(job, job->close_unannounced());
     } else if (job->lacks_gpu_tally() && job->may_be_there()) {

@@ -126,7 +126,9 @@ void TrackedJob::sample() {
   constexpr double shortest_rate_seconds = 0.5;
   SiteReport& report = state_.report;
   const double now = os::system_time();
-  if (!may_be_there() || (now >= report.end_time && now - report.end_time < shortest_rate_seconds)) return;
+  // If it does not return, what is sampled meanwhile is not in as_last_seen.
+  const bool may_return = is_seen() || !state_.progress.has_certain_end;
+  if (!may_return || (now >= report.end_time && now - report.end_time < shortest_rate_seconds)) return;
   const double seconds = seconds_since_sample(now);
   host_.read(probe::Effort::routine);
   if (const Figure& cpu = report.values[Metric::cpu]; cpu && now > report.end_time) {
@@ -172,10 +174,13 @@ SiteReport TrackedJob::close_unannounced() {
   return state_.as_last_seen ? *state_.as_last_seen : close(state_.progress.last_seen_time, gone_ending);
 }
 
-bool TrackedJob::is_displaced_by(const LocalJob& job) const {
-  const auto own = split(report().job.gpu_list, ',');
-  const auto given = split(job.gpu_list, ',');
-  return !is_seen() && !report().method.empty() && std::ranges::find_first_of(own, given) != own.end();
+bool TrackedJob::is_displaced_by(const SiteReport& other) const {
+  const auto& left = state_.as_last_seen;
+  if (!left || left->method.empty() || other.start_time <= left->end_time ||
+      std::ranges::any_of(left->gpus.items, &SiteGpu::is_shared))
+    return false;
+  const auto own = split(left->job.gpu_list, ',');
+  return std::ranges::find_first_of(own, split(other.job.gpu_list, ',')) != own.end();
 }
 
 bool TrackedJob::is_overdue() const {

@@ -32,8 +32,8 @@ class TrackedJob {
   bool may_be_there() const {
     return is_seen() || (state_.progress.was_announced && !state_.progress.has_certain_end);
   }
-  // It has left, and that job has been given one of its GPUs.
-  bool is_displaced_by(const LocalJob& job) const;
+  // It has left, and that job has since been given a GPU that it had to itself.
+  bool is_displaced_by(const SiteReport& other) const;
   double last_scan_time() const { return last_scan_time_; }
 
   // A prolog's word overrides that of the job's processes.

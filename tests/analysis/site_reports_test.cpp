@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "analysis/findings.hpp"
 #include "analysis/report.hpp"
+#include "analysis/runs.hpp"
 
 namespace jobperf {
 namespace {
@@ -21,8 +23,8 @@ SiteReport stay_on(const std::string& node, double start_time, double seconds, d
   return stay;
 }
 
-Report report_from_stays(const std::vector<SiteReport>& stays) {
-  Job job{.id = "7",
+Job ended_job() {
+  return {.id = "7",
           .cluster = "lab",
           .engine = "slurm",
           .state = "COMPLETED",
@@ -31,6 +33,9 @@ Report report_from_stays(const std::vector<SiteReport>& stays) {
           .elapsed_seconds = 1000,
           .requested = {.nodes = 2, .gpus = 0},
           .nodes = {{"n1"}, {"n2"}}};
+}
+
+Report report_from_stays(const std::vector<SiteReport>& stays, Job job = ended_job()) {
   add_site_reports(stays, job);
   return build_report(job, Timeline(), 3000);
 }
@@ -46,6 +51,44 @@ TEST(SiteReports, StaysOnOneNodeAddUpAndNamesakesAreLeftOut) {
   EXPECT_EQ(*report.nodes.at(1).gpus.items.at(0).utilization_mean_percent, 30);
   EXPECT_EQ(*report.used.gpus.energy_joules, 140'000);
   EXPECT_EQ(*report.job.requested.gpus, 2);
+}
+
+TEST(SiteReports, AdviceCountsTheUpperBoundOnlyWhereSamplesAreFew) {
+  const auto advised_on = [](double sampled_seconds) {
+    SiteReport stay = stay_on("n1", 1000, 1000, 50);
+    stay.sampled_seconds = sampled_seconds;
+    stay.values[Metric::memory_peak_upper] = 4000 * mib;
+    return *busiest_node_memory(report_from_stays({stay})).bytes;
+  };
+  EXPECT_EQ(advised_on(1000), 1000 * mib);
+  EXPECT_EQ(advised_on(800), 4000 * mib);
+}
+
+TEST(SiteReports, AccountingRaisesThePeakOnlyWithoutCacheAndUpToTheKernelsMark) {
+  const auto peak_if = [](std::optional<bool> counts_cache) {
+    SiteReport stay = stay_on("n1", 1000, 1000, 50);
+    stay.values[Metric::memory_peak_upper] = 3000 * mib;
+    Job job = ended_job();
+    job.requested.nodes = 1;
+    job.steps = {{.end_time = 2000, .memory_peak_bytes = 9000 * mib, .largest_task_bytes = 9000 * mib}};
+    job.accounting_counts_cache = counts_cache;
+    return *report_from_stays({stay}, job).used.memory_peak_bytes;
+  };
+  EXPECT_EQ(peak_if(std::nullopt), 1000 * mib);
+  EXPECT_EQ(peak_if(true), 1000 * mib);
+  EXPECT_EQ(peak_if(false), 3000 * mib);
+}
+
+TEST(SiteReports, AGpuIsNotCalledIdleOnAPartOfTheRun) {
+  const auto is_called_idle = [](double counted_seconds) {
+    SiteReport idle = stay_on("n2", 1000, 1000, 0);
+    idle.gpus.items[0].counted_seconds = counted_seconds;
+    Report report = report_from_stays({stay_on("n1", 1000, 1000, 90), idle});
+    add_findings(report, {});
+    return std::ranges::count(report.findings, "idle-gpu", &Finding::id) > 0;
+  };
+  EXPECT_TRUE(is_called_idle(1000));
+  EXPECT_FALSE(is_called_idle(100));
 }
 
 TEST(SiteReports, APartNeverPassesForTheWhole) {

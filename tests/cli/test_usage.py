@@ -66,7 +66,8 @@ def test_a_failed_report_leaves_the_output_file_alone(slurm, tmp_path):
 def test_needs_only_glibc():
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", execute(["readelf", "--dynamic", JOBPERF]).stdout)
     assert "libc" in needed
-    assert [name for name in needed if name not in ("libc", "libm") and not name.startswith("ld-linux")] == []
+    glibc = ("libc", "libm", "libdl", "libpthread", "librt")
+    assert [name for name in needed if name not in glibc and not name.startswith("ld-linux")] == []
 
 
 def test_every_json_key_is_documented():

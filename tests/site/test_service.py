@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support.gpus import LOST, process
+from support.gpus import process
 from support.product import GIB, MIB, ROOT, about_cpu, about_memory, eventually, execute, row
 from support.site import ADMINISTRATORS, Site
 
@@ -172,16 +172,26 @@ def test_a_peak_between_two_samples_is_never_advised_away(site):
         site.restart("n1")
 
 
-def test_a_lost_gpu_is_not_counted_as_read(site):
-    job = site.cluster.start(f"echo ready; {UNTIL_TOLD}", "-w n1 --gres=gpu:1")
+def test_a_lost_gpu_keeps_its_past_and_is_not_counted_as_read(site):
+    job = site.cluster.start(f"echo ready; {UNTIL_TOLD}", "-w n1 --gres=gpu:2")
     await_samples(site, 2)
-    site.has_cards(fail={"*": LOST})
-    await_samples(site, 5)
+    site.has_cards(lost=1)
+    await_samples(site, 2)
+    assert site.metrics("n1", job_id=job, gpu="GPU-n1-1")["jobperf_job_gpu_energy_joules_total"] > 0
+    site.restart("n1")
+    await_samples(site, 3)
     release(site, job)
-    assert "fallen off the bus" in site.report(job)["gpu_problem"]
+    kept = site.report(job)
+    assert "lost" in kept["gpu_problem"]
+    assert [(card["uuid"], card["utilization_percent"]["mean"]) for card in kept["gpus"]] == [
+        ("GPU-n1-0", 10),
+        ("GPU-n1-1", 20),
+    ]
     report = site.cluster.report(job)
     assert report["used"]["gpu_energy_wh"] is None
-    assert "On n1, GPU-n1-0 was read for only a part of the run." in report["notes"]
+    assert "On n1, GPU-n1-1 was read for only a part of the run." in report["notes"]
+    site.has_cards()
+    site.restart("n1")
 
 
 def test_killing_the_service_loses_no_report(site):

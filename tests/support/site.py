@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from support.cluster import Cluster
-from support.gpus import HOPPER, StandInNvml, card
+from support.gpus import HOPPER, LOST, StandInNvml, card
 from support.product import JOBPERF, ROOT, eventually
 
 JOBPERFD = JOBPERF.with_name("jobperfd")
@@ -98,13 +98,15 @@ class Site:
         (folder / "config.toml").write_text(text)
         (folder / "config.toml").chmod(0o644)
 
-    def has_cards(self, *compute, **more):
+    def has_cards(self, *compute, lost=None, **more):
         """Two on each node, as in BUSY. A process is listed on the card whose index is its "card"."""
 
         def card_of(node, index):
             busy = BUSY[node][index]
             on_it = [process for process in compute if process.get("card", index) == index]
             description = HOPPER | HEALTHY | {"memory_utilization": busy // 2, "compute": on_it} | more
+            if index == lost:
+                description["fail"] = {"*": LOST}
             return card(f"GPU-{node}-{index}", busy, busy // 10, **description)
 
         self.nvml.has(**{node: {"cards": [card_of(node, 0), card_of(node, 1)]} for node in NODES})

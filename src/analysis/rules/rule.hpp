@@ -25,7 +25,7 @@ struct Case {
   }
   bool can_judge_gpus() const {
     const bool is_accounted = !report.used.measured_since && report.parts.empty();
-    return report.job.requested.gpus.value_or(0) != 0 && !report.job.shares_gpus &&
+    return report.job.requested.gpus.value_or(0) != 0 && !report.job.shares_gpus && !report.used.has_gaps &&
            (is_accounted || is_measured_long_enough());
   }
 };

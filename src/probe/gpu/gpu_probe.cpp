@@ -12,13 +12,6 @@
 namespace jobperf::probe {
 namespace {
 
-std::optional<std::string> variable_if_set(const std::string& name) {
-  for (const auto& entry : os::environment()) {
-    if (!name.empty() && entry.starts_with(name + "=")) return entry.substr(name.size() + 1);
-  }
-  return std::nullopt;
-}
-
 // Drivers speak of the first PID namespace, whose number the kernel fixes.
 bool in_first_pid_namespace(const std::string& root) {
   return os::read_link(root + "/proc/self/ns/pid").value_or("pid:[4026531836]") == "pid:[4026531836]";
@@ -62,9 +55,9 @@ std::optional<std::string> GpuProbe::visible_devices(size_t present, const char*
                                                      const ListJob& list_job) const {
   if (assigned_) return assigned_;
   // A script may have narrowed the vendor's variable, and a site may not set it.
-  auto visible = variable_if_set(variable);
+  auto visible = os::variable_if_set(variable);
   const auto count = static_cast<size_t>(scope_.count);
-  const auto indices = variable_if_set(scope_.index_variable);
+  const auto indices = os::variable_if_set(scope_.index_variable);
   if (indices && (!visible || split(*visible, ',').size() < count)) visible = indices;
   if (visible || present <= count || count == 0) return visible;
   // A sampler that joined the job from outside has none of its variables.
