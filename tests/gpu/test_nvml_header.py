@@ -16,7 +16,7 @@ def header_folder():
 
 
 def compile_check(header_folder, source_folder):
-    flags = ["-std=c++20", "-fsyntax-only", "-w", "-isystem", header_folder, "-I", source_folder]
+    flags = ["-std=c++20", "-fsyntax-only", "-w", "-isystem", header_folder, "-I", source_folder, "-I", ROOT / "src"]
     return execute(["c++", *flags, CHECK])
 
 

@@ -231,10 +231,14 @@ def cluster_truths(scene):
         ("InfiniBand", "received"): {"received": near(300 * MIB / window)},
         ("InfiniBand", "sent"): {"sent": near(700 * MIB / window)},
         ("Age of the oldest sample", "value"): {"oldest": between(-1, 8)},
-        ("Nodes that cannot deliver", "value"): {"database": 2, "reports": 0},
+        ("Nodes that cannot deliver", "value"): {"database": 2, "reports": 0, "disk": 0},
         # Each of two nodes takes a snapshot every 2 s.
-        ("Items waiting", "waiting"): {"database": between(scene.ages[0] / 2, scene.ages[1] + 2), "reports": 0},
-        ("Items waiting", "dropped"): {"database dropped": 0, "reports dropped": 0},
+        ("Items waiting", "waiting"): {
+            "database": between(scene.ages[0] / 2, scene.ages[1] + 2),
+            "reports": 0,
+            "disk": 0,
+        },
+        ("Items waiting", "dropped"): {"database dropped": 0, "reports dropped": 0, "disk dropped": 0},
     }
 
 

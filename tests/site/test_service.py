@@ -129,6 +129,7 @@ def test_errors_and_slowdowns_count_from_the_jobs_start(site):
     await_samples(site, 1)
     job = site.cluster.start(f"echo ready; {UNTIL_TOLD}", "-w n1 --gres=gpu:1")
     eventually(lambda: "jobperf_job_gpu_xid_errors_total" in site.metrics("n1", job_id=job))
+    await_samples(site, 2)  # the first reading only marks the counters
     faults = {"ecc_corrected": 12, "ecc_uncorrected": 1, "pcie_replays": 5, "xids": [13, 48, 79]}
     site.has_cards(**faults, fields={"74": 15 * 10**8, "75": 25 * 10**7}, milliwatts=None, sm_megahertz=210)
     eventually(lambda: site.metrics("n1", job_id=job)["jobperf_job_gpu_xid_errors_total"] == 2)
@@ -202,9 +203,9 @@ def test_killing_the_service_loses_no_report(site):
     await_samples(site, 7)  # by when it has saved what it has
     site.stop("n1", "KILL")
     cluster.run(f"touch go-{survivor}")
-    release(site, ends_unseen)
     never_seen = cluster.finish("load cpu=0.2", "-w n1 --gres=gpu:1")
     eventually(lambda: cluster.log(survivor).count("ready") == 2 and cluster.attempt(f"ls go-{survivor}").returncode)
+    release(site, ends_unseen)  # two seconds or more after it was last read
     assert cluster.field(never_seen, "JobState") == "COMPLETED"
     assert site.root("sinfo -h -n n1 -o %T") == "mixed"
 

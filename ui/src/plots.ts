@@ -27,9 +27,7 @@ function stepMarks(report: Report): StepMark[] {
   const steps = report.job.kind === "array" ? [] : partsOf(report).flatMap((part) => part.steps);
   return steps.flatMap(({ id, name, spans_job, start_time, end_time }) => {
     const start = secondsOf(start_time);
-    return start === null || spans_job
-      ? []
-      : [{ label: `${id} ${name}`, start, end: secondsOf(end_time) ?? Infinity }];
+    return start === null || spans_job ? [] : [{ label: `${id} ${name}`, start, end: secondsOf(end_time) ?? Infinity }];
   });
 }
 
