@@ -323,7 +323,7 @@ def test_a_missed_epilog_and_a_requeue(site):
         "load memory=$((SLURM_RESTART_COUNT ? 50 : 150)) ready sleep=$((SLURM_RESTART_COUNT ? 2 : 600))",
         "-w n1 --requeue",
     )
-    await_samples(site, 1)
+    eventually(lambda: site.metrics("n1", job_id=job).get("jobperf_job_memory_bytes", 0) >= 150 * MIB)
     site.root(f"scontrol requeue {job}; scontrol update job={job} StartTime=now || true")
     site.cluster.await_end(job)
     eventually(lambda: len(site.report_files(job)) == len(site.rows("nodes", job)) == 2)
