@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.product import GIB, assert_fails_clearly, check_reasons, row
+from support.product import GIB, assert_fails_clearly, check_reasons, rest_of, row
 from support.replayed_pbs import capture
 
 SCRIPT = "#!/bin/bash\n#SBATCH -c 8  # all of them\n#SBATCH --mem=32G -t 1-0\n##SBATCH --mem=1T\n\n./solve\n"
@@ -191,8 +191,7 @@ def test_list_shows_progress_only_on_a_terminal(slurm):
     ours, theirs = os.openpty()
     slurm.attempt("list", "--user=alice", "--since=1970-01-01", stderr=theirs)
     os.close(theirs)
-    assert b"Read 250 jobs" in os.read(ours, 4096)
-    os.close(ours)
+    assert b"Read 250 jobs" in rest_of(ours)
 
 
 def test_list_and_advise_on_pbs(pbs):

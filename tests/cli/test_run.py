@@ -17,6 +17,7 @@ from support.product import (
     assert_fails_clearly,
     execute,
     parse_report,
+    rest_of,
     row,
 )
 
@@ -116,7 +117,7 @@ def test_ctrl_c_reaches_the_command_once():
     assert os.read(terminal, 100).startswith(b"ready")
     os.write(terminal, b"\x03")
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 1
-    assert b"\x1b[1mJob Summary" in os.read(terminal, 10000)
+    assert b"\x1b[1mJob Summary" in rest_of(terminal)
 
 
 def test_commands_that_cannot_run(tmp_path):

@@ -1,5 +1,6 @@
 """The programs under test, and how close a figure must come to the truth."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -67,6 +68,16 @@ def eventually(condition, seconds=120):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.1)
     return result
+
+
+def rest_of(terminal):
+    """What is left on a terminal whose other end is closed. One read may bring only a part of it."""
+    data = b""
+    with contextlib.suppress(OSError):  # EIO stands for the end
+        while part := os.read(terminal, 4096):
+            data += part
+    os.close(terminal)
+    return data
 
 
 def row(text, label):

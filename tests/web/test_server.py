@@ -162,9 +162,11 @@ def test_the_api_and_the_metrics(recordings, tmp_path):
     nvml.has(card("GPU-aaaa", 90, 8, compute=[process("sleep=600", 7)]))
     recordings.environment |= nvml.environment
     with serve_a_command(recordings) as served:
-        [listed] = eventually(
-            lambda: [row for row in served.json("/api/processes") if row["memory_bytes"] == about_memory(120)]
-        )
+
+        def is_measured(row):  # the card is read on a thread of its own, and may come a tick later
+            return row["memory_bytes"] == about_memory(120) and row["gpu_memory_bytes"] is not None
+
+        [listed] = eventually(lambda: list(filter(is_measured, served.json("/api/processes"))))
         report = parse_report(served.request("/api/report").body)
         assert (listed["name"], str(listed["pid"]), listed["gpu_memory_bytes"]) == (
             "load",
