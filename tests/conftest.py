@@ -1,8 +1,16 @@
 import os
+import signal
 
 import pytest
 
 from support.recordings import Recordings
+
+
+def pytest_configure():
+    """Under nohup or '&', what the tests start would inherit that these are ignored. A handler is not inherited."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
