@@ -21,6 +21,9 @@ jobperf shows what a job really uses, on every node and GPU, while it runs or
 afterwards, and what to request next time. It needs no service.")
 set(CPACK_DEBIAN_JOBPERFD_PACKAGE_NAME jobperfd)
 set(CPACK_DEBIAN_JOBPERFD_PACKAGE_RECOMMENDS jobperf)
+set(CPACK_DEBIAN_JOBPERFD_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/postinst
+                                                ${CMAKE_CURRENT_LIST_DIR}/debian/prerm)
+set(CPACK_DEBIAN_JOBPERFD_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_JOBPERFD_DESCRIPTION "statistics of all of a cluster's jobs, for Prometheus
 The optional service of jobperf, with the hooks for Slurm and PBS and the files
 for Prometheus and Grafana. Installing it does not start it.")
