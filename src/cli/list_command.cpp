@@ -29,7 +29,9 @@ class ListProgress {
   }
   ListProgress(const ListProgress&) = delete;
   ListProgress& operator=(const ListProgress&) = delete;
-  ~ListProgress() { show(""); }
+  ~ListProgress() { clear(); }
+
+  void clear() const { show(""); }
 
   void count() {
     constexpr size_t jobs_between_updates = 250;
@@ -61,13 +63,30 @@ class Lister {
 
   void add_scheduled() {
     const Recordings recordings = recordings_since(*arguments_, query_.since_time, false);
-    scheduler_->list_jobs(query_, [&](Job job) {
+    const auto add_job = [&](Job job) {
       JobSet set{.id = job.id};
       set.jobs.push_back(std::move(job));
       recordings.complete(set);
       add_site_reports(set, scheduler_);
       add(build_report(set, {}, recordings, os::now()));
+    };
+    std::set<std::string> known_ids;
+    const Remembered remembered = scheduler_->list_jobs(query_, [&](Job job) {
+      if (site_keeps_reports()) known_ids.insert(short_id(job.raw_id));
+      add_job(std::move(job));
     });
+    if (query_.ids.empty() && remembered == Remembered::none) {
+      if (!site_keeps_reports())
+        throw Error(
+            "This cluster keeps no accounting; 'jobperf list -load' lists the jobs that you recorded.");
+      progress_.clear();
+      complain("This cluster keeps no accounting, so only the jobs that jobperfd has reported are listed.");
+    }
+    if (query_.ids.empty() && remembered != Remembered::all) {
+      list_from_site_reports(query_, known_ids, [&](Job job) {
+        if (is_chosen(*arguments_, job.cluster, job.start_time)) add_job(std::move(job));
+      });
+    }
     // Not yet in accounting, or only recorded; else this says what is wrong with the id.
     for (const auto& id : query_.ids) {
       if (seen_ids_.contains(id)) continue;

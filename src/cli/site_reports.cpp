@@ -2,17 +2,21 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 
 #include "analysis/site_reports.hpp"
 #include "cli/configuration.hpp"
 #include "cli/output.hpp"
 #include "model/error.hpp"
 #include "os/background_call.hpp"
+#include "os/file.hpp"
 #include "os/system.hpp"
 #include "store/site_folder.hpp"
 
 namespace jobperf::cli {
 namespace {
+
+std::atomic<bool> folder_hangs = false;
 
 std::string reports_folder() {
   try {
@@ -22,26 +26,42 @@ std::string reports_folder() {
   }
 }
 
-std::vector<SiteReport> site_reports_of(const std::string& user, const std::string& raw_id) {
+// Nothing without a folder, or once it has hung. `read` may outlive the call.
+template <typename Result>
+Result from_folder(std::function<Result(const std::string& folder)> read) {
   constexpr double patience_seconds = 10;
-  static const std::string folder = reports_folder();
-  static std::atomic<bool> folder_hangs = false;
-  if (folder.empty() || folder_hangs) return {};
+  if (!site_keeps_reports() || folder_hangs) return {};
 
-  os::BackgroundCall<store::SiteReports> call(
-      [user, raw_id] { return store::read_site_reports(folder, user, raw_id); });
+  os::BackgroundCall<Result> call(
+      [read = std::move(read), folder = reports_folder()] { return read(folder); });
   call.start();
-  auto found = call.result(patience_seconds);
-  if (!found) {
-    folder_hangs = true;
-    complain("jobperfd's reports are left out: " + folder + " takes too long to read.");
-    return {};
-  }
-  std::ranges::for_each(found->problems, complain);
-  return std::move(found->reports);
+  if (auto found = call.result(patience_seconds)) return std::move(*found);
+  folder_hangs = true;
+  complain("jobperfd's reports are left out: " + reports_folder() + " takes too long to read.");
+  return {};
+}
+
+std::vector<SiteReport> site_reports_of(const std::string& user, const std::string& raw_id) {
+  auto found = from_folder<store::SiteReports>(
+      [user, raw_id](const std::string& folder) { return store::read_site_reports(folder, user, raw_id); });
+  std::ranges::for_each(found.problems, complain);
+  return std::move(found.reports);
+}
+
+// Only administrators may list the folder.
+std::set<std::string> users_with_reports() {
+  const auto names = from_folder<std::vector<std::string>>(os::list_names);
+  std::set<std::string> users(names.begin(), names.end());
+  users.insert(os::user_name(os::user_id()));
+  return users;
 }
 
 }  // namespace
+
+bool site_keeps_reports() {
+  static const bool has_folder = !reports_folder().empty();
+  return has_folder;
+}
 
 void add_site_reports(JobSet& set, Scheduler* scheduler) {
   for (auto& job : set.jobs) {
@@ -57,6 +77,23 @@ std::optional<JobSet> job_from_site_reports(const std::string& id) {
   auto job = job_of_site_reports(site_reports_of(os::user_name(os::user_id()), id));
   if (!job) return std::nullopt;
   return JobSet{.id = job->id, .jobs = {std::move(*job)}};
+}
+
+void list_from_site_reports(const JobQuery& query, const std::set<std::string>& known_ids,
+                            const JobVisitor& visit) {
+  const double since_time = query.since_time.value_or(0);
+  for (const auto& user :
+       query.users.empty() ? users_with_reports() : std::set(query.users.begin(), query.users.end())) {
+    const auto ids =
+        from_folder<std::vector<std::string>>([user, since_time, known_ids](const std::string& folder) {
+          return store::reported_job_ids(folder, user, since_time, known_ids);
+        });
+    for (const auto& id : ids) {
+      // A report is its owner's to edit, so it cannot speak for another.
+      if (auto job = job_of_site_reports(site_reports_of(user, id)); job && job->user == user)
+        visit(std::move(*job));
+    }
+  }
 }
 
 }  // namespace jobperf::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -50,6 +51,9 @@ struct Session {
 
 using JobVisitor = std::function<void(Job)>;
 
+// The ended jobs that a scheduler can list.
+enum class Remembered : std::uint8_t { none, some, all };
+
 // Failures are thrown as Error, in a sentence for the user.
 class Scheduler {
  public:
@@ -69,7 +73,7 @@ class Scheduler {
 
   // With their usage, as they arrive. It may visit some that the query does not match, and pass over an id
   // that it does not know.
-  virtual void list_jobs(const JobQuery& query, const JobVisitor& visit) = 0;
+  virtual Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) = 0;
 
   // Asked once for each partition. Empty for another scheduler's job, and on failure.
   virtual std::optional<SiteRules> site_rules(const Job& job) = 0;

@@ -54,4 +54,17 @@ SiteReports read_site_reports(const std::string& folder, const std::string& user
   return found;
 }
 
+std::vector<std::string> reported_job_ids(const std::string& folder, const std::string& user,
+                                          double since_time, const std::set<std::string>& known) {
+  constexpr double clock_slack_seconds = 3600;  // the folder's times are a file server's
+  const std::string user_folder = folder + "/" + as_file_name(user) + "/";
+  auto ids = os::list_names(user_folder);
+  std::erase_if(ids, [&](const std::string& id) {
+    struct stat status{};
+    return known.contains(id) || lstat((user_folder + id).c_str(), &status) != 0 ||
+           static_cast<double>(status.st_mtime) < since_time - clock_slack_seconds;
+  });
+  return ids;
+}
+
 }  // namespace jobperf::store

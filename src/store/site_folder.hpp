@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,5 +24,9 @@ struct SiteReports {
 
 // Of all attempts and all namesakes. None where they are not ours to read, or not in that user's own folder.
 SiteReports read_site_reports(const std::string& folder, const std::string& user, const std::string& raw_id);
+
+// The short ids of a user's jobs, but for those in `known`, that have had a report since that time.
+std::vector<std::string> reported_job_ids(const std::string& folder, const std::string& user,
+                                          double since_time, const std::set<std::string>& known);
 
 }  // namespace jobperf::store

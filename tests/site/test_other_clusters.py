@@ -1,5 +1,6 @@
 """jobperfd on PBS, and on Slurm without cgroups, accounting or whole GPUs. With LAB_PBS, the PBS is real."""
 
+import json
 import os
 from contextlib import contextmanager
 
@@ -45,6 +46,33 @@ def test_jobs_on_shards_of_one_card_get_their_own_shares():
         assert site.root("cat /run/dcgm-jobs/0", host="n1").split() == [alices, bobs]
 
 
+def test_without_accounting_list_shows_the_reported_jobs():
+    with started(Site("bare")) as site:
+        cluster = site.cluster
+        alices = cluster.finish("srun load memory=100 cpu=1 sleep=2", "-N2 --mem=1G")
+        bobs = cluster.finish("load sleep=2", "-w n1 --gres=gpu:1", user="bob")
+        for job, node in ((alices, "n1"), (alices, "n2"), (bobs, "n1")):
+            site.report(job, node)
+
+        def listed(flags, user):
+            return {
+                row["job"]["id"]: row["used"]
+                for row in json.loads(cluster.run(f"jobperf list --json {flags}", user=user))
+            }
+
+        everyones = listed("--user all", "root")
+        assert list(everyones) == [alices, bobs]
+        assert everyones[alices]["cpu_seconds"] == pytest.approx(2, abs=0.3)
+        assert everyones[bobs]["gpu_utilization_mean_percent"] == 10
+        assert list(listed("", "bob")) == [bobs]
+        assert list(listed("--user all", "alice")) == [alices]
+        assert listed("--user bob", "alice") == listed("--partition other", "alice") == {}
+        assert "only the jobs that jobperfd has reported" in cluster.attempt("jobperf list").stderr
+
+        site.root(f"touch -d '8 days ago' {site.reports_folder}/alice/{alices}")
+        assert (list(listed("", "alice")), list(listed("--since 9d", "alice"))) == ([], [alices])
+
+
 @pytest.mark.parametrize("kind", ["pbs", "pbs-cgroup"])
 def test_pbs_jobs_on_both_nodes(kind):
     with started(Site(cluster=PbsCluster(kind)), with_hooks=False) as site:
@@ -83,3 +111,16 @@ def test_pbs_jobs_on_both_nodes(kind):
         report = cluster.report(job)
         assert (report["job"]["state"], report["used"]["gpu_utilization_mean_percent"]) == ("UNKNOWN", 20)
         assert [node["name"] for node in report["nodes"]] == ["n1", "n2"]
+        (listed,) = json.loads(cluster.run("jobperf list --json"))
+        assert (listed["job"]["id"], listed["used"]["gpu_utilization_mean_percent"]) == (job, 20)
+
+        # One that PBS remembers is listed once, and as PBS knows it.
+        site.root("qmgr -c 'set server job_history_enable = true'")
+        remembered = cluster.submit("load sleep=3")
+        eventually(lambda: site.metrics("n1", job_id=remembered))
+        cluster.await_end(remembered)
+        if not os.environ.get("LAB_PBS"):
+            site.root(f"PBS_JOBID={remembered} jobperfd epilog", host="n1")
+        site.report(remembered, "n1")
+        rows = [row["job"] for row in json.loads(cluster.run("jobperf list --json"))]
+        assert [row["state"] for row in rows if row["id"] == remembered] == ["COMPLETED"]

@@ -191,11 +191,11 @@ std::vector<Job> Pbs::recently_ended_jobs() {
   return jobs;
 }
 
-void Pbs::list_jobs(const JobQuery& query, const JobVisitor& visit) {
+Remembered Pbs::list_jobs(const JobQuery& query, const JobVisitor& visit) {
   for (const auto& id : query.ids) {
     for (auto& job : ask_server(checked_id(id))) visit(std::move(job));
   }
-  if (!query.ids.empty()) return;
+  if (!query.ids.empty()) return Remembered::some;
   Words criteria;
   if (!query.users.empty()) criteria = {"-u", join(query.users, ",")};
   // A job that waits may not have changed for long.
@@ -207,6 +207,7 @@ void Pbs::list_jobs(const JobQuery& query, const JobVisitor& visit) {
     visit(std::move(job));
   });
   if (!active.empty()) list_jobs({.ids = {active.begin(), active.end()}}, visit);
+  return Remembered::some;
 }
 
 std::optional<SiteRules> Pbs::site_rules(const Job& job) {

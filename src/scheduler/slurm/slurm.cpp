@@ -184,15 +184,14 @@ std::vector<Job> Slurm::recently_ended_jobs() {
   return jobs;
 }
 
-void Slurm::list_jobs(const JobQuery& query, const JobVisitor& visit) {
+Remembered Slurm::list_jobs(const JobQuery& query, const JobVisitor& visit) {
   for (const auto& id : query.ids) checked_id(id);
   const Answer answer = list_accounted(client_, query, visit);
-  if (answer.succeeded) return;
+  if (answer.succeeded) return Remembered::all;
   if (contains(answer.problem, "Invalid user"))
     throw Error(answer.problem + "; check the names after --user.");
   if (accounting_problem(answer) != no_accounting) throw_unreachable(answer.problem);
-  if (query.ids.empty())
-    throw Error("This cluster keeps no accounting; 'jobperf list -load' lists the jobs that you recorded.");
+  return Remembered::none;
 }
 
 std::optional<SiteRules> Slurm::site_rules(const Job& job) {

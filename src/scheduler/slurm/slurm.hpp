@@ -14,7 +14,7 @@ class Slurm final : public Scheduler {
   JobSet find(const std::string& text) override;
   std::vector<Job> active_jobs() override;
   std::vector<Job> recently_ended_jobs() override;
-  void list_jobs(const JobQuery& query, const JobVisitor& visit) override;
+  Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) override;
   std::optional<SiteRules> site_rules(const Job& job) override;
   void add_step_details(Job& job) override;
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
