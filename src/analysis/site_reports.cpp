@@ -10,6 +10,7 @@
 #include "analysis/weighted.hpp"
 #include "model/host_list.hpp"
 #include "model/job_id.hpp"
+#include "model/text.hpp"
 
 namespace jobperf {
 namespace {
@@ -133,6 +134,14 @@ void summarise(const std::map<std::string, Stays>& nodes, Job& job) {
   note_what_is_missing(nodes, job);
 }
 
+// PBS names its server only in a job's id.
+std::string cluster_of(const SiteReport& report) {
+  if (!report.job.cluster.empty()) return report.job.cluster;
+  std::string_view server = report.job.id;
+  take_until(server, '.');
+  return std::string(server.substr(0, server.find('@')));
+}
+
 }  // namespace
 
 void add_site_reports(const std::vector<SiteReport>& reports, Job& job) {
@@ -169,7 +178,7 @@ std::optional<Job> job_of_site_reports(const std::vector<SiteReport>& reports) {
   const Absent unknown{"the scheduler no longer knows the job"};
   Job job{.id = newest.job.id,
           .raw_id = short_id(newest.job.id),
-          .cluster = newest.job.cluster,
+          .cluster = cluster_of(newest),
           .engine = newest.job.engine,
           .user = newest.job.user,
           .uid = newest.job.uid,
@@ -182,13 +191,13 @@ std::optional<Job> job_of_site_reports(const std::vector<SiteReport>& reports) {
           .cores_asked = unknown,
           .cpu_seconds = unknown};
   for (const auto& report : reports) {
-    if (report.end_time >= newest.start_time && report.job.cluster == job.cluster)
+    if (report.end_time >= newest.start_time && cluster_of(report) == job.cluster)
       job.start_time = std::min(*job.start_time, report.start_time);
   }
   job.elapsed_seconds = *job.end_time - *job.start_time;
   for (const auto& report : reports) {
     const bool is_new = std::ranges::count(job.nodes, report.node, &NodeAllocation::name) == 0;
-    if (!is_new || report.end_time < job.start_time || report.job.cluster != job.cluster) continue;
+    if (!is_new || report.end_time < job.start_time || cluster_of(report) != job.cluster) continue;
     const NodeAllocation& node = job.nodes.emplace_back(allocation_of(report, job));
     job.requested.nodes.add(1);
     job.requested.cores.add(node.cores);
@@ -196,6 +205,29 @@ std::optional<Job> job_of_site_reports(const std::vector<SiteReport>& reports) {
     job.requested.gpus.add(node.gpus);
   }
   return job;
+}
+
+std::vector<ReportedAttempt> attempts_of_site_reports(std::vector<SiteReport> reports,
+                                                      const std::string& engine, const std::string& cluster) {
+  // A server goes by its short name and its full one.
+  const auto short_name = [](std::string_view name) {
+    return lower_case(name.substr(0, name.find_first_of(".:")));
+  };
+  std::erase_if(reports, [&](const SiteReport& report) {
+    const std::string reported = cluster_of(report);
+    return report.job.engine != engine ||
+           (!reported.empty() && !cluster.empty() && short_name(reported) != short_name(cluster));
+  });
+  std::ranges::sort(reports, {}, &SiteReport::end_time);
+  std::vector<ReportedAttempt> attempts;
+  while (auto job = job_of_site_reports(reports)) {
+    // The newest is among them even if it ends before it starts.
+    const auto first = std::min(
+        std::ranges::lower_bound(reports, *job->start_time, {}, &SiteReport::end_time), reports.end() - 1);
+    attempts.push_back({std::move(*job), {first, reports.end()}});
+    reports.erase(first, reports.end());
+  }
+  return attempts;
 }
 
 }  // namespace jobperf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "model/job.hpp"
@@ -16,5 +17,14 @@ Figure peak_between_samples(const Job& job);
 
 // What the reports alone say of the newest job among them, where the scheduler has forgotten it.
 std::optional<Job> job_of_site_reports(const std::vector<SiteReport>& reports);
+
+struct ReportedAttempt {
+  Job job;
+  std::vector<SiteReport> reports;
+};
+
+// The same for each attempt on that cluster, newest first.
+std::vector<ReportedAttempt> attempts_of_site_reports(std::vector<SiteReport> reports,
+                                                      const std::string& engine, const std::string& cluster);
 
 }  // namespace jobperf

@@ -63,29 +63,25 @@ class Lister {
 
   void add_scheduled() {
     const Recordings recordings = recordings_since(*arguments_, query_.since_time, false);
-    const auto add_job = [&](Job job) {
+    std::set<std::string> listed_ids;
+    const Remembered remembered = scheduler_->list_jobs(query_, [&](Job job) {
+      if (site_keeps_reports()) listed_ids.insert(short_id(job.raw_id));
       JobSet set{.id = job.id};
       set.jobs.push_back(std::move(job));
       recordings.complete(set);
       add_site_reports(set, scheduler_);
       add(build_report(set, {}, recordings, os::now()));
-    };
-    std::set<std::string> known_ids;
-    const Remembered remembered = scheduler_->list_jobs(query_, [&](Job job) {
-      if (site_keeps_reports()) known_ids.insert(short_id(job.raw_id));
-      add_job(std::move(job));
     });
-    if (query_.ids.empty() && remembered == Remembered::none) {
-      if (!site_keeps_reports())
-        throw Error(
-            "This cluster keeps no accounting; 'jobperf list -load' lists the jobs that you recorded.");
-      progress_.clear();
-      complain("This cluster keeps no accounting, so only the jobs that jobperfd has reported are listed.");
-    }
-    if (query_.ids.empty() && remembered != Remembered::all) {
-      list_from_site_reports(query_, known_ids, [&](Job job) {
-        if (is_chosen(*arguments_, job.cluster, job.start_time)) add_job(std::move(job));
-      });
+    if (query_.ids.empty() && remembered == Remembered::none) admit_no_accounting();
+    if (query_.ids.empty() && remembered != Remembered::all && site_keeps_reports()) {
+      list_from_site_reports(query_, scheduler_->census(), std::move(listed_ids),
+                             [&](ReportedAttempt attempt) {
+                               JobSet set{.id = attempt.job.id};
+                               set.jobs.push_back(std::move(attempt.job));
+                               recordings.complete(set);
+                               add_site_reports(attempt.reports, set.jobs.front());
+                               add(build_report(set, {}, recordings, os::now()));
+                             });
     }
     // Not yet in accounting, or only recorded; else this says what is wrong with the id.
     for (const auto& id : query_.ids) {
@@ -117,6 +113,14 @@ class Lister {
   Found take() { return {std::move(rows_), std::move(problems_)}; }
 
  private:
+  void admit_no_accounting() const {
+    const std::string hint = "'jobperf list -load' lists the jobs that you recorded.";
+    if (!site_keeps_reports()) throw Error("This cluster keeps no accounting; " + hint);
+    progress_.clear();
+    complain("This cluster keeps no accounting, so only the jobs that jobperfd has reported are listed; " +
+             hint);
+  }
+
   void add(Report report) {
     progress_.count();
     for (const auto& id : query_.ids) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <memory>
 
 #include "analysis/site_reports.hpp"
 #include "cli/configuration.hpp"
@@ -79,19 +80,23 @@ std::optional<JobSet> job_from_site_reports(const std::string& id) {
   return JobSet{.id = job->id, .jobs = {std::move(*job)}};
 }
 
-void list_from_site_reports(const JobQuery& query, const std::set<std::string>& known_ids,
-                            const JobVisitor& visit) {
+void list_from_site_reports(const JobQuery& query, const Census& census, std::set<std::string> listed_ids,
+                            const std::function<void(ReportedAttempt)>& visit) {
+  listed_ids.insert(census.unlisted_active_ids.begin(), census.unlisted_active_ids.end());
+  const auto known = std::make_shared<const std::set<std::string>>(std::move(listed_ids));
   const double since_time = query.since_time.value_or(0);
-  for (const auto& user :
-       query.users.empty() ? users_with_reports() : std::set(query.users.begin(), query.users.end())) {
+  const auto users =
+      query.users.empty() ? users_with_reports() : std::set(query.users.begin(), query.users.end());
+  for (const auto& user : users) {
     const auto ids =
-        from_folder<std::vector<std::string>>([user, since_time, known_ids](const std::string& folder) {
-          return store::reported_job_ids(folder, user, since_time, known_ids);
+        from_folder<std::vector<std::string>>([user, since_time, known](const std::string& folder) {
+          return store::reported_job_ids(folder, user, since_time, *known);
         });
     for (const auto& id : ids) {
-      // A report is its owner's to edit, so it cannot speak for another.
-      if (auto job = job_of_site_reports(site_reports_of(user, id)); job && job->user == user)
-        visit(std::move(*job));
+      for (auto& attempt :
+           attempts_of_site_reports(site_reports_of(user, id), census.engine, census.cluster)) {
+        if (attempt.job.user == user) visit(std::move(attempt));  // a report is its owner's to edit
+      }
     }
   }
 }

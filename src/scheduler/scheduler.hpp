@@ -54,6 +54,13 @@ using JobVisitor = std::function<void(Job)>;
 // The ended jobs that a scheduler can list.
 enum class Remembered : std::uint8_t { none, some, all };
 
+// What tells a cluster's ended jobs from the others that a site has reports of.
+struct Census {
+  std::string engine;
+  std::string cluster;
+  std::vector<std::string> unlisted_active_ids;  // raw, and of all users
+};
+
 // Failures are thrown as Error, in a sentence for the user.
 class Scheduler {
  public:
@@ -74,6 +81,8 @@ class Scheduler {
   // With their usage, as they arrive. It may visit some that the query does not match, and pass over an id
   // that it does not know.
   virtual Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) = 0;
+  // For where that does not remember all.
+  virtual Census census() = 0;
 
   // Asked once for each partition. Empty for another scheduler's job, and on failure.
   virtual std::optional<SiteRules> site_rules(const Job& job) = 0;

@@ -72,6 +72,25 @@ def test_without_accounting_list_shows_the_reported_jobs():
         site.root(f"touch -d '8 days ago' {site.reports_folder}/alice/{alices}")
         assert (list(listed("", "alice")), list(listed("--since 9d", "alice"))) == ([], [alices])
 
+        # A namesake on another cluster is left out, and so is a job for as long as it is to run again.
+        (path,) = site.report_files(bobs)
+        namesake = json.loads(path.read_text()) | {"cluster": "west", "end_time": "2099-01-01T00:00:00Z"}
+        path.with_name("w1.json").write_text(json.dumps(namesake))
+        assert listed("", "bob") == {bobs: everyones[bobs]}
+        again = cluster.start("load cpu=1 ready sleep=600", "-w n1")
+        cluster.run(f"scontrol requeuehold {again}")
+        site.report(again)
+        assert listed("", "alice") == {}
+        eventually(lambda: cluster.run(f"squeue -h -j {again} -o %T") == "PENDING")
+        cluster.run(f"scontrol release {again}")
+        eventually(lambda: cluster.run(f"squeue -h -j {again} -o %T") == "RUNNING")
+        eventually(lambda: site.metrics("n1", job_id=again))
+        cluster.run(f"scancel {again}")
+        eventually(lambda: len(site.report_files(again)) == 2 and not cluster.run("squeue -h"))
+        rows = json.loads(cluster.run("jobperf list --json"))
+        assert [row["job"]["id"] for row in rows] == [again, again]
+        assert min(rows, key=lambda row: row["job"]["start_time"])["used"]["cpu_seconds"] == pytest.approx(1, abs=0.2)
+
 
 @pytest.mark.parametrize("kind", ["pbs", "pbs-cgroup"])
 def test_pbs_jobs_on_both_nodes(kind):
@@ -111,8 +130,24 @@ def test_pbs_jobs_on_both_nodes(kind):
         report = cluster.report(job)
         assert (report["job"]["state"], report["used"]["gpu_utilization_mean_percent"]) == ("UNKNOWN", 20)
         assert [node["name"] for node in report["nodes"]] == ["n1", "n2"]
+        path = site.report_files(job)[0]
+        elsewhere = path.parent.with_name("999")
+        elsewhere.mkdir()
+        (elsewhere / path.name).write_text(json.dumps(json.loads(path.read_text()) | {"job_id": "999.other"}))
         (listed,) = json.loads(cluster.run("jobperf list --json"))
+        assert listed["job"]["cluster"] == job.partition(".")[2]
         assert (listed["job"]["id"], listed["used"]["gpu_utilization_mean_percent"]) == (job, 20)
+
+        # A recording adds what the reports lack.
+        recorded = cluster.submit("jobperf -record -w -rate 1s >/dev/null & load sleep=4", "-N recorded")
+        eventually(lambda: site.metrics("n1", job_id=recorded))
+        cluster.await_end(recorded)
+        if not os.environ.get("LAB_PBS"):
+            site.root(f"PBS_JOBID={recorded} jobperfd epilog", host="n1")
+        site.report(recorded, "n1")
+        assert [row["job"]["id"] for row in json.loads(cluster.run("jobperf list --json --name recorded"))] == [
+            recorded
+        ]
 
         # One that PBS remembers is listed once, and as PBS knows it.
         site.root("qmgr -c 'set server job_history_enable = true'")

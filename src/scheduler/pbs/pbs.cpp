@@ -12,6 +12,7 @@
 #include "os/clock.hpp"
 #include "os/network.hpp"
 #include "os/system.hpp"
+#include "scheduler/pbs/attributes.hpp"
 #include "scheduler/pbs/diagnosis.hpp"
 #include "scheduler/pbs/launch.hpp"
 #include "scheduler/pbs/own_job.hpp"
@@ -208,6 +209,13 @@ Remembered Pbs::list_jobs(const JobQuery& query, const JobVisitor& visit) {
   });
   if (!active.empty()) list_jobs({.ids = {active.begin(), active.end()}}, visit);
   return Remembered::some;
+}
+
+Census Pbs::census() {
+  const auto answer = client_.ask({"qstat", "-B", "-f"});
+  const auto servers = parse_attributes(answer.output, "Server:");
+  if (servers.empty()) throw_cannot_reach(complaint_of(answer));
+  return {.engine = "pbs", .cluster = servers.front().subject};
 }
 
 std::optional<SiteRules> Pbs::site_rules(const Job& job) {

@@ -194,6 +194,15 @@ Remembered Slurm::list_jobs(const JobQuery& query, const JobVisitor& visit) {
   return Remembered::none;
 }
 
+Census Slurm::census() {
+  const Answer active = client_.ask({"squeue", "--noheader", "--all", "--format=%A"});
+  if (!active.succeeded) throw_unreachable(active.problem);
+  Census census{.engine = "slurm",
+                .cluster = client_.cluster().empty() ? client_.config("ClusterName") : client_.cluster()};
+  for (const auto id : split(active.output, '\n')) census.unlisted_active_ids.emplace_back(id);
+  return census;
+}
+
 std::optional<SiteRules> Slurm::site_rules(const Job& job) {
   if (job.engine != "slurm") return std::nullopt;
   const auto [entry, is_new] = site_rules_.try_emplace(job.partition);

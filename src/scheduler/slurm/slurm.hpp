@@ -15,6 +15,7 @@ class Slurm final : public Scheduler {
   std::vector<Job> active_jobs() override;
   std::vector<Job> recently_ended_jobs() override;
   Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) override;
+  Census census() override;
   std::optional<SiteRules> site_rules(const Job& job) override;
   void add_step_details(Job& job) override;
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
