@@ -59,7 +59,18 @@ void add_forgotten_attempt(const Recording& recording, Job& job) {
     add_attempt(as_requeued(recording), job);
 }
 
+bool is_from_site_reports(const Job& job) {
+  return job.state == "UNKNOWN" && !job.submit_time && job.start_time && job.end_time;
+}
+
 void add_forgotten(const Job& recorded, Job& job) {
+  if (is_from_site_reports(job) && recorded.submit_time) {
+    job.name = recorded.name;
+    job.account = recorded.account;
+    job.partition = recorded.partition;
+    job.requested = recorded.requested;
+    job.nodes = recorded.nodes;
+  }
   const bool knows_shares = !recorded.nodes.empty() && recorded.nodes.front().cores;
   if (job.has_ended() && knows_shares && recorded.node_names() == job.node_names())
     job.nodes = recorded.nodes;
@@ -136,7 +147,10 @@ const Recording* Recordings::of(const Job& job) const {
     const bool starts_within = !recorded.submit_time && !recording.is_clemsons && job.start_time &&
                                recorded.start_time >= job.start_time &&
                                (!job.end_time || recorded.start_time <= job.end_time);
-    const bool is_alike = (starts_alike || starts_within) && recorded.engine == job.engine &&
+    // jobperfd may first see a job well after its start.
+    const bool overlaps = is_from_site_reports(job) && recorded.start_time <= job.end_time &&
+                          job.start_time <= recording.timeline.last_time();
+    const bool is_alike = (starts_alike || starts_within || overlaps) && recorded.engine == job.engine &&
                           (recorded.cluster == job.cluster || recording.is_clemsons);
     if (is_alike && found == nullptr) found = &recording;
   }

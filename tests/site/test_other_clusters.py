@@ -139,15 +139,13 @@ def test_pbs_jobs_on_both_nodes(kind):
         assert (listed["job"]["id"], listed["used"]["gpu_utilization_mean_percent"]) == (job, 20)
 
         # A recording adds what the reports lack.
-        recorded = cluster.submit("jobperf -record -w -rate 1s >/dev/null & load sleep=4", "-N recorded")
+        recorded = cluster.submit("timeout 5 jobperf -record -w -rate 1s")
         eventually(lambda: site.metrics("n1", job_id=recorded))
         cluster.await_end(recorded)
         if not os.environ.get("LAB_PBS"):
             site.root(f"PBS_JOBID={recorded} jobperfd epilog", host="n1")
         site.report(recorded, "n1")
-        assert [row["job"]["id"] for row in json.loads(cluster.run("jobperf list --json --name recorded"))] == [
-            recorded
-        ]
+        assert [row["job"]["id"] for row in json.loads(cluster.run("jobperf list --json --name test"))] == [recorded]
 
         # One that PBS remembers is listed once, and as PBS knows it.
         site.root("qmgr -c 'set server job_history_enable = true'")
