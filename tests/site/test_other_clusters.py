@@ -92,6 +92,16 @@ def test_without_accounting_list_shows_the_reported_jobs():
         assert min(rows, key=lambda row: row["job"]["start_time"])["used"]["cpu_seconds"] == pytest.approx(1, abs=0.2)
 
 
+def reported_on_n1(site, script):
+    job = site.cluster.submit(script)
+    eventually(lambda: site.metrics("n1", job_id=job))
+    site.cluster.await_end(job)
+    if not os.environ.get("LAB_PBS"):
+        site.root(f"PBS_JOBID={job} jobperfd epilog", host="n1")
+    site.report(job, "n1")
+    return job
+
+
 @pytest.mark.parametrize("kind", ["pbs", "pbs-cgroup"])
 def test_pbs_jobs_on_both_nodes(kind):
     with started(Site(cluster=PbsCluster(kind)), with_hooks=False) as site:
@@ -139,21 +149,11 @@ def test_pbs_jobs_on_both_nodes(kind):
         assert (listed["job"]["id"], listed["used"]["gpu_utilization_mean_percent"]) == (job, 20)
 
         # A recording adds what the reports lack.
-        recorded = cluster.submit("timeout 5 jobperf -record -w -rate 1s")
-        eventually(lambda: site.metrics("n1", job_id=recorded))
-        cluster.await_end(recorded)
-        if not os.environ.get("LAB_PBS"):
-            site.root(f"PBS_JOBID={recorded} jobperfd epilog", host="n1")
-        site.report(recorded, "n1")
+        recorded = reported_on_n1(site, "timeout 5 jobperf -record -w -rate 1s")
         assert [row["job"]["id"] for row in json.loads(cluster.run("jobperf list --json --name test"))] == [recorded]
 
         # One that PBS remembers is listed once, and as PBS knows it.
         site.root("qmgr -c 'set server job_history_enable = true'")
-        remembered = cluster.submit("load sleep=3")
-        eventually(lambda: site.metrics("n1", job_id=remembered))
-        cluster.await_end(remembered)
-        if not os.environ.get("LAB_PBS"):
-            site.root(f"PBS_JOBID={remembered} jobperfd epilog", host="n1")
-        site.report(remembered, "n1")
+        remembered = reported_on_n1(site, "load sleep=3")
         rows = [row["job"] for row in json.loads(cluster.run("jobperf list --json"))]
         assert [row["state"] for row in rows if row["id"] == remembered] == ["COMPLETED"]
