@@ -136,10 +136,7 @@ void summarise(const std::map<std::string, Stays>& nodes, Job& job) {
 
 // PBS names its server only in a job's id.
 std::string cluster_of(const SiteReport& report) {
-  if (!report.job.cluster.empty()) return report.job.cluster;
-  std::string_view server = report.job.id;
-  take_until(server, '.');
-  return std::string(server.substr(0, server.find('@')));
+  return report.job.cluster.empty() ? server_of(report.job.id) : report.job.cluster;
 }
 
 }  // namespace

@@ -63,26 +63,27 @@ class Lister {
 
   void add_scheduled() {
     const Recordings recordings = recordings_since(*arguments_, query_.since_time, false);
-    std::set<std::string> listed_ids;
-    const Remembered remembered = scheduler_->list_jobs(query_, [&](Job job) {
-      if (site_keeps_reports()) listed_ids.insert(short_id(job.raw_id));
+    const auto with_recordings = [&](Job job) {
       JobSet set{.id = job.id};
       set.jobs.push_back(std::move(job));
       recordings.complete(set);
+      return set;
+    };
+    const auto add_forgotten = [&](ReportedAttempt attempt) {
+      JobSet set = with_recordings(std::move(attempt.job));
+      add_site_reports(attempt.reports, set.jobs.front());
+      add(build_report(set, {}, recordings, os::now()));
+    };
+    std::set<std::string> listed_ids;
+    const Remembered remembered = scheduler_->list_jobs(query_, [&](Job job) {
+      if (site_keeps_reports()) listed_ids.insert(short_id(job.raw_id));
+      JobSet set = with_recordings(std::move(job));
       add_site_reports(set, scheduler_);
       add(build_report(set, {}, recordings, os::now()));
     });
     if (query_.ids.empty() && remembered == Remembered::none) admit_no_accounting();
-    if (query_.ids.empty() && remembered != Remembered::all && site_keeps_reports()) {
-      list_from_site_reports(query_, scheduler_->census(), std::move(listed_ids),
-                             [&](ReportedAttempt attempt) {
-                               JobSet set{.id = attempt.job.id};
-                               set.jobs.push_back(std::move(attempt.job));
-                               recordings.complete(set);
-                               add_site_reports(attempt.reports, set.jobs.front());
-                               add(build_report(set, {}, recordings, os::now()));
-                             });
-    }
+    if (query_.ids.empty() && remembered != Remembered::all && site_keeps_reports())
+      list_from_site_reports(query_, scheduler_->census(), std::move(listed_ids), add_forgotten);
     // Not yet in accounting, or only recorded; else this says what is wrong with the id.
     for (const auto& id : query_.ids) {
       if (seen_ids_.contains(id)) continue;

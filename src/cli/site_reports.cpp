@@ -19,12 +19,15 @@ namespace {
 
 std::atomic<bool> folder_hangs = false;
 
-std::string reports_folder() {
-  try {
-    return configuration().reports_folder;
-  } catch (const Error&) {
-    return "";  // whatever needs the rest of it says why
-  }
+const std::string& reports_folder() {
+  static const std::string folder = []() -> std::string {
+    try {
+      return configuration().reports_folder;
+    } catch (const Error&) {
+      return "";  // whatever needs the rest of it says why
+    }
+  }();
+  return folder;
 }
 
 // Nothing without a folder, or once it has hung. `read` may outlive the call.
@@ -60,8 +63,7 @@ std::set<std::string> users_with_reports() {
 }  // namespace
 
 bool site_keeps_reports() {
-  static const bool has_folder = !reports_folder().empty();
-  return has_folder;
+  return !reports_folder().empty();
 }
 
 void add_site_reports(JobSet& set, Scheduler* scheduler) {

@@ -14,6 +14,12 @@ std::string short_id(std::string_view id) {
   return std::string(id);
 }
 
+std::string server_of(std::string_view id) {
+  id = id.substr(0, id.find('@'));
+  take_until(id, '.');
+  return std::string(id);
+}
+
 std::string whole_id(std::string_view id) {
   std::string number = parent_id(id);
   std::string_view rest = id.substr(number.size());

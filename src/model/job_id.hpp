@@ -12,6 +12,9 @@ std::string parent_id(std::string_view id);
 // Without its server or step, and without the empty brackets of a whole array.
 std::string short_id(std::string_view id);
 
+// Empty unless it names one, as PBS's do.
+std::string server_of(std::string_view id);
+
 // That of the whole array or heterogeneous job, as its scheduler prints it.
 std::string whole_id(std::string_view id);
 

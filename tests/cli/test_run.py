@@ -112,7 +112,6 @@ def test_ctrl_c_reaches_the_command_once():
     script = "n=0; trap 'n=$((n+1))' INT; echo ready; until [ $n -gt 0 ]; do sleep 0.1; done; sleep 0.5; exit $n"
     pid, terminal = pty.fork()
     if pid == 0:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.execve(JOBPERF, [JOBPERF, "run", "sh", "-c", script], {"PATH": os.defpath, "TERM": "xterm"})
     assert os.read(terminal, 100).startswith(b"ready")
     os.write(terminal, b"\x03")

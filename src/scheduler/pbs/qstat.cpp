@@ -127,10 +127,7 @@ Job read_record(const Attributes& attributes, const JobId& id, Zone zone, double
 }  // namespace
 
 Job named_job(const JobId& id) {
-  return {.id = id.text(),
-          .raw_id = id.without_server(),
-          .cluster = id.server.substr(0, id.server.find('@')),
-          .engine = "pbs"};
+  return {.id = id.text(), .raw_id = id.without_server(), .cluster = server_of(id.text()), .engine = "pbs"};
 }
 
 std::vector<Job> parse_qstat(std::string_view text, Zone zone, double now) {

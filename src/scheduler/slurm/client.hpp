@@ -41,6 +41,8 @@ class Client {
   const std::string& version();
 
   const std::string& cluster() const { return options_.cluster; }
+  // That, or else the default one's name.
+  std::string cluster_name() { return cluster().empty() ? config("ClusterName") : cluster(); }
   void use_default_cluster() { options_.cluster.clear(); }
 
  private:

@@ -146,8 +146,7 @@ void Slurm::complete(Job& job, bool controller_answered) {
   if (job.has_ended() && age_seconds < step_lag_seconds && std::ranges::any_of(job.steps, lacks_usage))
     job.accounting_lags = true;
   if (age_seconds > longest_lag_seconds) job.accounting_lags = false;
-  if (job.cluster.empty()) job.cluster = client_.cluster();
-  if (job.cluster.empty()) job.cluster = client_.config("ClusterName");
+  if (job.cluster.empty()) job.cluster = client_.cluster_name();
   Figure& limit = job.requested.walltime_seconds;
   if (controller_answered && !limit && limit.reason() == partition_limit_reason)
     limit = partition_limit(job.partition);
@@ -197,8 +196,7 @@ Remembered Slurm::list_jobs(const JobQuery& query, const JobVisitor& visit) {
 Census Slurm::census() {
   const Answer active = client_.ask({"squeue", "--noheader", "--all", "--format=%A"});
   if (!active.succeeded) throw_unreachable(active.problem);
-  Census census{.engine = "slurm",
-                .cluster = client_.cluster().empty() ? client_.config("ClusterName") : client_.cluster()};
+  Census census{.engine = "slurm", .cluster = client_.cluster_name()};
   for (const auto id : split(active.output, '\n')) census.unlisted_active_ids.emplace_back(id);
   return census;
 }
@@ -207,9 +205,9 @@ std::optional<SiteRules> Slurm::site_rules(const Job& job) {
   if (job.engine != "slurm") return std::nullopt;
   const auto [entry, is_new] = site_rules_.try_emplace(job.partition);
   if (is_new) entry->second = ask_site_rules(client_, job.partition);
+  if (!entry->second) return std::nullopt;
   // A recording may be from another cluster.
-  const std::string own =
-      client_.cluster().empty() && entry->second ? client_.config("ClusterName") : client_.cluster();
+  const std::string own = client_.cluster_name();
   return own.empty() || own == job.cluster ? entry->second : std::nullopt;
 }
 
