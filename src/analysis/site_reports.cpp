@@ -11,6 +11,7 @@
 #include "model/host_list.hpp"
 #include "model/job_id.hpp"
 #include "model/text.hpp"
+#include "model/units.hpp"
 
 namespace jobperf {
 namespace {
