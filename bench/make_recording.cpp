@@ -49,7 +49,7 @@ void record(const std::vector<std::string>& arguments) {
   const std::string key = job.key();
   recorder.job_seen(job);
   for (const auto& node : job.nodes)
-    recorder.node_event(key, node.name, NodeSources{"cgroup v2", Source::measured, Source::measured});
+    recorder.node_event(key, node.name, NodeSources{"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
   for (int round = 0; round < rounds; ++round) {
     for (size_t index = 0; index < invented.size(); ++index) {
       const bool spikes = round == rounds * 2 / 3 && index == invented.size() / 2;

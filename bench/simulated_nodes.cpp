@@ -44,7 +44,7 @@ void simulate(unsigned count, int gpus) {
   std::vector<std::pair<InventedNode, wire::Encoder>> nodes;
   for (unsigned index = 0; index < count; ++index) {
     nodes.emplace_back(InventedNode(index, gpus, 1), wire::Encoder("n" + std::to_string(index + 1)));
-    const NodeSources sources{"cgroup v2", Source::measured, Source::measured};
+    const NodeSources sources{"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup};
     os::write_all(STDOUT_FILENO, nodes.back().second.encode(sources));
   }
   const double start_time = os::now();

@@ -42,7 +42,7 @@ void add_findings(Report& report, const Thresholds& limits) {
   report.is_judged =
       report.used.walltime_seconds && *report.used.walltime_seconds >= limits.min_runtime_seconds * runs;
   if (report.is_judged) {
-    report.phases = find_phases(report.course, limits.phase_ratio);
+    report.phases = find_phases(report.profile, limits.phase_ratio);
     // Causes come before their effects, which then need not guess at a remedy.
     try_rules({rules::idle_node, rules::imbalance, rules::pinned, rules::oversubscribed, rules::io_bound,
                rules::idle_tail, rules::phases, rules::serial, rules::low_cpu, rules::idle_gpu,

@@ -101,7 +101,7 @@ void discount_forgotten_cache(const Timeline& timeline, std::vector<NodeReport>&
   auto shares = shares_by_node(timeline.earlier_steps());
   for (auto& node : nodes) {
     Figure& peak = node.values[Metric::memory_peak];
-    if (!peak || !node.sources || node.sources->memory != Source::measured) continue;
+    if (!peak || !node.sources || node.sources->memory != MeasuredBy::cgroup) continue;
     const Share& share = shares[node.allocation.name];
     const Series& memory = timeline.nodes().at(node.allocation.name).series[Metric::memory];
     const double io_bytes = share.read_bytes + share.written_bytes;
@@ -126,11 +126,11 @@ void add_forgotten_steps(const Timeline& timeline, Report& report) {
     add_to(node.values[Metric::written], share.written_bytes);
 
     missing_cpu += share.cpu_seconds - node.sources->ended_steps_cpu_seconds;
-    if (node.sources->cpu != Source::measured || !lasting.contains(name)) {
+    if (node.sources->cpu != MeasuredBy::cgroup || !lasting.contains(name)) {
       forgetful.push_back(&node);
       forgetful_cpu += share.cpu_seconds;
     }
-    if (node.sources->memory != Source::measured || !lasting.contains(name)) {
+    if (node.sources->memory != MeasuredBy::cgroup || !lasting.contains(name)) {
       node.took_memory_from_accounting = share.memory_bytes > node.values[Metric::memory_peak].value_or(0);
       raise(node.values[Metric::memory_peak], share.memory_bytes);
       raise(node.values[Metric::memory_peak_upper], all[name].memory_upper_bytes);

@@ -78,7 +78,7 @@ Figure sum_of(const std::vector<NodeReport>& nodes, PerMetric<Figure> NodeReport
 bool is_rounding_error(double excess_seconds, const Timeline& timeline, const Report& report) {
   const auto missed_nothing = [](const auto& entry) {
     const NodeTimeline& node = entry.second;
-    return node.sources && node.sources->cpu == Source::measured &&
+    return node.sources && node.sources->cpu == MeasuredBy::cgroup &&
            (node.saw_the_end || node.series[Metric::cpu].rate() < 0.1);
   };
   return std::abs(excess_seconds - 1) < 0.15 && !report.used.incomplete &&
@@ -98,7 +98,7 @@ void add_measurements(const Timeline& timeline, Report& report) {
     node.cores_mean = mean_cores(node.values[Metric::cpu], seconds_covered(node, report));
   if (!timeline.first_time()) return;
 
-  report.course = timeline.course();
+  report.profile = timeline.profile();
   used.measured_since = timeline.first_time();
   used.incomplete = std::ranges::any_of(nodes, [](const NodeReport& node) {
     return node.status != NodeStatus::ok && node.status != NodeStatus::released;
@@ -112,7 +112,7 @@ void add_measurements(const Timeline& timeline, Report& report) {
   if (!is_rounding_error(accounted_cpu.value_or(0) - measured_cpu.value_or(0), timeline, report))
     used.cpu_seconds.raise_to(accounted_cpu);
   const bool accounting_wins = used.cpu_seconds.value_or(0) > (measured_cpu.value_or(0) * 1.05) + 0.1;
-  used.cpu_source = accounting_wins ? Source::accounting : least_exact(nodes, &NodeSources::cpu);
+  used.cpu_source = accounting_wins ? MeasuredBy::accounting : least_exact(nodes, &NodeSources::cpu);
 
   used.read_bytes.raise_to(total(Metric::read));
   used.written_bytes.raise_to(total(Metric::written));

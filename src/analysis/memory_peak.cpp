@@ -35,7 +35,7 @@ double accounted_peak(const Timeline& timeline, const NodePeaks& peaks, const Re
 
   const bool forgot = std::ranges::any_of(report.nodes, &NodeReport::took_memory_from_accounting);
   const double forgotten = forgot ? sweep_memory(timeline.earlier_steps(), step_peak).value_or(0) : 0;
-  if (used.memory_source == Source::processes) {
+  if (used.memory_source == MeasuredBy::processes) {
     // The scheduler counts shared pages once for each sharer, as our upper bound does.
     return std::max(forgotten, are_far_apart(peaks.upper_bytes + forgotten, all_steps) ? all_steps : 0);
   }
@@ -68,7 +68,7 @@ void estimate_memory_peak(const Timeline& timeline, const NodePeaks& peaks, Repo
   const double accounted = accounted_peak(timeline, peaks, report);
   const double best = std::max(peaks.best_bytes, accounted);
   used.memory_peak_bytes = best;
-  if (accounted > peaks.best_bytes) used.memory_source = Source::accounting;
+  if (accounted > peaks.best_bytes) used.memory_source = MeasuredBy::accounting;
   if (report.nodes.size() == 1) report.nodes.front().values[Metric::memory_peak] = best;
 
   double counted_twice = 0;

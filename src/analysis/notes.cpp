@@ -54,7 +54,7 @@ void note_memory_bounds(Report& report) {
   if (!peak_is_uncertain(used)) return;
   const auto has = [&](auto&& condition) { return std::ranges::any_of(report.nodes, condition); };
   const bool by_kernel =
-      has([](const NodeReport& node) { return node.sources && node.sources->memory == Source::measured; });
+      has([](const NodeReport& node) { return node.sources && node.sources->memory == MeasuredBy::cgroup; });
   const bool overlaps =
       has([](const NodeReport& node) { return node.values[Metric::memory_overlap].value_or(0) > 0; });
   const char* upper_origin = by_kernel ? "the kernel's high-water mark, which includes page cache"
@@ -76,7 +76,7 @@ void note_unaccounted_past(Report& report) {
   if (!attached_late(report)) return;
   const bool accounted =
       std::ranges::any_of(job.steps, [](const Step& step) { return step.start_time.has_value(); });
-  if (!accounted && (job.nodes.size() > 1 || used.cpu_source == Source::processes)) {
+  if (!accounted && (job.nodes.size() > 1 || used.cpu_source == MeasuredBy::processes)) {
     report.notes.push_back(
         fmt::format("Steps that ended before measuring began may be missing: {}.", job.cpu_seconds.reason()));
   }
@@ -84,14 +84,15 @@ void note_unaccounted_past(Report& report) {
 
 void note_accounting_caveat(Report& report) {
   const Usage& used = report.used;
-  const bool rests_on_it = (used.cpu_seconds && used.cpu_source == Source::accounting) ||
-                           (used.memory_peak_bytes && used.memory_source == Source::accounting);
+  const bool rests_on_it = (used.cpu_seconds && used.cpu_source == MeasuredBy::accounting) ||
+                           (used.memory_peak_bytes && used.memory_source == MeasuredBy::accounting);
   if (rests_on_it && !report.job.accounting_caveat.empty())
     report.notes.push_back(report.job.accounting_caveat);
 }
 
 void note_cache_in_accounting(Report& report) {
-  if (report.used.memory_source == Source::accounting && report.job.accounting_counts_cache.value_or(true) &&
+  if (report.used.memory_source == MeasuredBy::accounting &&
+      report.job.accounting_counts_cache.value_or(true) &&
       report.efficiency.memory.value_or(0) >= cache_matters_percent) {
     report.notes.emplace_back(
         "Accounted memory may include page cache, which the kernel gives back on demand: the job may need "
@@ -101,7 +102,7 @@ void note_cache_in_accounting(Report& report) {
 
 void note_steps_without_memory(Report& report) {
   constexpr double negligible_cpu_seconds = 0.5;
-  if (report.used.memory_source != Source::accounting || !report.used.memory_peak_bytes) return;
+  if (report.used.memory_source != MeasuredBy::accounting || !report.used.memory_peak_bytes) return;
   const auto count = std::ranges::count_if(report.job.steps, [](const Step& step) {
     return !step.memory_peak_bytes && step.cpu_seconds.value_or(0) >= negligible_cpu_seconds;
   });

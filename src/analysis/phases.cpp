@@ -7,15 +7,15 @@
 namespace jobperf {
 namespace {
 
-using Stretch = std::span<const Moment>;
+using Stretch = std::span<const Bucket>;
 
 Phase phase_of(Stretch stretch) {
   const auto count = static_cast<double>(stretch.size());
   Phase phase{stretch.front().start_time, stretch.back().end_time};
-  for (const auto& moment : stretch) {
-    phase.cores += moment.cores / count;
-    phase.memory_bytes = std::max(phase.memory_bytes, moment.memory_bytes);
-    if (moment.gpu_percent) phase.gpu_percent.add(*moment.gpu_percent / count);
+  for (const auto& bucket : stretch) {
+    phase.cores += bucket.cores / count;
+    phase.memory_bytes = std::max(phase.memory_bytes, bucket.memory_bytes);
+    if (bucket.gpu_percent) phase.gpu_percent.add(*bucket.gpu_percent / count);
   }
   return phase;
 }
@@ -24,9 +24,9 @@ Phase phase_of(Stretch stretch) {
 double scatter(Stretch stretch, double most_cores) {
   const Phase mean = phase_of(stretch);
   double sum = 0;
-  for (const auto& moment : stretch) {
-    const double cores = (moment.cores - mean.cores) / most_cores;
-    const double gpus = (moment.gpu_percent.value_or(0) - mean.gpu_percent.value_or(0)) / 100;
+  for (const auto& bucket : stretch) {
+    const double cores = (bucket.cores - mean.cores) / most_cores;
+    const double gpus = (bucket.gpu_percent.value_or(0) - mean.gpu_percent.value_or(0)) / 100;
     sum += (cores * cores) + (gpus * gpus);
   }
   return sum;
@@ -62,14 +62,14 @@ bool differ_clearly(const Phase& one, const Phase& other, double least_ratio) {
 
 }  // namespace
 
-std::vector<Phase> find_phases(const std::vector<Moment>& course, double least_ratio) {
-  constexpr size_t fewest_moments = 16;
+std::vector<Phase> find_phases(const std::vector<Bucket>& profile, double least_ratio) {
+  constexpr size_t fewest_buckets = 16;
   constexpr size_t most_phases = 5;  // more is a rhythm, which no splitting would help
   constexpr double most_unexplained = 0.25;
-  if (course.size() < fewest_moments) return {};
-  const double most_cores = std::max(1.0, std::ranges::max(course, {}, &Moment::cores).cores);
+  if (profile.size() < fewest_buckets) return {};
+  const double most_cores = std::max(1.0, std::ranges::max(profile, {}, &Bucket::cores).cores);
   std::vector<Stretch> pieces;
-  cut(course, std::max<size_t>(4, course.size() / 12), most_cores, pieces);
+  cut(profile, std::max<size_t>(4, profile.size() / 12), most_cores, pieces);
 
   std::vector<Stretch> stretches;
   for (Stretch piece : pieces) {
@@ -87,7 +87,7 @@ std::vector<Phase> find_phases(const std::vector<Moment>& course, double least_r
     unexplained += scatter(stretch, most_cores);
   }
   const bool is_clear = phases.size() > 1 && phases.size() <= most_phases &&
-                        unexplained <= scatter(course, most_cores) * most_unexplained;
+                        unexplained <= scatter(profile, most_cores) * most_unexplained;
   return is_clear ? phases : std::vector<Phase>();
 }
 

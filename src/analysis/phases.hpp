@@ -8,6 +8,6 @@ namespace jobperf {
 
 // Two or more long stretches whose needs differ by at least `least_ratio`; or none, for a steady or noisy
 // job.
-std::vector<Phase> find_phases(const std::vector<Moment>& course, double least_ratio);
+std::vector<Phase> find_phases(const std::vector<Bucket>& profile, double least_ratio);
 
 }  // namespace jobperf

@@ -68,8 +68,8 @@ struct Usage {
   Figure written_bytes;
   Figure oom_kills;
   GpuUsage gpus;
-  Source cpu_source = Source::accounting;
-  Source memory_source = Source::accounting;
+  MeasuredBy cpu_source = MeasuredBy::accounting;
+  MeasuredBy memory_source = MeasuredBy::accounting;
   std::optional<double> measured_since;
   bool upper_bound_is_accounted = false;
   bool has_gaps = false;    // jobperfd missed a part of the run, or of a GPU's
@@ -155,7 +155,7 @@ struct Report {
   std::vector<Report> earlier_attempts;
   Figure core_seconds_all_attempts;
   std::vector<std::string> notes;
-  std::vector<Moment> course;
+  std::vector<Bucket> profile;
   bool shows_processes = false;
   bool is_judged = false;  // it has run long enough for all rules
   std::vector<Phase> phases;
@@ -165,8 +165,8 @@ struct Report {
   std::vector<OverviewRow> overview;
 };
 
-inline Source least_exact(const std::vector<NodeReport>& nodes, Source NodeSources::* source) {
-  Source least = Source::measured;
+inline MeasuredBy least_exact(const std::vector<NodeReport>& nodes, MeasuredBy NodeSources::* source) {
+  MeasuredBy least = MeasuredBy::cgroup;
   for (const auto& node : nodes) {
     if (node.sources) least = std::max(least, *node.sources.*source);
   }
@@ -181,8 +181,8 @@ inline bool attached_late(const Report& report) {
 
 // Whether the bounds of a measured peak lie so far apart that the figure between them is only an estimate.
 inline bool peak_is_uncertain(const Usage& used) {
-  return (used.measured_since || used.memory_source != Source::accounting) && used.memory_peak_lower_bytes &&
-         used.memory_peak_upper_bytes &&
+  return (used.measured_since || used.memory_source != MeasuredBy::accounting) &&
+         used.memory_peak_lower_bytes && used.memory_peak_upper_bytes &&
          are_far_apart(*used.memory_peak_lower_bytes, *used.memory_peak_upper_bytes);
 }
 

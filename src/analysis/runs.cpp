@@ -81,19 +81,19 @@ NodeMemory busiest_node_memory(const Report& run) {
 }
 
 Figure sustained_cores(const Report& run) {
-  constexpr size_t fewest_moments = 8;
+  constexpr size_t fewest_buckets = 8;
   constexpr double most_of_the_run = 0.8;
   constexpr double start_up_seconds = 5;
-  const auto& course = run.course;
+  const auto& profile = run.profile;
   const bool is_covered =
-      course.size() >= fewest_moments && !run.used.incomplete &&
+      profile.size() >= fewest_buckets && !run.used.incomplete &&
       measured_seconds(run) + start_up_seconds >= run.used.walltime_seconds.value_or(0) * most_of_the_run;
   if (!is_covered) return Absent{"only the average is known"};
-  const size_t window = std::max<size_t>(2, course.size() / 30);
+  const size_t window = std::max<size_t>(2, profile.size() / 30);
   double highest = run.used.cores_mean.value_or(0);
   double sum = 0;
-  for (size_t index = 0; index < course.size(); ++index) {
-    sum += course[index].cores - (index >= window ? course[index - window].cores : 0);
+  for (size_t index = 0; index < profile.size(); ++index) {
+    sum += profile[index].cores - (index >= window ? profile[index - window].cores : 0);
     highest = std::max(highest, sum / static_cast<double>(window));
   }
   return highest;

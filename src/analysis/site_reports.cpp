@@ -80,7 +80,7 @@ NodeAllocation allocation_of(const SiteReport& report, const Job& job) {
 
 NodeSummary summary_of(const Stays& stays, const Job& job) {
   const auto source = [&](bool SiteReport::* is_from_cgroup) {
-    return std::ranges::all_of(stays, is_from_cgroup) ? Source::measured : Source::processes;
+    return std::ranges::all_of(stays, is_from_cgroup) ? MeasuredBy::cgroup : MeasuredBy::processes;
   };
   NodeSummary summary{.allocation = allocation_of(*stays.front(), job),
                       .gpus = gpu_summaries(stays),

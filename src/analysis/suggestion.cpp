@@ -63,7 +63,7 @@ MemoryWish memory_wish(const Report& run, const NodeMemory& used, double margin)
   const MemoryWish wish{*used.bytes * margin, used.share.value_or(0) * margin};
   // Cache fills whatever there is, and is no reason to ask for more.
   if (used.may_be_cache && wish.factor > 1 && had) return {*had, 1, true};
-  if (run.used.memory_source != Source::accounting || *used.bytes >= suspect_bytes) return wish;
+  if (run.used.memory_source != MeasuredBy::accounting || *used.bytes >= suspect_bytes) return wish;
   // Polling has seen little but the shell, and may have missed the program.
   const double careful = std::min(gib, had.value_or(gib));
   return {careful, ratio(careful, had).value_or(0), true};

@@ -29,12 +29,12 @@ GpuReport summarised_gpu(const GpuSummary& gpu, const std::string& not_kept) {
 NodeReport summarised_node(const NodeSummary& summary, const Figure& walltime_seconds) {
   const std::string not_kept =
       summary.sources ? "it is not taken from jobperfd's report" : "the jobstats summary does not keep it";
-  NodeReport node{
-      .allocation = summary.allocation,
-      .status = NodeStatus::ok,
-      .reason = not_kept,
-      .sources = summary.sources.value_or(NodeSources{"jobstats", Source::accounting, Source::accounting}),
-      .cores_mean = mean_cores(summary.cpu_seconds, walltime_seconds)};
+  NodeReport node{.allocation = summary.allocation,
+                  .status = NodeStatus::ok,
+                  .reason = not_kept,
+                  .sources = summary.sources.value_or(
+                      NodeSources{"jobstats", MeasuredBy::accounting, MeasuredBy::accounting}),
+                  .cores_mean = mean_cores(summary.cpu_seconds, walltime_seconds)};
   for (const auto& info : metric_table)
     node.values[info.metric] = node.rates[info.metric] = node.means[info.metric] = Absent{not_kept};
   node.values[Metric::cpu] = summary.cpu_seconds;
@@ -67,13 +67,13 @@ void take_memory(double peaks, Report& report) {
   for (const auto& node : report.nodes)
     used.memory_peak_lower_bytes.raise_to(node.values[Metric::memory_peak]);
   const Figure upper = whole_sum(report, Metric::memory_peak_upper);
-  if (upper && used.memory_source == Source::measured) used.memory_peak_upper_bytes = upper;
+  if (upper && used.memory_source == MeasuredBy::cgroup) used.memory_peak_upper_bytes = upper;
   used.memory_peak_upper_bytes.raise_to(peaks);
 
   if (const Figure polled = peak_between_samples(report.job);
       polled && report.job.accounting_counts_cache == false) {
     used.memory_peak_bytes = used.memory_peak_lower_bytes = polled;
-    used.memory_source = Source::accounting;
+    used.memory_source = MeasuredBy::accounting;
   }
   report.job.accounting_counts_cache = false;
 }

@@ -67,7 +67,7 @@ Job whole_job(const std::string& id, JobKind kind, const std::vector<Report>& pa
 }
 
 Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
-  Usage total{.cpu_source = Source::measured, .memory_source = Source::measured};
+  Usage total{.cpu_source = MeasuredBy::cgroup, .memory_source = MeasuredBy::cgroup};
   for (const Report* part : parts) {
     const Usage& used = part->used;
     merge_time(kind, total.walltime_seconds, used.walltime_seconds);

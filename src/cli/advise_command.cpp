@@ -67,7 +67,7 @@ int advise_command(const Arguments& arguments) {
   std::vector<Report> reports;
   for (const auto& id : arguments.more_jobs) {
     Report& report = reports.emplace_back(report_on(id, arguments, scheduler.get(), 0));
-    add_site_rules(report, scheduler.get());
+    add_partition_limits(report, scheduler.get());
     add_advice(report, scheduler.get());
   }
 

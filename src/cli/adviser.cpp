@@ -35,10 +35,10 @@ bool depends_on_site(const Report& report) {
 
 }  // namespace
 
-void add_site_rules(Report& report, Scheduler* scheduler) {
+void add_partition_limits(Report& report, Scheduler* scheduler) {
   if (scheduler == nullptr) return;
-  report.job.site = scheduler->site_rules(report.job);
-  for (auto& part : report.parts) add_site_rules(part, scheduler);
+  report.job.site = scheduler->partition_limits(report.job);
+  for (auto& part : report.parts) add_partition_limits(part, scheduler);
 }
 
 void add_advice(Report& report, Scheduler* scheduler) {
@@ -48,7 +48,7 @@ void add_advice(Report& report, Scheduler* scheduler) {
   };
   judge();
   if (scheduler == nullptr || report.job.site || !depends_on_site(report)) return;
-  add_site_rules(report, scheduler);
+  add_partition_limits(report, scheduler);
   judge();
 }
 

@@ -10,6 +10,6 @@ namespace jobperf::cli {
 void add_advice(Report& report, Scheduler* scheduler);
 
 // For the report and its parts, whatever they say.
-void add_site_rules(Report& report, Scheduler* scheduler);
+void add_partition_limits(Report& report, Scheduler* scheduler);
 
 }  // namespace jobperf::cli

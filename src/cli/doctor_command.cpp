@@ -29,7 +29,7 @@ Check check_sources(const std::string& subject, const NodeSources& sources) {
   std::string detail = "measured from " + sources.method;
   for (const auto& [reason, names] : names_by_reason)
     detail += "; no " + join(names, ", ") + " (" + reason + ")";
-  return {subject, names_by_reason.empty() ? Verdict::ok : Verdict::limited, detail};
+  return {subject, names_by_reason.empty() ? CheckResult::ok : CheckResult::limited, detail};
 }
 
 // Empty where there are none and nothing is wrong.
@@ -50,17 +50,17 @@ std::optional<Check> check_gpus(const std::vector<GpuSample>& gpus, const std::s
   for (const auto& [reason, names] : names_by_reason)
     clauses.push_back(fmt::format("no {} ({})", join({names.begin(), names.end()}, ", "), reason));
   if (!problem.empty()) clauses.push_back(problem);
-  return Check{"GPUs", problem.empty() && names_by_reason.empty() ? Verdict::ok : Verdict::limited,
+  return Check{"GPUs", problem.empty() && names_by_reason.empty() ? CheckResult::ok : CheckResult::limited,
                join(clauses, "; ")};
 }
 
 std::vector<Check> check_this_machine() {
-  if (!probe::Procfs().stat(getpid())) return {{"jobperf run", Verdict::failed, "/proc cannot be read"}};
+  if (!probe::Procfs().stat(getpid())) return {{"jobperf run", CheckResult::failed, "/proc cannot be read"}};
   probe::NodeProbe probe({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}});
   Sample sample = probe.sample(probe::Effort::thorough);
   const std::string no_io = probe.describe(sample).absent[Metric::read];
   std::vector<Check> checks{
-      {"jobperf run", no_io.empty() ? Verdict::ok : Verdict::limited,
+      {"jobperf run", no_io.empty() ? CheckResult::ok : CheckResult::limited,
        no_io.empty() ? "measures a command's CPU, memory, swap, I/O and threads" : "no I/O: " + no_io}};
   if (!sample.gpus.empty()) {  // activity takes two readings
     os::wait_readable({}, 0.25);
@@ -72,7 +72,7 @@ std::vector<Check> check_this_machine() {
 }
 
 std::vector<Check> check_node(const NodeTimeline& node) {
-  if (node.status != NodeStatus::ok) return {{"Nodes", Verdict::failed, node.reason}};
+  if (node.status != NodeStatus::ok) return {{"Nodes", CheckResult::failed, node.reason}};
   std::vector<Check> checks{check_sources("Nodes", *node.sources)};
   std::vector<GpuSample> gpus;
   gpus.reserve(node.gpus.size());
@@ -85,11 +85,11 @@ Check check_executable() {
   const std::string path = os::own_executable();
   for (const char* folder : {"/tmp/", "/var/tmp/", "/dev/shm/", "/run/"}) {
     if (path.starts_with(folder)) {
-      return {"This binary", Verdict::limited,
+      return {"This binary", CheckResult::limited,
               path + " may not be visible on the nodes; keep it in your home folder"};
     }
   }
-  return {"This binary", Verdict::ok, path + " (the nodes run it from the same path)"};
+  return {"This binary", CheckResult::ok, path + " (the nodes run it from the same path)"};
 }
 
 // The real test: starts samplers in a job, and tells what they found. Nodes that agree share a line.
@@ -99,7 +99,7 @@ std::vector<Check> check_nodes(Scheduler& scheduler, std::string id) {
     const auto jobs = enclosing ? std::vector<Job>() : scheduler.active_jobs();
     const auto running = std::ranges::find_if(jobs, &Job::is_running);
     if (!enclosing && running == jobs.end())
-      return {{"Nodes", Verdict::limited, "not tried: you have no running job"}};
+      return {{"Nodes", CheckResult::limited, "not tried: you have no running job"}};
     id = enclosing ? enclosing->id : running->id;
   }
   Monitor monitor(scheduler, id, {});
@@ -111,7 +111,7 @@ std::vector<Check> check_nodes(Scheduler& scheduler, std::string id) {
     }
   }
   if (names_by_result.empty())
-    return {{"Nodes", Verdict::limited, "not tried: job " + id + " is not being sampled"}};
+    return {{"Nodes", CheckResult::limited, "not tried: job " + id + " is not being sampled"}};
   std::vector<Check> checks;
   checks.reserve(names_by_result.size());
   for (const auto& [result, names] : names_by_result) {
@@ -124,7 +124,7 @@ std::vector<Check> check_nodes(Scheduler& scheduler, std::string id) {
 }  // namespace
 
 int doctor_command(const Arguments& arguments) {
-  const auto has_failed = [](const Check& check) { return check.verdict == Verdict::failed; };
+  const auto has_failed = [](const Check& check) { return check.verdict == CheckResult::failed; };
   Output output(arguments, STDOUT_FILENO);
   std::vector<Check> checks;
   if (const auto scheduler = detect_scheduler(arguments.scheduler)) {
@@ -136,7 +136,7 @@ int doctor_command(const Arguments& arguments) {
     }
   } else {
     checks.push_back(
-        {"Scheduler", Verdict::limited, "none: neither Slurm's nor PBS's commands are in your PATH"});
+        {"Scheduler", CheckResult::limited, "none: neither Slurm's nor PBS's commands are in your PATH"});
   }
   for (auto& check : check_this_machine()) checks.push_back(std::move(check));
   output.write(arguments.json ? view::json_checks(checks) : view::text_checks(checks, output.style()));

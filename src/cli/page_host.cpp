@@ -68,11 +68,11 @@ void PageHost::start(const std::optional<EnclosingJob>& enclosing) {
   const config::Config& config = configuration();
   way_ = way_by(config, enclosing);
   if (!arguments_->http_disables_auth) way_.secret = os::random_hex(secret_bytes);
-  site_ = std::make_shared<web::Site>(web::Access{way_.secret, way_.user, config.ondemand.proxies});
+  routes_ = std::make_shared<web::Routes>(web::Access{way_.secret, way_.user, config.ondemand.proxies});
   if (!arguments_->load) live_.emplace(arguments_->rate_seconds);
   try {
     server_.emplace(os::listen_on(config.http.listen, arguments_->http_port),
-                    [site = site_](const http::Request& request) { return site->answer(request); });
+                    [routes = routes_](const http::Request& request) { return routes->answer(request); });
   } catch (const std::system_error& error) {
     throw Error(std::string(error.what()) + (arguments_->http_port == 0
                                                  ? "; check http.listen in the configuration."
@@ -93,7 +93,7 @@ void PageHost::publish(const Report& report, const Recordings& recordings, bool 
     if (!report.job.has_ended() || view.interval_seconds == 0)
       view.interval_seconds = arguments_->rate_seconds;
   }
-  site_->publish(std::move(view));
+  routes_->publish(std::move(view));
   if (!std::exchange(has_announced_, true)) announce(report);
 }
 
@@ -124,9 +124,9 @@ void PageHost::serve_until(const os::SignalReader& signals) {
 void PageHost::linger() const {
   constexpr double longest_seconds = 3;  // an open page asks every second
   constexpr double done_seconds = 0.5;
-  if (!server_ || os::now() - site_->asked_time() > longest_seconds) return;
+  if (!server_ || os::now() - routes_->asked_time() > longest_seconds) return;
   const double deadline = os::now() + longest_seconds;
-  while (os::now() < deadline && (!site_->told_final() || os::now() - site_->asked_time() < done_seconds))
+  while (os::now() < deadline && (!routes_->told_final() || os::now() - routes_->asked_time() < done_seconds))
     os::wait_readable({}, 0.05);
 }
 

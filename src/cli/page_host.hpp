@@ -10,7 +10,7 @@
 #include "store/live_history.hpp"
 #include "web/link_files.hpp"
 #include "web/links.hpp"
-#include "web/site.hpp"
+#include "web/routes.hpp"
 
 namespace jobperf::cli {
 
@@ -40,7 +40,7 @@ class PageHost {
   const Arguments* arguments_;
   bool ends_with_job_;
   web::Way way_;
-  std::shared_ptr<web::Site> site_;
+  std::shared_ptr<web::Routes> routes_;
   std::optional<store::LiveHistory> live_;
   std::optional<http::Server> server_;
   bool has_announced_ = false;

@@ -25,7 +25,7 @@ std::vector<Step> ended_steps(const Job& job) {
 // Otherwise the scheduler's polling may have seen a peak that the node cannot vouch for.
 bool knows_its_peak(const NodeTimeline& node) {
   const auto latest = [&](Metric metric) { return node.series[metric].latest(); };
-  return node.sources && node.sources->memory == Source::measured && latest(Metric::memory_peak_upper) &&
+  return node.sources && node.sources->memory == MeasuredBy::cgroup && latest(Metric::memory_peak_upper) &&
          !are_far_apart(latest(Metric::memory_peak).value_or(0), *latest(Metric::memory_peak_upper));
 }
 

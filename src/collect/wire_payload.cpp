@@ -146,6 +146,8 @@ std::string encode_fields(const NodeSources& sources) {
   auto fields =
       fmt::format("method={} cpu={} memory={} ended-steps={}", escape(sources.method), name_of(sources.cpu),
                   name_of(sources.memory), number_text(sources.ended_steps_cpu_seconds));
+  fields += " oldest-process=" + number_text(sources.oldest_process_seconds);
+  if (sources.memory_limit_bytes) fields += " memory-limit=" + number_text(*sources.memory_limit_bytes);
   for (const auto& info : metric_table) {
     const std::string& reason = sources.absent[info.metric];
     if (!reason.empty()) fields += fmt::format(" {}={}", info.name, escape(reason));
@@ -194,7 +196,7 @@ NodeDetail decode_detail(std::string_view fields) {
 
 NodeSources decode_sources(std::string_view fields) {
   const auto source = [](std::string_view name) {
-    return name == name_of(Source::measured) ? Source::measured : Source::processes;
+    return name == name_of(MeasuredBy::cgroup) ? MeasuredBy::cgroup : MeasuredBy::processes;
   };
   NodeSources sources;
   for (auto value : split(fields, ' ')) {
@@ -203,6 +205,8 @@ NodeSources decode_sources(std::string_view fields) {
     if (key == "cpu") sources.cpu = source(value);
     if (key == "memory") sources.memory = source(value);
     if (key == "ended-steps") sources.ended_steps_cpu_seconds = parse_number(value).value_or(0);
+    if (key == "oldest-process") sources.oldest_process_seconds = parse_number(value).value_or(0);
+    if (key == "memory-limit") sources.memory_limit_bytes = parse_number(value);
     if (const auto metric = find_metric(metric_table, key)) sources.absent[*metric] = unescape(value);
   }
   return sources;

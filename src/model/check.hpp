@@ -5,12 +5,12 @@
 
 namespace jobperf {
 
-enum class Verdict : std::uint8_t { ok, limited, failed };
+enum class CheckResult : std::uint8_t { ok, limited, failed };
 
 // One line of `jobperf doctor`.
 struct Check {
   std::string subject;
-  Verdict verdict = Verdict::ok;
+  CheckResult verdict = CheckResult::ok;
   std::string detail;
 
   auto operator<=>(const Check&) const = default;

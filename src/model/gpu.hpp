@@ -11,47 +11,30 @@
 
 namespace jobperf {
 
-// In the order of gpu_metric_table. The first three are the job's share, and the rest the whole card's.
-enum class GpuMetric : std::uint8_t {
-  utilization,
-  memory,
-  energy,
-  card_utilization,
-  card_memory,
-  card_energy,
-  memory_total,
-  power,
-  temperature,
-  sm_clock,
-  memory_clock,
-  sm_activity,
-  sm_occupancy,
-  tensor_activity,
-  dram_activity,
-};
+// The first three are the job's share, and the rest the whole card's. A new row goes last.
+#define JOBPERF_GPU_METRICS(ROW)                                                               \
+  ROW(utilization, "utilization_percent", gauge, "Time in which the job had a kernel running") \
+  ROW(memory, "memory_bytes", gauge, "Memory that the job holds")                              \
+  ROW(energy, "energy_joules", counter, "The job's energy since measuring began")              \
+  ROW(card_utilization, "card_utilization_percent", gauge, "Time in which any kernel ran")     \
+  ROW(card_memory, "card_memory_bytes", gauge, "Memory in use by anyone")                      \
+  ROW(card_energy, "card_energy_joules", counter, "The card's energy since measuring began")   \
+  ROW(memory_total, "memory_total_bytes", gauge, "Memory of the card or MIG instance")         \
+  ROW(power, "power_watts", gauge, "Power drawn")                                              \
+  ROW(temperature, "temperature_celsius", gauge, "Temperature of the chip")                    \
+  ROW(sm_clock, "sm_clock_hertz", gauge, "Clock of the compute units")                         \
+  ROW(memory_clock, "memory_clock_hertz", gauge, "Clock of the memory")                        \
+  ROW(sm_activity, "sm_activity_percent", gauge, "Multiprocessors that were busy")             \
+  ROW(sm_occupancy, "sm_occupancy_percent", gauge, "Warps that were resident")                 \
+  ROW(tensor_activity, "tensor_activity_percent", gauge, "Time in which tensor cores worked")  \
+  ROW(dram_activity, "dram_activity_percent", gauge, "Memory bandwidth in use")
 
-inline constexpr auto gpu_metric_table = std::to_array<MetricInfo<GpuMetric>>({
-    {GpuMetric::utilization, "utilization_percent", MetricKind::gauge,
-     "Time in which the job had a kernel running"},
-    {GpuMetric::memory, "memory_bytes", MetricKind::gauge, "Memory that the job holds"},
-    {GpuMetric::energy, "energy_joules", MetricKind::counter, "The job's energy since measuring began"},
-    {GpuMetric::card_utilization, "card_utilization_percent", MetricKind::gauge,
-     "Time in which any kernel ran"},
-    {GpuMetric::card_memory, "card_memory_bytes", MetricKind::gauge, "Memory in use by anyone"},
-    {GpuMetric::card_energy, "card_energy_joules", MetricKind::counter,
-     "The card's energy since measuring began"},
-    {GpuMetric::memory_total, "memory_total_bytes", MetricKind::gauge, "Memory of the card or MIG instance"},
-    {GpuMetric::power, "power_watts", MetricKind::gauge, "Power drawn"},
-    {GpuMetric::temperature, "temperature_celsius", MetricKind::gauge, "Temperature of the chip"},
-    {GpuMetric::sm_clock, "sm_clock_hertz", MetricKind::gauge, "Clock of the compute units"},
-    {GpuMetric::memory_clock, "memory_clock_hertz", MetricKind::gauge, "Clock of the memory"},
-    {GpuMetric::sm_activity, "sm_activity_percent", MetricKind::gauge, "Multiprocessors that were busy"},
-    {GpuMetric::sm_occupancy, "sm_occupancy_percent", MetricKind::gauge, "Warps that were resident"},
-    {GpuMetric::tensor_activity, "tensor_activity_percent", MetricKind::gauge,
-     "Time in which tensor cores worked"},
-    {GpuMetric::dram_activity, "dram_activity_percent", MetricKind::gauge, "Memory bandwidth in use"},
-});
-static_assert(is_in_order(gpu_metric_table));
+enum class GpuMetric : std::uint8_t { JOBPERF_GPU_METRICS(JOBPERF_METRIC_ID) };
+
+inline constexpr auto gpu_metric_table = [] {
+  using Id = GpuMetric;
+  return std::array{JOBPERF_GPU_METRICS(JOBPERF_METRIC_INFO)};
+}();
 
 template <class Value>
 using PerGpuMetric = MetricArray<GpuMetric, gpu_metric_table.size(), Value>;

@@ -28,6 +28,13 @@ struct NodeAllocation {
   int gpus = 0;
 };
 
+// What a job held before it gained or lost nodes.
+struct EarlierSize {
+  double until_time = 0;
+  Resources held;
+  std::vector<NodeAllocation> nodes;
+};
+
 struct GpuSummary {
   std::string label;
   Figure utilization_mean_percent;
@@ -78,7 +85,7 @@ struct Step {
 };
 
 // What a job's partition or queue gives unasked, and at most.
-struct SiteRules {
+struct PartitionLimits {
   Figure default_core_memory_bytes;
   Figure default_node_memory_bytes;
   Figure default_gpu_memory_bytes;
@@ -126,10 +133,13 @@ struct Job {
   bool memory_is_per_gpu = false;
   Figure tasks;  // or ranks, that it asked for
   bool is_exclusive = false;
-  std::string layout;             // how it asked for its nodes or GPUs, in the scheduler's words
-  std::optional<SiteRules> site;  // asked only where advice depends on it, and never stored
-  bool shares_gpus = false;       // it holds shards or a part of MPS, not whole GPUs
+  std::string layout;                   // how it asked for its nodes or GPUs, in the scheduler's words
+  std::optional<PartitionLimits> site;  // asked only where advice depends on it, and never stored
+  bool shares_gpus = false;             // it holds shards or a part of MPS, not whole GPUs
+  Figure gpu_shards;                    // how many, where the scheduler says
+  Figure gpu_mps;                       // the same for its MPS units
   std::vector<NodeAllocation> nodes;
+  std::vector<EarlierSize> earlier_sizes;  // oldest first; `requested` and `nodes` are its last size
   std::vector<NodeSummary> node_summaries;
 
   std::vector<Step> steps;
@@ -138,6 +148,7 @@ struct Job {
   Figure accounted_seconds;       // the run time that a running job's figures cover, where they lag behind
   std::string accounting_caveat;  // a note, for a report that rests on those figures
   std::optional<bool> accounting_counts_cache;  // asked only where it matters
+  bool memory_limit_is_enforced = false;        // by the kernel; asked together with the above
   std::vector<std::string> notes;               // what a reader must know to trust the figures
   std::vector<Job> earlier_attempts;
 

@@ -8,28 +8,6 @@
 
 namespace jobperf {
 
-// In the order of metric_table.
-enum class Metric : std::uint8_t {
-  cpu,
-  memory,
-  memory_peak,
-  memory_peak_upper,
-  memory_overlap,
-  cache,
-  swap,
-  oom_kills,
-  read,
-  written,
-  threads,
-  processes,
-  cpu_pressure,
-  memory_pressure,
-  io_pressure,
-  runnable_threads,
-  crowded_threads,
-  io_waiting_threads,
-};
-
 enum class MetricKind : std::uint8_t {
   counter,     // a running total; rates come from two readings
   gauge,       // the state at one moment
@@ -44,30 +22,37 @@ struct MetricInfo {
   std::string_view help;
 };
 
-inline constexpr auto metric_table = std::to_array<MetricInfo<Metric>>({
-    {Metric::cpu, "cpu_seconds", MetricKind::counter, "CPU time, user and system"},
-    {Metric::memory, "memory_bytes", MetricKind::gauge, "Anonymous and shared memory"},
-    {Metric::memory_peak, "memory_peak_bytes", MetricKind::high_water, "Best estimate of the memory peak"},
-    {Metric::memory_peak_upper, "memory_peak_upper_bytes", MetricKind::high_water,
-     "Upper bound of the memory peak"},
-    {Metric::memory_overlap, "memory_overlap_bytes", MetricKind::high_water,
-     "The most that may have been counted twice"},
-    {Metric::cache, "cache_bytes", MetricKind::gauge, "Page cache, which the kernel can reclaim"},
-    {Metric::swap, "swap_bytes", MetricKind::gauge, "Memory moved to swap"},
-    {Metric::oom_kills, "oom_kills", MetricKind::counter, "Processes killed for lack of memory"},
-    {Metric::read, "read_bytes", MetricKind::counter, "Bytes read from files and pipes"},
-    {Metric::written, "written_bytes", MetricKind::counter, "Bytes written to files and pipes"},
-    {Metric::threads, "threads", MetricKind::gauge, "Threads"},
-    {Metric::processes, "processes", MetricKind::gauge, "Processes"},
-    {Metric::cpu_pressure, "cpu_pressure_seconds", MetricKind::counter, "Time spent waiting for a CPU"},
-    {Metric::memory_pressure, "memory_pressure_seconds", MetricKind::counter,
-     "Time spent waiting for memory"},
-    {Metric::io_pressure, "io_pressure_seconds", MetricKind::counter, "Time spent waiting for I/O"},
-    {Metric::runnable_threads, "runnable_threads", MetricKind::gauge, "Threads that have or want a CPU"},
-    {Metric::crowded_threads, "crowded_threads", MetricKind::gauge,
-     "Runnable threads beyond the CPUs that they are bound to"},
-    {Metric::io_waiting_threads, "io_waiting_threads", MetricKind::gauge, "Threads that wait for I/O"},
-});
+// A table's rows make both its enum and its array, so that the two cannot disagree.
+#define JOBPERF_METRIC_ID(id, name, kind, help) id,
+#define JOBPERF_METRIC_INFO(id, name, kind, help) MetricInfo<Id>{Id::id, name, MetricKind::kind, help},
+
+// What is measured of a job on each node. A new row goes last.
+#define JOBPERF_NODE_METRICS(ROW)                                                                           \
+  ROW(cpu, "cpu_seconds", counter, "CPU time, user and system")                                             \
+  ROW(memory, "memory_bytes", gauge, "Anonymous and shared memory")                                         \
+  ROW(memory_peak, "memory_peak_bytes", high_water, "Best estimate of the memory peak")                     \
+  ROW(memory_peak_upper, "memory_peak_upper_bytes", high_water, "Upper bound of the memory peak")           \
+  ROW(memory_overlap, "memory_overlap_bytes", high_water, "The most that may have been counted twice")      \
+  ROW(cache, "cache_bytes", gauge, "Page cache, which the kernel can reclaim")                              \
+  ROW(swap, "swap_bytes", gauge, "Memory moved to swap")                                                    \
+  ROW(oom_kills, "oom_kills", counter, "Processes killed for lack of memory")                               \
+  ROW(read, "read_bytes", counter, "Bytes read from files and pipes")                                       \
+  ROW(written, "written_bytes", counter, "Bytes written to files and pipes")                                \
+  ROW(threads, "threads", gauge, "Threads")                                                                 \
+  ROW(processes, "processes", gauge, "Processes")                                                           \
+  ROW(cpu_pressure, "cpu_pressure_seconds", counter, "Time spent waiting for a CPU")                        \
+  ROW(memory_pressure, "memory_pressure_seconds", counter, "Time spent waiting for memory")                 \
+  ROW(io_pressure, "io_pressure_seconds", counter, "Time spent waiting for I/O")                            \
+  ROW(runnable_threads, "runnable_threads", gauge, "Threads that have or want a CPU")                       \
+  ROW(crowded_threads, "crowded_threads", gauge, "Runnable threads beyond the CPUs that they are bound to") \
+  ROW(io_waiting_threads, "io_waiting_threads", gauge, "Threads that wait for I/O")
+
+enum class Metric : std::uint8_t { JOBPERF_NODE_METRICS(JOBPERF_METRIC_ID) };
+
+inline constexpr auto metric_table = [] {
+  using Id = Metric;
+  return std::array{JOBPERF_NODE_METRICS(JOBPERF_METRIC_INFO)};
+}();
 
 template <class Table>
 constexpr bool is_in_order(const Table& table) {
@@ -76,7 +61,6 @@ constexpr bool is_in_order(const Table& table) {
   }
   return true;
 }
-static_assert(is_in_order(metric_table));
 
 template <class Id, std::size_t Size>
 constexpr std::optional<Id> find_metric(const std::array<MetricInfo<Id>, Size>& table,

@@ -47,20 +47,22 @@ inline constexpr const char* read_once = "it has not been read twice yet";
 inline constexpr double bookkeeping_per_cached_byte = 1.06;
 
 // From the most exact to the least.
-enum class Source : std::uint8_t { measured, processes, accounting };
+enum class MeasuredBy : std::uint8_t { cgroup, processes, accounting };
 
-constexpr std::string_view name_of(Source source) {
-  if (source == Source::measured) return "measured";
-  return source == Source::processes ? "processes" : "accounting";
+constexpr std::string_view name_of(MeasuredBy source) {
+  if (source == MeasuredBy::cgroup) return "measured";
+  return source == MeasuredBy::processes ? "processes" : "accounting";
 }
 
 // What a sampler says once: how it measures, and what it cannot.
 struct NodeSources {
   std::string method;  // "cgroup v2", say
-  Source cpu = Source::processes;
-  Source memory = Source::processes;
+  MeasuredBy cpu = MeasuredBy::processes;
+  MeasuredBy memory = MeasuredBy::processes;
   double ended_steps_cpu_seconds = 0;  // the part of the CPU counter from steps that had already ended
   PerMetric<std::string> absent;
+  double oldest_process_seconds = 0;  // the age of the job's oldest process; its totals reach back that far
+  std::optional<double> memory_limit_bytes;  // that the kernel enforces
 };
 
 }  // namespace jobperf

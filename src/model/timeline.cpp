@@ -114,7 +114,7 @@ void Timeline::add(const std::string& node, const Sample& sample) {
   }
   add_gpus(sample, timeline);
   if (cpu_before.latest && !cpu_before.restarted)
-    state_.course.add(stretch_since(cpu_before, io_bytes_before, timeline));
+    state_.profile.add(stretch_since(cpu_before, io_bytes_before, timeline));
   if (sample.processes && !sample.last) {
     timeline.processes = *sample.processes;
     timeline.processes_time = sample.time;
@@ -132,9 +132,9 @@ double Timeline::memory_sum_peak() const {
   return std::max(state_.memory_sum_peak, memory_sum());
 }
 
-std::vector<Moment> Timeline::course() const {
+std::vector<Bucket> Timeline::profile() const {
   const auto was_sampled = [](const auto& node) { return node.second.first_time.has_value(); };
-  return state_.course.moments(static_cast<size_t>(std::ranges::count_if(state_.nodes, was_sampled)));
+  return state_.profile.buckets(static_cast<size_t>(std::ranges::count_if(state_.nodes, was_sampled)));
 }
 
 double Timeline::last_time() const {

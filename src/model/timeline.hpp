@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "model/course.hpp"
 #include "model/job.hpp"
+#include "model/profile.hpp"
 #include "model/sample.hpp"
 
 namespace jobperf {
@@ -92,7 +92,7 @@ class Timeline {
   std::optional<double> first_time() const { return state_.first_time; }
   // The highest sum of the nodes' memory that was seen at one time.
   double memory_sum_peak() const;
-  std::vector<Moment> course() const;
+  std::vector<Bucket> profile() const;
   // Of the latest sample; 0 without any.
   double last_time() const;
   // A sample that has just been added, as it counted: its counters go on from those of earlier samplers, and
@@ -106,7 +106,7 @@ class Timeline {
     std::optional<double> first_time;
     double round_start = 0;
     double memory_sum_peak = 0;
-    Course course;
+    Profile profile;
   };
   State& state() { return state_; }
 

@@ -52,13 +52,13 @@ std::string why_absent(Metric metric, int cgroup_version, bool has_memory_cgroup
 
 }  // namespace
 
-NodeProbe::NodeProbe(const JobScope& scope, const std::string& root, Vantage vantage)
+NodeProbe::NodeProbe(const JobScope& scope, const std::string& root, Placement placement)
     : scope_(scope),
-      vantage_(vantage),
+      placement_(placement),
       procfs_(root),
-      place_(locate_job_cgroup(
-          vantage.member_pid == 0 ? procfs_.own_file("cgroup") : procfs_.file(vantage.member_pid, "cgroup"),
-          procfs_.own_file("mountinfo"), scope, root)),
+      place_(locate_job_cgroup(placement.member_pid == 0 ? procfs_.own_file("cgroup")
+                                                         : procfs_.file(placement.member_pid, "cgroup"),
+                               procfs_.own_file("mountinfo"), scope, root)),
       job_(open_cgroup(place_)),
       own_step_(scope.sampler_has_own_step ? open_cgroup(place_.child(place_.own_step)) : nullptr),
       cgroup_has_cpu_(job_ && job_->cpu_seconds()),
@@ -113,7 +113,7 @@ void NodeProbe::scan_processes(Sample& sample) {
   const double cost = os::thread_cpu_seconds() - cpu_before;
   const bool only_source = !cgroup_has_cpu_ || !cgroup_has_memory_;
   next_scan_time_ = sample.time + scan_pause(cost, scan_.workers.size(), only_source);
-  if (!vantage_.paces_scans) next_scan_time_ = only_source ? 0 : std::numeric_limits<double>::infinity();
+  if (!placement_.paces_scans) next_scan_time_ = only_source ? 0 : std::numeric_limits<double>::infinity();
   if (only_source) next_glance_time_ = sample.time + glance_pause(cost);
 }
 
@@ -155,9 +155,14 @@ double NodeProbe::ended_steps_cpu_seconds() const {
 
 NodeSources NodeProbe::describe(const Sample& first) const {
   NodeSources sources{.method = "processes",
-                      .cpu = cgroup_has_cpu_ ? Source::measured : Source::processes,
-                      .memory = cgroup_has_memory_ ? Source::measured : Source::processes,
-                      .ended_steps_cpu_seconds = ended_steps_cpu_seconds()};
+                      .cpu = cgroup_has_cpu_ ? MeasuredBy::cgroup : MeasuredBy::processes,
+                      .memory = cgroup_has_memory_ ? MeasuredBy::cgroup : MeasuredBy::processes,
+                      .ended_steps_cpu_seconds = ended_steps_cpu_seconds(),
+                      .memory_limit_bytes = memory_limit_bytes()};
+  for (const auto& process : scan_.worker_stats) {
+    sources.oldest_process_seconds =
+        std::max(sources.oldest_process_seconds, os::system_time() - start_time_of(process));
+  }
   if (cgroup_has_cpu_ || cgroup_has_memory_) {
     sources.method = "cgroup v" + std::to_string(place_.version);
     if (cgroup_has_cpu_ != cgroup_has_memory_) sources.method += " and processes";

@@ -27,7 +27,7 @@ enum class Effort : std::uint8_t {
 };
 
 // From where a probe looks at its job. By default it is inside, and the only one of its process.
-struct Vantage {
+struct Placement {
   int member_pid = 0;       // a process of the job, for a probe that is outside it
   bool paces_scans = true;  // otherwise a routine sample scans only where it cannot do without
 };
@@ -37,7 +37,7 @@ struct Vantage {
 class NodeProbe {
  public:
   // `root` goes before /proc and /sys.
-  explicit NodeProbe(const JobScope& scope, const std::string& root = "", Vantage vantage = {});
+  explicit NodeProbe(const JobScope& scope, const std::string& root = "", Placement placement = {});
 
   // From here on, a sample that scans the processes names the busiest.
   void list_processes_too() { table_.emplace(); }
@@ -68,7 +68,7 @@ class NodeProbe {
   double ended_steps_cpu_seconds() const;
 
   JobScope scope_;
-  Vantage vantage_;
+  Placement placement_;
   Procfs procfs_;
   CgroupPlace place_;
   std::unique_ptr<Cgroup> job_;

@@ -85,7 +85,7 @@ class Scheduler {
   virtual Census census() = 0;
 
   // Asked once for each partition. Empty for another scheduler's job, and on failure.
-  virtual std::optional<SiteRules> site_rules(const Job& job) = 0;
+  virtual std::optional<PartitionLimits> partition_limits(const Job& job) = 0;
 
   // Adds what takes more questions: the usage of steps that still run, and whether steps' memory counts
   // cache.

@@ -6,8 +6,8 @@
 
 #include "model/text.hpp"
 #include "store/job_rows.hpp"
+#include "store/segment_writer.hpp"
 #include "store/stored_recording.hpp"
-#include "store/take_writer.hpp"
 
 namespace jobperf::store {
 namespace {
@@ -80,7 +80,7 @@ double mean_interval(const Connection& connection, const std::string& job_id) {
 // It reads a node and each of its GPUs at slightly different times.
 class SampleJoiner {
  public:
-  explicit SampleJoiner(TakeWriter& writer) : writer_(&writer) {}
+  explicit SampleJoiner(SegmentWriter& writer) : writer_(&writer) {}
 
   void add_node(const std::string& host, double time, const Statement& row) {
     Sample& sample =
@@ -132,16 +132,17 @@ class SampleJoiner {
   }
 
   static NodeSources sources() {
-    NodeSources sources{.method = "Clemson's jobperf", .cpu = Source::measured, .memory = Source::measured};
+    NodeSources sources{
+        .method = "Clemson's jobperf", .cpu = MeasuredBy::cgroup, .memory = MeasuredBy::cgroup};
     for (const auto& info : metric_table) sources.absent[info.metric] = not_kept;
     return sources;
   }
 
-  TakeWriter* writer_;
+  SegmentWriter* writer_;
   std::map<std::string, Sample> open_;
 };
 
-void copy_samples(const Connection& connection, const std::string& job_id, TakeWriter& writer) {
+void copy_samples(const Connection& connection, const std::string& job_id, SegmentWriter& writer) {
   Statement row = connection.query(
       "SELECT * FROM (SELECT hostname, sample_time, '' AS gpu, '', cpu_time_ns, memory_used_bytes, "
       "max_memory_used_bytes "
@@ -185,7 +186,7 @@ std::optional<Recording> load_clemsons(const Connection& connection, const std::
   database->write([&](Connection& own) {
     own.transaction([&] {
       const std::int64_t row = put_job(own, *job);
-      TakeWriter writer(own, add_take(own, row, "", 0, mean_interval(connection, job->id)));
+      SegmentWriter writer(own, add_segment(own, row, "", 0, mean_interval(connection, job->id)));
       copy_samples(connection, job->id, writer);
       recording = load_recording(database, row);
     });

@@ -20,6 +20,12 @@ void each_field(NodeAllocation& value, auto&& field) {
   field("gpus", value.gpus);
 }
 
+void each_field(EarlierSize& value, auto&& field) {
+  field("until_time", value.until_time);
+  field("held", value.held);
+  field("nodes", value.nodes);
+}
+
 void each_field(GpuSummary& value, auto&& field) {
   field("label", value.label);
   field("utilization_mean_percent", value.utilization_mean_percent);
@@ -84,7 +90,10 @@ void each_field(Job& value, auto&& field) {
   field("is_exclusive", value.is_exclusive);
   field("layout", value.layout);
   field("shares_gpus", value.shares_gpus);
+  field("gpu_shards", value.gpu_shards);
+  field("gpu_mps", value.gpu_mps);
   field("nodes", value.nodes);
+  field("earlier_sizes", value.earlier_sizes);
   field("node_summaries", value.node_summaries);
   field("steps", value.steps);
   field("cpu_seconds", value.cpu_seconds);
@@ -92,6 +101,7 @@ void each_field(Job& value, auto&& field) {
   field("accounted_seconds", value.accounted_seconds);
   field("accounting_caveat", value.accounting_caveat);
   field("accounting_counts_cache", value.accounting_counts_cache);
+  field("memory_limit_is_enforced", value.memory_limit_is_enforced);
   field("notes", value.notes);
   field("earlier_attempts", value.earlier_attempts);
 }
@@ -102,6 +112,8 @@ void each_field(NodeSources& value, auto&& field) {
   field("memory", value.memory);
   field("ended_steps_cpu_seconds", value.ended_steps_cpu_seconds);
   field("absent", value.absent);
+  field("oldest_process_seconds", value.oldest_process_seconds);
+  field("memory_limit_bytes", value.memory_limit_bytes);
 }
 
 void each_field(StatusChange& value, auto&& field) {
@@ -181,7 +193,7 @@ void each_field(NodeTimeline& value, auto&& field) {
   field("processes_time", value.processes_time);
 }
 
-void each_field(Course::Part& value, auto&& field) {
+void each_field(Profile::Part& value, auto&& field) {
   field("node_seconds", value.node_seconds);
   field("cpu_seconds", value.cpu_seconds);
   field("io_bytes", value.io_bytes);
@@ -191,7 +203,7 @@ void each_field(Course::Part& value, auto&& field) {
   field("gpu_percent_seconds", value.gpu_percent_seconds);
 }
 
-void each_field(Course& value, auto&& field) {
+void each_field(Profile& value, auto&& field) {
   field("start_time", value.state.start_time);
   field("part_seconds", value.state.part_seconds);
   field("parts", value.state.parts);
@@ -204,7 +216,7 @@ void each_field(Timeline& value, auto&& field) {
   field("first_time", state.first_time);
   field("round_start", state.round_start);
   field("memory_sum_peak", state.memory_sum_peak);
-  field("course", state.course);
+  field("course", state.profile);
 }
 
 void each_field(JournalHeader& value, auto&& field) {
@@ -219,7 +231,7 @@ void each_field(GpuLabels& value, auto&& field) {
   field("problem", value.problem);
 }
 
-void each_field(TakeState& value, auto&& field) {
+void each_field(SegmentState& value, auto&& field) {
   field("timeline", value.timeline);
   field("labels", value.labels);
 }

@@ -23,8 +23,8 @@ constexpr const auto& table_of(GpuMetric /*metric*/) {
 constexpr NodeStatus last_of(NodeStatus /*status*/) {
   return NodeStatus::released;
 }
-constexpr Source last_of(Source /*source*/) {
-  return Source::accounting;
+constexpr MeasuredBy last_of(MeasuredBy /*source*/) {
+  return MeasuredBy::accounting;
 }
 
 template <class Value>
@@ -175,7 +175,7 @@ Value from_document(std::string_view stored) {
 JOBPERF_DOCUMENT(JournalHeader);
 JOBPERF_DOCUMENT(GpuLabels);
 JOBPERF_DOCUMENT(ProcessList);
-JOBPERF_DOCUMENT(TakeState);
+JOBPERF_DOCUMENT(SegmentState);
 JOBPERF_DOCUMENT(Job);
 JOBPERF_DOCUMENT(std::vector<Step>);
 JOBPERF_DOCUMENT(NodeSources);

@@ -32,7 +32,7 @@ struct ProcessList {
 };
 
 // Where the folding of one recorder's view of one job stands.
-struct TakeState {
+struct SegmentState {
   Timeline timeline;
   std::map<std::string, GpuLabels> labels;  // by node
 };

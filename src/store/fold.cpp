@@ -11,8 +11,8 @@
 #include "os/identity.hpp"
 #include "store/job_rows.hpp"
 #include "store/journal_reader.hpp"
+#include "store/segment_writer.hpp"
 #include "store/stored_recording.hpp"
-#include "store/take_writer.hpp"
 
 namespace jobperf::store {
 namespace {
@@ -46,7 +46,7 @@ Value document_in(const Record& record) {
   return decoded([&] { return from_document<Value>(record.content); });
 }
 
-// Applies one journal's records to its takes.
+// Applies one journal's records to its segments.
 class RecordFolder {
  public:
   RecordFolder(Connection& connection, std::string journal, const JournalHeader& header)
@@ -58,7 +58,7 @@ class RecordFolder {
   void apply(const Record& record) {
     const auto part = static_cast<std::int64_t>(record.part);
     if (record.type == RecordType::job) return describe(part, document_in<Job>(record));
-    TakeWriter* writer = writer_of(part);
+    SegmentWriter* writer = writer_of(part);
     if (writer == nullptr) return;
     const std::string node(record.node);
     auto& [timeline, labels] = writer->state();
@@ -87,7 +87,7 @@ class RecordFolder {
   }
 
  private:
-  std::optional<std::int64_t> take_field(const std::string& field, std::int64_t part) const {
+  std::optional<std::int64_t> segment_field(const std::string& field, std::int64_t part) const {
     return connection_->integer("SELECT " + field + " FROM jobperf_takes WHERE journal = ? AND part = ?",
                                 journal_, part);
   }
@@ -95,18 +95,18 @@ class RecordFolder {
   void describe(std::int64_t part, const Job& job) {
     const std::int64_t row = put_job(*connection_, job);
     jobs_.insert(row);
-    if (!take_field("id", part)) add_take(*connection_, row, journal_, part, interval_seconds_);
+    if (!segment_field("id", part)) add_segment(*connection_, row, journal_, part, interval_seconds_);
   }
 
   // Null if the job has been deleted.
-  TakeWriter* writer_of(std::int64_t part) {
-    constexpr size_t most_open_takes = 128;
+  SegmentWriter* writer_of(std::int64_t part) {
+    constexpr size_t most_open_segments = 128;
     if (const auto open = writers_.find(part); open != writers_.end()) return &open->second;
-    const auto take = take_field("id", part);
-    if (!take) return nullptr;
-    if (writers_.size() >= most_open_takes) close_writers();
-    jobs_.insert(take_field("job", part).value_or(0));
-    return &writers_.try_emplace(part, *connection_, *take).first->second;
+    const auto segment = segment_field("id", part);
+    if (!segment) return nullptr;
+    if (writers_.size() >= most_open_segments) close_writers();
+    jobs_.insert(segment_field("job", part).value_or(0));
+    return &writers_.try_emplace(part, *connection_, *segment).first->second;
   }
 
   void close_writers() {
@@ -118,7 +118,7 @@ class RecordFolder {
   std::string journal_;
   double interval_seconds_;
   SampleDecoder decoder_;
-  std::map<std::int64_t, TakeWriter> writers_;
+  std::map<std::int64_t, SegmentWriter> writers_;
   std::set<std::int64_t> jobs_;
 };
 

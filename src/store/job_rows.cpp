@@ -42,7 +42,7 @@ void summarise(const std::shared_ptr<Database>& database, Connection& connection
   const Recording recording = load_recording(database, row);
   if (connection.integer("SELECT count(*) FROM jobperf_takes WHERE job = ?", row) > 1) {
     connection.run("INSERT INTO jobperf_merged VALUES (?, ?, ?)", row, recording.samples,
-                   Blob{to_document(TakeState{recording.timeline})});
+                   Blob{to_document(SegmentState{recording.timeline})});
   }
 
   // A column cannot notice that a job has died, so it never says that one runs.

@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "store/job_rows.hpp"
+#include "store/segment_writer.hpp"
 #include "store/stored_recording.hpp"
-#include "store/take_writer.hpp"
 
 namespace jobperf::store {
 
@@ -36,7 +36,7 @@ class LiveHistory::Samples {
  private:
   struct Part {
     std::int64_t row;
-    TakeWriter writer;
+    SegmentWriter writer;
   };
   using Waiting = std::vector<std::tuple<std::string, std::string, NodeEvent>>;
 
@@ -49,7 +49,7 @@ class LiveHistory::Samples {
     try {
       for (auto& [job_key, node, event] : events) {
         if (!problem_.empty()) return;
-        TakeWriter& writer = writer_of(job_key);
+        SegmentWriter& writer = writer_of(job_key);
         if (auto* sample = std::get_if<Sample>(&event)) {
           writer.add(node, std::move(*sample));
         } else {
@@ -62,13 +62,12 @@ class LiveHistory::Samples {
   }
 
   // A temporary database's connection lasts, so a writer may keep it.
-  TakeWriter& writer_of(const std::string& job_key) {
+  SegmentWriter& writer_of(const std::string& job_key) {
     if (!parts_.contains(job_key)) {
       database_->write([&](Connection& connection) {
         const std::int64_t row = put_job(connection, Job{.raw_id = job_key});
-        parts_.emplace(
-            job_key,
-            Part{row, TakeWriter(connection, add_take(connection, row, job_key, 0, interval_seconds_))});
+        parts_.emplace(job_key, Part{row, SegmentWriter(connection, add_segment(connection, row, job_key, 0,
+                                                                                interval_seconds_))});
       });
     }
     return parts_.at(job_key).writer;

@@ -5,15 +5,16 @@
 
 #include "store/documents.hpp"
 #include "store/error.hpp"
-#include "store/take_reader.hpp"
+#include "store/segment_reader.hpp"
 
 namespace jobperf::store {
 namespace {
 
-// Replays a take into a timeline that may hold earlier ones.
-void continue_with(Database& database, const Take& take, Timeline& timeline, const History::Visitor& visit) {
-  for (const auto& [name, node] : take.nodes) timeline.begin(name, node.sources);
-  replay_take(database, take, [&](const std::string& node, const Sample& sample) {
+// Replays a segment into a timeline that may hold earlier ones.
+void continue_with(Database& database, const Segment& segment, Timeline& timeline,
+                   const History::Visitor& visit) {
+  for (const auto& [name, node] : segment.nodes) timeline.begin(name, node.sources);
+  replay_segment(database, segment, [&](const std::string& node, const Sample& sample) {
     timeline.add(node, sample);
     visit(node, timeline.as_counted(node, sample));
   });
@@ -21,46 +22,47 @@ void continue_with(Database& database, const Take& take, Timeline& timeline, con
 
 class StoredHistory final : public History {
  public:
-  StoredHistory(std::shared_ptr<Database> database, std::vector<Take> takes)
-      : database_(std::move(database)), takes_(std::move(takes)) {}
+  StoredHistory(std::shared_ptr<Database> database, std::vector<Segment> segments)
+      : database_(std::move(database)), segments_(std::move(segments)) {}
 
   std::vector<Trace> chart(const ChartRequest& request) const override {
     std::vector<Trace> traces;
-    database_->read([&](const Connection& connection) { traces = chart_takes(connection, takes_, request); });
+    database_->read(
+        [&](const Connection& connection) { traces = chart_segments(connection, segments_, request); });
     return traces;
   }
 
   void replay(const Visitor& visit) const override {
     Timeline timeline;
-    for (const auto& take : takes_) continue_with(*database_, take, timeline, visit);
+    for (const auto& segment : segments_) continue_with(*database_, segment, timeline, visit);
   }
 
  private:
   std::shared_ptr<Database> database_;
-  std::vector<Take> takes_;
+  std::vector<Segment> segments_;
 };
 
-// `reached` has the time up to which earlier takes cover each node, and moves on.
-Take part_that_counts(Take take, const Timeline& own, std::map<std::string, double>& reached) {
+// `reached` has the time up to which earlier segments cover each node, and moves on.
+Segment part_that_counts(Segment segment, const Timeline& own, std::map<std::string, double>& reached) {
   // Two recorders sample at the same ticks, and stamp them a little differently.
-  const double same_tick_seconds = std::min(take.interval_seconds / 2, 0.5);
+  const double same_tick_seconds = std::min(segment.interval_seconds / 2, 0.5);
   for (const auto& [name, node] : own.nodes()) {
-    TakenNode taken{.sources = node.sources.value_or(NodeSources{}), .last_time = node.latest_time + 1e-6};
+    SegmentNode part{.sources = node.sources.value_or(NodeSources{}), .last_time = node.latest_time + 1e-6};
     if (const auto before = reached.find(name); before != reached.end())
-      taken.after_time = before->second + same_tick_seconds;
-    if (!node.first_time || taken.last_time <= taken.after_time) continue;
+      part.after_time = before->second + same_tick_seconds;
+    if (!node.first_time || part.last_time <= part.after_time) continue;
     for (const auto& gpu : node.gpus) {
-      if (!gpu.latest.uuid.empty()) taken.gpus.push_back(gpu.latest.uuid);
+      if (!gpu.latest.uuid.empty()) part.gpus.push_back(gpu.latest.uuid);
     }
     reached[name] = node.latest_time;
-    take.nodes.emplace(name, std::move(taken));
+    segment.nodes.emplace(name, std::move(part));
   }
-  return take;
+  return segment;
 }
 
 // Chunks hold only numbers.
-void adopt_last_words(const Take& take, const Timeline& own, Timeline& merged) {
-  for (const auto& [name, taken] : take.nodes) {
+void adopt_last_words(const Segment& segment, const Timeline& own, Timeline& merged) {
+  for (const auto& [name, part] : segment.nodes) {
     const NodeTimeline& from = own.nodes().at(name);
     merged.set_status(name, from.status, from.reason);
     NodeTimeline& to = merged.state().nodes.at(name);
@@ -77,7 +79,7 @@ void adopt_last_words(const Take& take, const Timeline& own, Timeline& merged) {
 
 Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t job_row) {
   Recording recording;
-  std::vector<Take> takes;
+  std::vector<Segment> segments;
   database->read([&](const Connection& connection) {
     Statement job = connection.query("SELECT description FROM jobperf_jobs WHERE id = ?", job_row);
     if (!job.step()) throw Damaged("a job is missing");
@@ -87,7 +89,7 @@ Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t
     const bool is_merged = merged.step();
     if (is_merged) {
       recording.samples = static_cast<double>(merged.integer(0));
-      recording.timeline = from_document<TakeState>(merged.bytes(1)).timeline;
+      recording.timeline = from_document<SegmentState>(merged.bytes(1)).timeline;
     }
 
     Statement row = connection.query(
@@ -96,23 +98,23 @@ Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t
         "ORDER BY first_time IS NULL, first_time",
         job_row);
     for (std::map<std::string, double> reached; row.step();) {
-      Timeline own = from_document<TakeState>(row.bytes(3)).timeline;
-      const Take take =
+      Timeline own = from_document<SegmentState>(row.bytes(3)).timeline;
+      const Segment segment =
           part_that_counts({row.integer(0), row.text(4), row.real(1).value_or(0)}, own, reached);
-      if (!is_merged && takes.empty()) {
+      if (!is_merged && segments.empty()) {
         recording.timeline = std::move(own);
         recording.samples = static_cast<double>(row.integer(2));
       } else if (!is_merged) {
-        continue_with(*database, take, recording.timeline,
+        continue_with(*database, segment, recording.timeline,
                       [&](const auto& /*node*/, const auto& /*sample*/) { ++recording.samples; });
-        adopt_last_words(take, own, recording.timeline);
+        adopt_last_words(segment, own, recording.timeline);
       }
-      if (take.nodes.empty()) continue;
-      recording.interval_seconds = take.interval_seconds;
-      takes.push_back(take);
+      if (segment.nodes.empty()) continue;
+      recording.interval_seconds = segment.interval_seconds;
+      segments.push_back(segment);
     }
   });
-  recording.history = std::make_shared<StoredHistory>(database, std::move(takes));
+  recording.history = std::make_shared<StoredHistory>(database, std::move(segments));
   return recording;
 }
 

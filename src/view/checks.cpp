@@ -9,7 +9,7 @@
 
 namespace jobperf::view {
 
-std::string_view name_of(Verdict verdict) {
+std::string_view name_of(CheckResult verdict) {
   constexpr std::array names{"ok", "limited", "failed"};
   return names.at(static_cast<size_t>(verdict));
 }

@@ -8,7 +8,7 @@
 
 namespace jobperf::view {
 
-std::string_view name_of(Verdict verdict);
+std::string_view name_of(CheckResult verdict);
 std::string text_checks(const std::vector<Check>& checks, const Style& style);
 
 }  // namespace jobperf::view

@@ -51,7 +51,7 @@ Json requested_json(const Job& job, Reasons& reasons) {
 
 Json used_json(const Report& report, Reasons& reasons) {
   const Usage& used = report.used;
-  const auto source = [](const Figure& figure, Source from) {
+  const auto source = [](const Figure& figure, MeasuredBy from) {
     return figure ? std::string(name_of(from)) : "";
   };
   Object object("used", reasons);

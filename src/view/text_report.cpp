@@ -73,20 +73,20 @@ Tone limit_tone(double percent) {
 std::string provenance(const Report& report) {
   const Usage& used = report.used;
   std::vector<std::string> sentences;
-  const auto origin = [](Source source) {
-    if (source == Source::accounting) return "from the scheduler's accounting";
-    return source == Source::measured ? "measured by the kernel" : "summed over the job's processes";
+  const auto origin = [](MeasuredBy source) {
+    if (source == MeasuredBy::accounting) return "from the scheduler's accounting";
+    return source == MeasuredBy::cgroup ? "measured by the kernel" : "summed over the job's processes";
   };
   if (used.cpu_seconds)
     sentences.push_back(
         fmt::format("CPU time: {}, {}.", cpu_time_cell(used.cpu_seconds).text, origin(used.cpu_source)));
   if (used.memory_peak_bytes) {
-    const bool is_exact = used.memory_source == Source::measured && !peak_is_uncertain(used);
-    sentences.push_back(
-        fmt::format("Memory: the {}, {} {}.", report.kind == JobKind::array ? "largest task's peak" : "peak",
-                    is_exact ? "" : "an estimate",
-                    is_exact || used.memory_source != Source::measured ? origin(used.memory_source)
-                                                                       : "between the bounds in the notes"));
+    const bool is_exact = used.memory_source == MeasuredBy::cgroup && !peak_is_uncertain(used);
+    sentences.push_back(fmt::format(
+        "Memory: the {}, {} {}.", report.kind == JobKind::array ? "largest task's peak" : "peak",
+        is_exact ? "" : "an estimate",
+        is_exact || used.memory_source != MeasuredBy::cgroup ? origin(used.memory_source)
+                                                             : "between the bounds in the notes"));
   }
   if (!used.cpu_seconds && used.cpu_seconds.reason() == used.memory_peak_bytes.reason()) {
     sentences.push_back("CPU and memory were not measured: " + used.cpu_seconds.reason() + ".");

@@ -196,10 +196,10 @@ TEST_F(Findings, OnlyACompletedJobTookTooLittleTime) {
 std::vector<Phase> phases_of(double noise, unsigned seed, double (*cores_at)(int step)) {
   std::mt19937 random(seed);
   std::uniform_real_distribution<double> factor(1 - noise, 1 + noise);
-  Course course;
+  Profile profile;
   for (int step = 0; step < 720; ++step)
-    course.add({step * 10.0, (step + 1) * 10.0, cores_at(step) * factor(random) * 10});
-  return find_phases(course.moments(1), Thresholds().phase_ratio);
+    profile.add({step * 10.0, (step + 1) * 10.0, cores_at(step) * factor(random) * 10});
+  return find_phases(profile.moments(1), Thresholds().phase_ratio);
 }
 
 TEST(Phases, FourCoresAndThenSixtyFour) {

@@ -46,15 +46,15 @@ TEST(MeasuredUsage, AccountingFillsInOnlyWhatTheNodesForgot) {
   running.job.steps = {{.id = "batch", .nodes = on({"n1"}), .spans_job = true}, ended};
   running.timeline.set_earlier_steps({ended});
   running.timeline.begin(
-      "n1", {.cpu = Source::measured, .memory = Source::measured, .ended_steps_cpu_seconds = 10});
-  running.timeline.begin("n2", {.cpu = Source::measured, .memory = Source::measured});
+      "n1", {.cpu = MeasuredBy::cgroup, .memory = MeasuredBy::cgroup, .ended_steps_cpu_seconds = 10});
+  running.timeline.begin("n2", {.cpu = MeasuredBy::cgroup, .memory = MeasuredBy::cgroup});
   running.sample(10, {{11, 400}, {0, 0}});
 
   const Report report = running.report(10);
   EXPECT_EQ(*report.nodes.at(0).values[Metric::cpu], 11);
   EXPECT_EQ(*report.nodes.at(1).values[Metric::cpu], 20);
   EXPECT_EQ(*report.used.memory_peak_bytes, 800);
-  EXPECT_EQ(report.used.memory_source, Source::accounting);
+  EXPECT_EQ(report.used.memory_source, MeasuredBy::accounting);
   EXPECT_EQ(*report.used.memory_peak_lower_bytes, 400);
 }
 

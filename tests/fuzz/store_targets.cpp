@@ -63,7 +63,7 @@ void read_document(std::string_view input) {
   if (has_long_range(input)) return;
   const std::string stored = compress(input);
   read_as<Job>(stored);
-  read_as<TakeState>(stored);
+  read_as<SegmentState>(stored);
 }
 
 void read_chunk(std::string_view input) {

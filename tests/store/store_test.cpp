@@ -60,7 +60,7 @@ class Stored : public testing::Test {
     auto recorder =
         std::make_unique<Recorder>(path, 10, [](const std::string& warning) { ADD_FAILURE() << warning; });
     recorder->job_seen(job());
-    recorder->node_event(job().key(), "n1", NodeSources{"cgroup v2", Source::measured, Source::measured});
+    recorder->node_event(job().key(), "n1", NodeSources{"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
     return recorder;
   }
 

@@ -71,7 +71,7 @@ struct InventedRun {
       for (const auto& node : job.nodes) {
         Use use = node.name == "n1" ? first : second;
         if (change) change(time, use);
-        if (time == 0) timeline.begin(node.name, {"cgroup v2", Source::measured, Source::measured});
+        if (time == 0) timeline.begin(node.name, {"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
         timeline.add(node.name,
                      sample_of(use, time, cpu_seconds[node.name] += time == 0 ? 0 : use.cores * 10));
       }

@@ -25,7 +25,7 @@ struct RunningJob {
     for (size_t index = 0; index < readings.size(); ++index) {
       const std::string& name = job.nodes.at(index).name;
       if (!timeline.nodes().contains(name))
-        timeline.begin(name, {.cpu = Source::measured, .memory = Source::measured});
+        timeline.begin(name, {.cpu = MeasuredBy::cgroup, .memory = MeasuredBy::cgroup});
       Sample sample{.time = time};
       sample.values[Metric::cpu] = readings[index].cpu_seconds;
       for (const auto metric : {Metric::memory, Metric::memory_peak, Metric::memory_peak_upper}) {

@@ -33,7 +33,7 @@ Outcome idle_gpu(const Case& job) {
                     idle, all, job.so_far()));
   }
   const double seconds =
-      long_idle_seconds(job, [](const Moment& moment) { return moment.gpu_percent.value_or(1) < 0.5; });
+      long_idle_seconds(job, [](const Bucket& bucket) { return bucket.gpu_percent.value_or(1) < 0.5; });
   if (seconds == 0) return std::nullopt;
   return warn(fmt::format(
       "After a busy start, the GPUs stood idle for the last {}. Do what follows in a job without them.",

@@ -5,11 +5,11 @@
 namespace jobperf::rules {
 
 Outcome idle_tail(const Case& job) {
-  const double seconds = long_idle_seconds(job, [](const Moment& moment) {
+  const double seconds = long_idle_seconds(job, [](const Bucket& bucket) {
     constexpr double idle_cores = 0.03;
     constexpr double idle_bytes_a_second = 100 * kib;
-    return moment.cores < idle_cores && moment.gpu_percent.value_or(0) < 1 &&
-           moment.io_bytes < idle_bytes_a_second * (moment.end_time - moment.start_time);
+    return bucket.cores < idle_cores && bucket.gpu_percent.value_or(0) < 1 &&
+           bucket.io_bytes < idle_bytes_a_second * (bucket.end_time - bucket.start_time);
   });
   if (seconds == 0 || job.has_found("io-bound")) return std::nullopt;
   return Finding{"idle-tail", Severity::warning,

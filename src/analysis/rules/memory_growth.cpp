@@ -8,9 +8,9 @@ namespace jobperf::rules {
 namespace {
 
 // Bytes a second, if each quarter of the stretch grows by about as much; else 0. One jump is no growth.
-double steady_growth(std::span<const Moment> stretch) {
+double steady_growth(std::span<const Bucket> stretch) {
   constexpr size_t quarters = 4;
-  const auto rate = [](const Moment& from, const Moment& to) {
+  const auto rate = [](const Bucket& from, const Bucket& to) {
     return (to.fullest_node_bytes - from.fullest_node_bytes) / (to.end_time - from.end_time);
   };
   const double overall = rate(stretch.front(), stretch.back());
@@ -24,11 +24,11 @@ double steady_growth(std::span<const Moment> stretch) {
 }  // namespace
 
 Outcome memory_growth(const Case& job) {
-  constexpr size_t fewest_moments = 16;
+  constexpr size_t fewest_buckets = 16;
   constexpr double least_growth = 0.1;
   const Report& report = job.report;
-  if (report.course.size() < fewest_moments || !job.is_measured_long_enough()) return std::nullopt;
-  const auto later_half = std::span(report.course).subspan(report.course.size() / 2);
+  if (report.profile.size() < fewest_buckets || !job.is_measured_long_enough()) return std::nullopt;
+  const auto later_half = std::span(report.profile).subspan(report.profile.size() / 2);
   const double rate = steady_growth(later_half);
   const double bytes = later_half.back().fullest_node_bytes;
   const auto peak = [](const NodeReport& node) { return node.values[Metric::memory_peak].value_or(0); };

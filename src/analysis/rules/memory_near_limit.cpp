@@ -11,7 +11,7 @@ Outcome memory_near_limit(const Case& job) {
     return Finding{"memory-near-limit", Severity::warning,
                    fmt::format("Memory has reached {:.0f} % of the limit{}. Ask for more.", used, where)};
   };
-  if (report.used.memory_source == Source::accounting && report.job.accounting_counts_cache != false)
+  if (report.used.memory_source == MeasuredBy::accounting && report.job.accounting_counts_cache != false)
     return std::nullopt;
   for (const auto& node : report.nodes) {
     const double used = percent(node.values[Metric::memory_peak], node.allocation.memory_bytes).value_or(0);

@@ -23,7 +23,7 @@ Outcome memory_overrequested(const Case& job) {
   return Finding{"memory-overrequested", Severity::note,
                  fmt::format("{} has needed {} {:.0f} % of its memory{}{}. {}",
                              report.parts.empty() ? "The job" : "The largest task",
-                             report.used.memory_source == Source::accounting ? "about" : "at most",
+                             report.used.memory_source == MeasuredBy::accounting ? "about" : "at most",
                              std::ceil(*share * 100), first.nodes.size() > 1 ? " on any node" : "",
                              job.so_far(), remedy)};
 }

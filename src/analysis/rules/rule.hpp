@@ -51,13 +51,13 @@ Outcome memory_growth(const Case& job);
 Outcome memory_overrequested(const Case& job);
 Outcome time_overrequested(const Case& job);
 
-// For how long the last moments of the course have been idle, if that is long for this job; else 0.
-inline double long_idle_seconds(const Case& job, bool (*is_idle)(const Moment&)) {
+// For how long the last buckets of the profile have been idle, if that is long for this job; else 0.
+inline double long_idle_seconds(const Case& job, bool (*is_idle)(const Bucket&)) {
   constexpr double always_long_seconds = 3600;
-  const auto& course = job.report.course;
-  const auto first = std::ranges::find_if_not(course.rbegin(), course.rend(), is_idle).base();
-  if (first == course.end() || job.report.used.incomplete) return 0;
-  const double seconds = course.back().end_time - first->start_time;
+  const auto& profile = job.report.profile;
+  const auto first = std::ranges::find_if_not(profile.rbegin(), profile.rend(), is_idle).base();
+  if (first == profile.end() || job.report.used.incomplete) return 0;
+  const double seconds = profile.back().end_time - first->start_time;
   const double share = job.report.used.walltime_seconds.value_or(0) * job.limits.idle_percent / 100;
   return seconds >= std::max(job.limits.min_runtime_seconds, std::min(share, always_long_seconds)) ? seconds
                                                                                                    : 0;

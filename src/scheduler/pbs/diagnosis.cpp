@@ -13,32 +13,33 @@ namespace {
 
 std::vector<Check> check_server(const Client& client) {
   if (!client.has_qstat())
-    return {{"Scheduler", Verdict::limited,
+    return {{"Scheduler", CheckResult::limited,
              "PBS, without qstat here: only this job is known, and not its request"}};
   const auto answer = client.ask({"qstat", "-B", "-f"});
   const auto servers = parse_attributes(answer.output, "Server:");
-  if (servers.empty()) return {{"Scheduler", Verdict::failed, "qstat failed: " + complaint_of(answer)}};
+  if (servers.empty()) return {{"Scheduler", CheckResult::failed, "qstat failed: " + complaint_of(answer)}};
   const Attributes& server = servers.front();
-  Check history{"Ended jobs", Verdict::limited,
+  Check history{"Ended jobs", CheckResult::limited,
                 "this server keeps no history: record a job to learn its use"};
   if (server["job_history_enable"] == "True") {
     const double seconds = parse_clock(server["job_history_duration"]).value_or(14 * 86400);
     history = {
-        "Ended jobs", Verdict::ok,
+        "Ended jobs", CheckResult::ok,
         fmt::format("kept for {:.3g} days, with PBS's estimates of CPU time and memory", seconds / 86400)};
   }
-  return {{"Scheduler", Verdict::ok, fmt::format("PBS {}, server {}", server["pbs_version"], server.subject)},
-          history};
+  return {
+      {"Scheduler", CheckResult::ok, fmt::format("PBS {}, server {}", server["pbs_version"], server.subject)},
+      history};
 }
 
 Check check_reach(const Client& client) {
   const char* subject = "Running jobs";
   if (own_job_id() && client.find_command("pbs_tmrsh"))
-    return {subject, Verdict::ok, "this one is sampled on every node, through pbs_tmrsh"};
+    return {subject, CheckResult::ok, "this one is sampled on every node, through pbs_tmrsh"};
   if (!os::find_program("ssh"))
-    return {subject, Verdict::limited,
+    return {subject, CheckResult::limited,
             "without ssh, only from inside: put 'jobperf -record -w &' in the script"};
-  return {subject, Verdict::ok, "your own are sampled on every node that ssh reaches without a password"};
+  return {subject, CheckResult::ok, "your own are sampled on every node that ssh reaches without a password"};
 }
 
 }  // namespace
@@ -48,7 +49,7 @@ std::vector<Check> diagnose_server(const Client& client) {
   try {
     checks = check_server(client);
   } catch (const Error& error) {
-    checks = {{"Scheduler", Verdict::failed, error.what()}};
+    checks = {{"Scheduler", CheckResult::failed, error.what()}};
   }
   checks.push_back(check_reach(client));
   return checks;

@@ -16,8 +16,8 @@
 #include "scheduler/pbs/diagnosis.hpp"
 #include "scheduler/pbs/launch.hpp"
 #include "scheduler/pbs/own_job.hpp"
+#include "scheduler/pbs/partition_limits.hpp"
 #include "scheduler/pbs/qstat.hpp"
-#include "scheduler/pbs/site_rules.hpp"
 
 namespace jobperf::pbs {
 namespace {
@@ -218,10 +218,10 @@ Census Pbs::census() {
   return {.engine = "pbs", .cluster = servers.front().subject};
 }
 
-std::optional<SiteRules> Pbs::site_rules(const Job& job) {
+std::optional<PartitionLimits> Pbs::partition_limits(const Job& job) {
   if (job.engine != "pbs") return std::nullopt;
-  const auto [entry, is_new] = site_rules_.try_emplace(job.partition);
-  if (is_new) entry->second = ask_site_rules(client_, job.partition);
+  const auto [entry, is_new] = partition_limits_.try_emplace(job.partition);
+  if (is_new) entry->second = ask_partition_limits(client_, job.partition);
   return entry->second;
 }
 

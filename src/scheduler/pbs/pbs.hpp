@@ -21,7 +21,7 @@ class Pbs final : public Scheduler {
   std::vector<Job> recently_ended_jobs() override;
   Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) override;
   Census census() override;
-  std::optional<SiteRules> site_rules(const Job& job) override;
+  std::optional<PartitionLimits> partition_limits(const Job& job) override;
   void add_step_details(Job& /*job*/) override {}
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                             const Sampling& sampling) override;
@@ -35,7 +35,7 @@ class Pbs final : public Scheduler {
   void select(Words criteria, Reach reach, const JobVisitor& visit);
 
   Client client_;
-  std::map<std::string, std::optional<SiteRules>> site_rules_;
+  std::map<std::string, std::optional<PartitionLimits>> partition_limits_;
   std::string named_server_;
   std::optional<std::string> why_without_server_;
   std::map<std::string, JobSet> last_seen_;  // by the id that was asked for

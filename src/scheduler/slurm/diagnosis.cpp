@@ -12,29 +12,29 @@ Check check_accounting(Client& client) {
   const Answer answer =
       client.ask({"sacct", "--noheader", "--allocations", "--format=JobID", "--starttime=now"});
   if (contains(answer.problem, "disabled")) {
-    return {subject, Verdict::limited,
+    return {subject, CheckResult::limited,
             "this cluster keeps no accounting: watch a job with -w to learn its use"};
   }
-  if (!answer.succeeded) return {subject, Verdict::failed, answer.problem};
-  if (!client.config_answer().succeeded) return {subject, Verdict::ok, "accounting answers"};
+  if (!answer.succeeded) return {subject, CheckResult::failed, answer.problem};
+  if (!client.config_answer().succeeded) return {subject, CheckResult::ok, "accounting answers"};
   const std::string gatherer = client.config("JobAcctGatherType");
   if (gatherer.empty() || contains(gatherer, "none")) {
-    return {subject, Verdict::limited, "accounting gathers no usage (JobAcctGatherType is not set)"};
+    return {subject, CheckResult::limited, "accounting gathers no usage (JobAcctGatherType is not set)"};
   }
   const std::string detail = gatherer + ", polled at " + client.config("JobAcctGatherFrequency") + " s";
   if (accounting_counts_cache(client)) {
-    return {subject, Verdict::limited, detail + "; its memory figures can include page cache"};
+    return {subject, CheckResult::limited, detail + "; its memory figures can include page cache"};
   }
-  return {subject, Verdict::ok, detail};
+  return {subject, CheckResult::ok, detail};
 }
 
 Check check_tracking(Client& client) {
   const std::string subject = "Job cgroups";
   const std::string plugins = client.config("ProctrackType") + ", " + client.config("JobAcctGatherType") +
                               ", " + client.config("TaskPlugin");
-  if (contains(plugins, "cgroup")) return {subject, Verdict::ok, plugins};
+  if (contains(plugins, "cgroup")) return {subject, CheckResult::ok, plugins};
   return {
-      subject, Verdict::limited,
+      subject, CheckResult::limited,
       "none: figures are summed over the job's processes, without cache, pressure or out-of-memory kills"};
 }
 
@@ -62,17 +62,17 @@ std::vector<Check> diagnose_cluster(Client& client) {
   const Answer& config = client.config_answer();
   if (config.succeeded) {
     checks.push_back(
-        {"Scheduler", Verdict::ok,
+        {"Scheduler", CheckResult::ok,
          "Slurm " + client.config("SLURM_VERSION") + ", cluster " + client.config("ClusterName")});
   } else {
-    checks.push_back({"Scheduler", Verdict::failed, config.problem});
+    checks.push_back({"Scheduler", CheckResult::failed, config.problem});
   }
   checks.push_back(check_accounting(client));
   if (!config.succeeded) return checks;
 
   const std::string obstacle = sampler_step_obstacle(client);
   checks.push_back(
-      {"Running jobs", obstacle.empty() ? Verdict::ok : Verdict::limited,
+      {"Running jobs", obstacle.empty() ? CheckResult::ok : CheckResult::limited,
        obstacle.empty() ? "your own are sampled on every node, through srun --overlap" : obstacle});
   checks.push_back(check_tracking(client));
   return checks;

@@ -14,8 +14,8 @@
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/listing.hpp"
 #include "scheduler/slurm/merge.hpp"
+#include "scheduler/slurm/partition_limits.hpp"
 #include "scheduler/slurm/sampler_step.hpp"
-#include "scheduler/slurm/site_rules.hpp"
 
 namespace jobperf::slurm {
 namespace {
@@ -149,14 +149,14 @@ void Slurm::complete(Job& job, bool controller_answered) {
   if (job.cluster.empty()) job.cluster = client_.cluster_name();
   Figure& limit = job.requested.walltime_seconds;
   if (controller_answered && !limit && limit.reason() == partition_limit_reason)
-    limit = partition_limit(job.partition);
+    limit = time_limit_of(job.partition);
   if (memory_is_near_limit(job))
     job.accounting_counts_cache = !controller_answered || accounting_counts_cache(client_);
 }
 
-Figure Slurm::partition_limit(const std::string& partition) {
+Figure Slurm::time_limit_of(const std::string& partition) {
   const auto [entry, is_new] =
-      partition_limits_.try_emplace(partition, Absent{std::string(partition_limit_reason)});
+      time_limits_.try_emplace(partition, Absent{std::string(partition_limit_reason)});
   if (is_new && !partition.empty() && !contains(partition, ",")) {
     const Answer answer = client_.ask({"scontrol", "show", "partition", partition});
     if (answer.succeeded) entry->second = parse_time_limit(scontrol_value(answer.output, "MaxTime"));
@@ -201,10 +201,10 @@ Census Slurm::census() {
   return census;
 }
 
-std::optional<SiteRules> Slurm::site_rules(const Job& job) {
+std::optional<PartitionLimits> Slurm::partition_limits(const Job& job) {
   if (job.engine != "slurm") return std::nullopt;
-  const auto [entry, is_new] = site_rules_.try_emplace(job.partition);
-  if (is_new) entry->second = ask_site_rules(client_, job.partition);
+  const auto [entry, is_new] = partition_limits_.try_emplace(job.partition);
+  if (is_new) entry->second = ask_partition_limits(client_, job.partition);
   if (!entry->second) return std::nullopt;
   // A recording may be from another cluster.
   const std::string own = client_.cluster_name();

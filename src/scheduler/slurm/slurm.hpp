@@ -16,7 +16,7 @@ class Slurm final : public Scheduler {
   std::vector<Job> recently_ended_jobs() override;
   Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) override;
   Census census() override;
-  std::optional<SiteRules> site_rules(const Job& job) override;
+  std::optional<PartitionLimits> partition_limits(const Job& job) override;
   void add_step_details(Job& job) override;
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                             const Sampling& sampling) override;
@@ -26,13 +26,13 @@ class Slurm final : public Scheduler {
  private:
   JobSet look_up(const JobId& id);
   void complete(Job& job, bool controller_answered);
-  Figure partition_limit(const std::string& partition);
+  Figure time_limit_of(const std::string& partition);
   std::string own_node(const Job& job) const;
 
   Client client_;
-  std::map<std::string, std::optional<SiteRules>> site_rules_;
+  std::map<std::string, std::optional<PartitionLimits>> partition_limits_;
   bool cluster_was_named_;
-  std::map<std::string, Figure> partition_limits_;
+  std::map<std::string, Figure> time_limits_;
 };
 
 }  // namespace jobperf::slurm

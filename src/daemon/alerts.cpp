@@ -1,0 +1,57 @@
+#include "daemon/alerts.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "daemon/log.hpp"
+#include "model/text.hpp"
+#include "os/capture.hpp"
+#include "os/clock.hpp"
+#include "os/system.hpp"
+
+namespace jobperf::daemon {
+
+void Alerts::update(const DeliveryStatus& status) {
+  constexpr double reminder_seconds = 3600;
+  const std::string& destination = status.destination;
+  Told& told = told_[destination];
+  const bool was_failing = std::exchange(told.is_failing, !status.problem.empty());
+  if (told.is_failing && (!was_failing || os::now() >= told.next_failure_time)) {
+    told.next_failure_time = os::now() + reminder_seconds;
+    raise("failing", destination,
+          fmt::format("Delivery to the {} fails, and is tried again: {}.", destination, status.problem));
+  }
+  if (was_failing && !told.is_failing)
+    raise("recovered", destination, fmt::format("Delivery to the {} works again.", destination));
+  if (status.queue.dropped > told.dropped && os::now() >= told.next_loss_time) {
+    told.next_loss_time = os::now() + reminder_seconds;
+    const double lost = status.queue.dropped - std::exchange(told.dropped, status.queue.dropped);
+    raise("dropping", destination,
+          fmt::format("The queue for the {} is at service.queue_limit, and has dropped {}.", destination,
+                      counted(lost, "item")));
+  }
+}
+
+void Alerts::raise(const char* state, const std::string& destination, const std::string& message) const {
+  log_line(message);
+  if (command_.empty()) return;
+  os::Command command{{"/bin/sh", "-c", command_}, os::environment()};
+  command.set("JOBPERF_ALERT", view::printable(message));
+  command.set("JOBPERF_ALERT_STATE", state);
+  command.set("JOBPERF_ALERT_DESTINATION", destination);
+  command.set("JOBPERF_ALERT_NODE", node_);
+  std::thread([command = std::move(command)] {
+    constexpr double timeout_seconds = 60;
+    try {
+      const os::Captured result = os::capture({command}, timeout_seconds).front();
+      if (!result.succeeded())
+        log_line(fmt::format("service.alert_command {}: {}", result.status ? "failed" : "took too long",
+                             last_line(result.errors)));
+    } catch (const std::exception& error) {
+      log_line(error.what());
+    }
+  }).detach();
+}
+
+}  // namespace jobperf::daemon

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "daemon/courier.hpp"
+
+namespace jobperf::daemon {
+
+// Logs failures and tells the administrator's command: when one begins, every hour while it lasts, and when
+// it ends.
+class Alerts {
+ public:
+  Alerts(std::string command, std::string node) : command_(std::move(command)), node_(std::move(node)) {}
+
+  void update(const DeliveryStatus& status);
+
+ private:
+  struct Told {
+    bool is_failing = false;
+    double next_failure_time = 0;
+    double next_loss_time = 0;
+    double dropped = 0;
+  };
+
+  void raise(const char* state, const std::string& destination, const std::string& message) const;
+
+  std::string command_;
+  std::string node_;
+  std::map<std::string, Told> told_;
+};
+
+}  // namespace jobperf::daemon

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/destination.hpp"
+#include "daemon/report_queue.hpp"
+
+namespace jobperf::daemon {
+
+struct DeliveryStatus {
+  std::string destination;
+  std::string problem;  // empty while all goes well
+  double failures = 0;
+  ReportQueue::Size queue;
+};
+
+// Takes a queue's items to their destination, on a thread of its own, until each has arrived.
+class Courier {
+ public:
+  Courier(std::string name, const std::string& queue_folder, double queue_bytes,
+          std::unique_ptr<Destination> destination);
+  Courier(const Courier&) = delete;
+  Courier& operator=(const Courier&) = delete;
+  ~Courier();
+
+  // It is on disk when this returns.
+  void send(const std::vector<SiteReport>& item);
+  DeliveryStatus status() const;
+
+ private:
+  // Shared with the thread, which is never joined, as it may hang.
+  class Work;
+  std::shared_ptr<Work> work_;
+};
+
+}  // namespace jobperf::daemon

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probe/gpu/device.hpp"
+
+// dcgm-exporter's job-mapping folder: a file for each GPU, with a job id on each line.
+namespace jobperf::daemon {
+
+// "3", or "3.7" for a MIG instance.
+std::string dcgm_name(const probe::GpuIdentity& gpu);
+
+// Of a list of indices or UUIDs. `known` has a line "UUID NAME" for each GPU; a UUID that it lacks is left
+// out.
+std::vector<std::string> dcgm_names(const std::string& list, const std::string& known);
+
+// Puts the job in those GPUs' files, and takes it out of all others. Throws std::system_error.
+void map_job(const std::string& folder, const std::string& job_id, const std::vector<std::string>& names);
+
+}  // namespace jobperf::daemon

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <stdexcept>
+#include <vector>
+
+#include "model/site_report.hpp"
+
+namespace jobperf::daemon {
+
+// Nothing can be delivered for now. Any other exception concerns one item.
+class Unreachable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Where reports go. Any call may hang.
+class Destination {
+ public:
+  Destination() = default;
+  Destination(const Destination&) = delete;
+  Destination& operator=(const Destination&) = delete;
+  virtual ~Destination() = default;
+
+  // These two enclose each round of deliveries.
+  virtual void open() = 0;
+  virtual void close() = 0;
+  // An item that has arrived before is left as it is.
+  virtual void deliver(const std::vector<SiteReport>& item) = 0;
+};
+
+}  // namespace jobperf::daemon

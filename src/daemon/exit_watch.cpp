@@ -1,0 +1,32 @@
+#include "daemon/exit_watch.hpp"
+
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include <array>
+#include <span>
+
+namespace jobperf::daemon {
+
+ExitWatch::ExitWatch() : events_(epoll_create1(EPOLL_CLOEXEC)) {
+  if (!events_) os::throw_errno("cannot watch processes");
+}
+
+os::Fd ExitWatch::watch(int pid) const {
+  constexpr long pidfd_open_call = 434;  // on every architecture that has clusters; old headers lack it
+  os::Fd process(static_cast<int>(syscall(pidfd_open_call, pid, 0)));
+  epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.fd = pid}};
+  if (process && epoll_ctl(events_.get(), EPOLL_CTL_ADD, process.get(), &event) != 0) process.close();
+  return process;
+}
+
+std::vector<int> ExitWatch::take_ended() const {
+  std::array<epoll_event, 512> events{};
+  const int count = epoll_wait(events_.get(), events.data(), static_cast<int>(events.size()), 0);
+  std::vector<int> pids;
+  for (const auto& event : std::span(events).first(count > 0 ? static_cast<size_t>(count) : 0))
+    pids.push_back(int{event.data.fd});
+  return pids;
+}
+
+}  // namespace jobperf::daemon

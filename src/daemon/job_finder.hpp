@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "probe/procfs.hpp"
+#include "scheduler/node_agent.hpp"
+
+namespace jobperf::daemon {
+
+// A step's daemon, or a process that a scheduler's daemon has started.
+struct Sighting {
+  const NodeAgent* agent = nullptr;
+  StepOrigin step;
+  LocalJob job;  // as far as the process tells
+  int pid = 0;
+  bool is_daemon = false;
+  double start_time = 0;
+  int reaper = 0;  // its parent, if that is the daemon of this step alone
+};
+
+// Finds the jobs on this node from its processes. Each is examined once, so a look costs little more than
+// listing /proc.
+class JobFinder {
+ public:
+  // Those that are new since the last look, a daemon before its children.
+  std::vector<Sighting> look();
+  // As of the last look.
+  bool lists(int pid) const { return known_.contains(pid); }
+  // A user's process that was put into the job's cgroup, as one that came by ssh is.
+  std::optional<int> attached_process(const JobScope& scope);
+
+ private:
+  struct Known {
+    std::uint64_t inode = 0;  // tells it from an earlier process with its pid
+    std::uint64_t look = 0;
+    bool is_settled = false;
+    bool was_examined = false;  // in this look
+    const NodeAgent* daemon_of = nullptr;
+    std::optional<bool> is_roots;
+  };
+
+  void list_processes();
+  const Known* examined(int pid);
+  bool examine(int pid, Known& known);
+  bool examine_daemon(const probe::ProcessStat& process, const NodeAgent& agent);
+  void examine_child(const probe::ProcessStat& process, const NodeAgent& agent);
+
+  probe::Procfs procfs_;
+  std::unordered_map<int, Known> known_;
+  std::uint64_t looks_ = 0;
+  std::vector<Sighting> sightings_;
+};
+
+}  // namespace jobperf::daemon

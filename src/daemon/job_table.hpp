@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "daemon/courier.hpp"
+#include "daemon/node_gpus.hpp"
+#include "daemon/state_folder.hpp"
+#include "daemon/tracked_job.hpp"
+
+namespace jobperf::daemon {
+
+// All the jobs on this node.
+class JobTable {
+ public:
+  // It must keep the report safe before it returns. After a crash it may be given one again.
+  using Finish = std::function<void(const SiteReport&)>;
+
+  // Goes on with the jobs that an earlier service has left.
+  JobTable(const config::Service& settings, Finish finish);
+  JobTable(const JobTable&) = delete;
+  JobTable& operator=(const JobTable&) = delete;
+  ~JobTable() = default;
+
+  const std::list<TrackedJob>& jobs() const { return jobs_; }
+
+  void handle(const SiteReport& hook_event);
+  // Finds new jobs and steps, and ends those that have gone.
+  void look();
+  void sample();
+
+  // Readable when a job's process has ended.
+  int exits_fd() const { return exits_.fd(); }
+  // It cannot wait, so the table also does it by itself while it waits for a GPU.
+  void handle_exits();
+  // Since the last call.
+  bool has_had_exits() { return std::exchange(has_had_exits_, false); }
+
+  // Whether a job has come or gone since the last save.
+  bool has_changed() const { return has_changed_; }
+  void save();
+  // Whether saving works.
+  const DeliveryStatus& disk() const { return disk_; }
+
+ private:
+  using Jobs = std::list<TrackedJob>;
+
+  Jobs::iterator find(const LocalJob& job, bool trusts_id);
+  Jobs::iterator begin_job(const LocalJob& job, double start_time);
+  void end_job(Jobs::iterator job, const SiteReport& report);
+  void scan_within_budget();
+  void map_gpus(const std::string& job_id, std::vector<std::string> names);
+
+  const config::Service* settings_;
+  Finish finish_;
+  NodeGpus gpus_;
+  ExitWatch exits_;
+  JobFinder finder_;
+  Jobs jobs_;
+  std::map<std::string, double> recent_ends_;               // by job id
+  std::map<std::string, std::vector<std::string>> mapped_;  // the same
+  double scan_credit_seconds_ = 0;
+  bool has_changed_ = false;
+  bool has_had_exits_ = false;
+  DeliveryStatus disk_{"disk"};
+};
+
+}  // namespace jobperf::daemon

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "daemon/courier.hpp"
+#include "daemon/tracked_job.hpp"
+
+// The two parts of /metrics. docs/prometheus.md lists them.
+namespace jobperf::daemon {
+
+std::string job_metrics(const std::list<TrackedJob>& jobs);
+
+struct ServiceStatus {
+  std::string node;
+  double jobs = 0;
+  double last_sample_time = 0;
+  std::vector<DeliveryStatus> deliveries;
+};
+
+// With the network's traffic, which it reads.
+std::string node_metrics(const ServiceStatus& status);
+
+}  // namespace jobperf::daemon

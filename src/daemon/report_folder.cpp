@@ -1,0 +1,108 @@
+#include "daemon/report_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "daemon/log.hpp"
+#include "os/file.hpp"
+#include "os/whole_file.hpp"
+#include "store/site_folder.hpp"
+#include "store/site_report_json.hpp"
+#include "view/site_report_text.hpp"
+
+namespace jobperf::daemon {
+namespace {
+
+// For files only, and in this thread only. The user gains no right over the service by it.
+class ActingAs {
+ public:
+  explicit ActingAs(uid_t uid) : before_(static_cast<uid_t>(setfsuid(uid))) {
+    if (static_cast<uid_t>(setfsuid(uid)) != uid)
+      throw std::runtime_error("jobperfd may not act as other users");
+  }
+  ActingAs(const ActingAs&) = delete;
+  ActingAs& operator=(const ActingAs&) = delete;
+  ~ActingAs() { setfsuid(before_); }
+
+ private:
+  uid_t before_;
+};
+
+// Its owner may have put anything in its place.
+os::Fd open_own_folder(const os::Fd& parent, const std::string& name, uid_t uid, mode_t mode) {
+  const auto make = [&] { return mkdirat(parent.get(), name.c_str(), mode) == 0 || errno == EEXIST; };
+  if (!make()) os::throw_errno("cannot make the folder " + name);
+  os::Fd folder(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status{};
+  if (!folder || fstat(folder.get(), &status) != 0) os::throw_errno("cannot open the folder " + name);
+  if (status.st_uid != uid) throw std::runtime_error("the folder " + name + " belongs to another user");
+  return folder;
+}
+
+class ReportFolder final : public Destination {
+ public:
+  explicit ReportFolder(std::string path) : path_(std::move(path)) {}
+
+  void open() override {
+    // A squashed root may have no right to read it.
+    top_ = os::Fd(::open(path_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!top_ || fstat(top_.get(), &status_) != 0)
+      throw Unreachable("cannot open " + path_ + ": " + os::error_text(errno));
+  }
+
+  void close() override { top_.close(); }
+
+  void deliver(const std::vector<SiteReport>& item) override {
+    for (const auto& report : item) {
+      if (!report.job.uid)
+        log_line("Job " + report.job.id + " gets no report: no hook or process told whose it is.");
+      try {
+        if (report.job.uid) write(report, static_cast<uid_t>(*report.job.uid));
+      } catch (const std::exception& error) {
+        throw std::runtime_error("job " + report.job.id + " of " + report.job.user + ", in " + path_ + ": " +
+                                 error.what());
+      }
+    }
+  }
+
+ private:
+  void write(const SiteReport& report, uid_t uid) const {
+    const bool has_group = (status_.st_mode & S_ISGID) != 0;
+    const mode_t folder_mode = os::private_folder_mode | (has_group ? S_IRGRP | S_IXGRP : 0);
+    const mode_t file_mode = os::private_file_mode | (has_group ? S_IRGRP : 0);
+    const store::SiteFile file = store::site_file_of(report);
+    // Where users may make no folders, root must.
+    if ((status_.st_mode & S_IWOTH) == 0 && mkdirat(top_.get(), file.user_folder.c_str(), folder_mode) == 0 &&
+        fchownat(top_.get(), file.user_folder.c_str(), uid, static_cast<gid_t>(-1), AT_SYMLINK_NOFOLLOW) !=
+            0) {
+      const int error = errno;
+      unlinkat(top_.get(), file.user_folder.c_str(), AT_REMOVEDIR);
+      errno = error;
+      os::throw_errno("cannot give the folder " + file.user_folder + " away");
+    }
+
+    const ActingAs owner(uid);
+    const os::Fd folder = open_own_folder(open_own_folder(top_, file.user_folder, uid, folder_mode),
+                                          file.job_folder, uid, folder_mode);
+    struct stat ignored{};
+    if (fstatat(folder.get(), (file.stem + ".json").c_str(), &ignored, AT_SYMLINK_NOFOLLOW) == 0) return;
+    os::put_file(folder, file.stem + ".txt", view::site_report_text(report), file_mode, os::Sync::yes);
+    os::put_file(folder, file.stem + ".json", store::to_json(report), file_mode, os::Sync::yes);
+  }
+
+  std::string path_;
+  os::Fd top_;
+  struct stat status_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> report_folder(std::string path) {
+  return std::make_unique<ReportFolder>(std::move(path));
+}
+
+}  // namespace jobperf::daemon

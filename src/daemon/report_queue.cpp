@@ -1,0 +1,110 @@
+#include "daemon/report_queue.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "daemon/log.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "os/file.hpp"
+#include "os/whole_file.hpp"
+#include "store/site_report_json.hpp"
+
+namespace jobperf::daemon {
+namespace {
+
+constexpr const char* snapshot_prefix = "snapshot-";  // sorts after "job-"
+
+}  // namespace
+
+ReportQueue::ReportQueue(std::string folder, double limit_bytes)
+    : folder_(std::move(folder)), limit_bytes_(limit_bytes) {
+  os::make_private_folders(folder_);
+  for (const auto& name : os::list_names(folder_)) {
+    if (name.starts_with('.')) {
+      unlink(path_of(name).c_str());
+    } else {
+      enter(name, std::filesystem::file_size(path_of(name)), std::nullopt);
+    }
+  }
+}
+
+void ReportQueue::put(const std::vector<SiteReport>& item) {
+  if (item.empty()) return;
+  const SiteReport& first = item.front();
+  const std::string name = first.ending.empty()
+                               ? fmt::format("{}{:015.3f}", snapshot_prefix, first.end_time)
+                               : fmt::format("job-{:015.3f}-{}", first.start_time, first.job.id);
+  std::string text;
+  for (const auto& report : item) text += store::to_json(report);
+
+  const std::scoped_lock lock(mutex_);
+  if (items_.contains(name)) return;
+  try {
+    os::put_file(path_of(name), text, os::private_file_mode, os::Sync::yes);
+    enter(name, text.size(), std::nullopt);
+  } catch (const std::exception& error) {
+    log_line(std::string(error.what()) + "; it waits in memory.");
+    enter(name, text.size(), text);
+  }
+  while (bytes_ > limit_bytes_) {
+    const auto snapshot = items_.lower_bound(snapshot_prefix);
+    erase(std::string(snapshot == items_.end() ? items_.begin()->first : snapshot->first));
+    ++dropped_;
+  }
+}
+
+void ReportQueue::enter(const std::string& name, size_t text_bytes, std::optional<std::string> unwritten) {
+  constexpr double block_bytes = 4096;
+  const double bytes = std::ceil(static_cast<double>(text_bytes) / block_bytes) * block_bytes;
+  items_[name] = {bytes, std::move(unwritten)};
+  bytes_ += bytes;
+}
+
+void ReportQueue::erase(const std::string& name) {
+  const auto item = items_.find(name);
+  if (item == items_.end()) return;
+  unlink(path_of(name).c_str());
+  bytes_ -= item->second.bytes;
+  items_.erase(item);
+}
+
+std::vector<std::string> ReportQueue::names() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> names;
+  names.reserve(items_.size());
+  for (const auto& [name, item] : items_) names.push_back(name);
+  return names;
+}
+
+std::vector<SiteReport> ReportQueue::read(const std::string& name) const {
+  std::unique_lock lock(mutex_);
+  const auto item = items_.find(name);
+  if (item == items_.end()) return {};
+  const std::string text =
+      item->second.unwritten ? *item->second.unwritten : os::read_file(path_of(name)).value_or("");
+  lock.unlock();
+
+  std::vector<SiteReport> reports;
+  try {
+    for (const auto line : split(text, '\n')) reports.push_back(store::parse_site_report(line));
+  } catch (const Error& error) {
+    throw Error(fmt::format("{} cannot be read: {}", path_of(name), error.what()));
+  }
+  return reports;
+}
+
+void ReportQueue::remove(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  erase(name);
+}
+
+ReportQueue::Size ReportQueue::size() const {
+  const std::scoped_lock lock(mutex_);
+  return {static_cast<double>(items_.size()), bytes_, dropped_};
+}
+
+}  // namespace jobperf::daemon

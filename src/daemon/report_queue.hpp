@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/site_report.hpp"
+
+namespace jobperf::daemon {
+
+// Reports that wait on the node's disk, for any thread. An item is an ended job's report, or one snapshot of
+// all running jobs. Beyond the limit the oldest snapshots go first, and then the oldest reports.
+class ReportQueue {
+ public:
+  struct Size {
+    double items = 0;
+    double bytes = 0;  // on disk
+    double dropped = 0;
+  };
+
+  ReportQueue(std::string folder, double limit_bytes);
+
+  // Where the disk fails, it waits in memory.
+  void put(const std::vector<SiteReport>& item);
+  // Ended jobs first.
+  std::vector<std::string> names() const;
+  // Empty if it has been dropped meanwhile. Throws Error if it is damaged.
+  std::vector<SiteReport> read(const std::string& name) const;
+  void remove(const std::string& name);
+  Size size() const;
+
+ private:
+  struct Item {
+    double bytes = 0;
+    std::optional<std::string> unwritten;
+  };
+
+  std::string path_of(const std::string& name) const { return folder_ + "/" + name; }
+  void enter(const std::string& name, size_t text_bytes, std::optional<std::string> unwritten);
+  void erase(const std::string& name);
+
+  std::string folder_;
+  double limit_bytes_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Item> items_;
+  double bytes_ = 0;
+  double dropped_ = 0;
+};
+
+}  // namespace jobperf::daemon

@@ -1,0 +1,182 @@
+#include "daemon/service.hpp"
+
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <limits>
+
+#include "daemon/alerts.hpp"
+#include "daemon/hook_events.hpp"
+#include "daemon/job_table.hpp"
+#include "daemon/log.hpp"
+#include "daemon/metrics.hpp"
+#include "daemon/metrics_server.hpp"
+#include "daemon/report_folder.hpp"
+#include "daemon/sql_server.hpp"
+#include "model/error.hpp"
+#include "os/clock.hpp"
+#include "os/signals.hpp"
+#include "os/system.hpp"
+#include "os/whole_file.hpp"
+
+namespace jobperf::daemon {
+namespace {
+
+// A prolog or a process's end means that a step is about to start or a job to go. So looks come quickly after
+// either, and ever more slowly until the samples' own suffice.
+class ExtraLooks {
+ public:
+  double next_time() const { return next_time_; }
+
+  void hurry() {
+    pause_seconds_ = shortest_pause_seconds;
+    next_time_ = std::min(next_time_, os::now() + pause_seconds_);
+  }
+
+  void looked(double interval_seconds) {
+    pause_seconds_ *= 2;
+    next_time_ = pause_seconds_ < interval_seconds ? os::now() + pause_seconds_
+                                                   : std::numeric_limits<double>::infinity();
+  }
+
+ private:
+  static constexpr double shortest_pause_seconds = 0.1;
+  double pause_seconds_ = std::numeric_limits<double>::infinity();
+  double next_time_ = std::numeric_limits<double>::infinity();
+};
+
+os::Fd lock_state_folder(const StateFolder& state) {
+  if (geteuid() != 0) throw Error("It must run as root, to read every user's jobs.");
+  state.prepare();
+  os::Fd folder = os::open_folder(state.path);
+  if (flock(folder.get(), LOCK_EX | LOCK_NB) != 0)
+    throw Error("Another jobperfd uses " + state.path + "; stop it first.");
+  return folder;
+}
+
+class Service {
+ public:
+  explicit Service(config::Config config)
+      : config_(std::move(config)),
+        state_{config_.service.state_folder},
+        lock_(lock_state_folder(state_)),
+        server_(config_.service.listen),
+        reports_(config_.reports_folder.empty() ? nullptr
+                                                : courier("reports", report_folder(config_.reports_folder))),
+        database_(config_.database.name.empty() ? nullptr
+                                                : courier("database", sql_server(config_.database))),
+        alerts_(config_.service.alert_command, config_.service.node),
+        events_(state_.events()),
+        table_(config_.service, [this](const SiteReport& report) {
+          for (Courier* courier : couriers()) courier->send({report});
+        }) {}
+
+  void run(const os::SignalReader& stop_signals) {
+    const std::string& address = config_.service.listen.address;
+    log_line(fmt::format("Serving /metrics on {}, port {}.", address.empty() ? "all addresses" : address,
+                         server_.port()));
+    for (bool has_events = true;;) {
+      if (has_events) take_events();
+      const bool samples = os::now() >= next_sample_time_;
+      if (samples || has_events || os::now() >= looks_.next_time()) {
+        table_.look();
+        looks_.looked(config_.service.interval_seconds);
+      }
+      if (samples) sample();
+      const bool has_news = samples || has_events || table_.has_changed();
+      if (table_.has_changed() || samples_since_save_ >= samples_between_saves ||
+          (samples && !table_.disk().problem.empty()))
+        save();
+      if (has_news) publish();
+      if (table_.has_had_exits()) looks_.hurry();
+
+      const auto ready = os::wait_readable({stop_signals.fd(), table_.exits_fd(), events_.fd()},
+                                           std::min(next_sample_time_, looks_.next_time()) - os::now());
+      if (ready[1]) table_.handle_exits();
+      if (ready[0]) return save();
+      has_events = ready[2];
+    }
+  }
+
+ private:
+  static constexpr int samples_between_saves = 6;
+
+  std::unique_ptr<Courier> courier(const std::string& name, std::unique_ptr<Destination> destination) const {
+    return std::make_unique<Courier>(name, state_.queue(name), config_.service.queue_bytes,
+                                     std::move(destination));
+  }
+
+  std::vector<Courier*> couriers() const {
+    std::vector<Courier*> all{reports_.get(), database_.get()};
+    std::erase(all, nullptr);
+    return all;
+  }
+
+  void take_events() {
+    events_.take([&](const SiteReport& event) { table_.handle(event); }, [&] { save(); });
+    looks_.hurry();
+  }
+
+  void sample() {
+    table_.sample();
+    last_sample_time_ = os::system_time();
+    next_sample_time_ = std::max(next_sample_time_, os::now() - (config_.service.interval_seconds / 2)) +
+                        config_.service.interval_seconds;
+    if (!table_.jobs().empty()) ++samples_since_save_;
+
+    const double snapshot_seconds = config_.database.snapshot_seconds;
+    if (!database_ || snapshot_seconds == 0 ||
+        os::now() + (config_.service.interval_seconds / 2) < last_snapshot_time_ + snapshot_seconds)
+      return;
+    last_snapshot_time_ = os::now();
+    std::vector<SiteReport> snapshot;
+    for (const auto& job : table_.jobs()) {
+      if (job.is_seen() && job.report().sampled_seconds > 0) snapshot.push_back(job.report());
+    }
+    if (!snapshot.empty()) database_->send(snapshot);
+  }
+
+  void save() {
+    table_.save();
+    samples_since_save_ = 0;
+  }
+
+  void publish() {
+    ServiceStatus status{config_.service.node, static_cast<double>(table_.jobs().size()), last_sample_time_};
+    for (const Courier* courier : couriers())
+      alerts_.update(status.deliveries.emplace_back(courier->status()));
+    alerts_.update(status.deliveries.emplace_back(table_.disk()));
+    server_.publish(job_metrics(table_.jobs()) + node_metrics(status));
+  }
+
+  config::Config config_;
+  StateFolder state_;
+  os::Fd lock_;
+  MetricsServer server_;
+  std::unique_ptr<Courier> reports_;
+  std::unique_ptr<Courier> database_;
+  Alerts alerts_;
+  HookEvents events_;
+  JobTable table_;
+
+  ExtraLooks looks_;
+  double next_sample_time_ = 0;
+  double last_sample_time_ = 0;
+  double last_snapshot_time_ = os::now();
+  int samples_since_save_ = 0;
+};
+
+}  // namespace
+
+void run_service(config::Config config) {
+  const os::SignalReader stop_signals({SIGTERM, SIGINT});
+  os::block_signals({SIGHUP});
+  os::allow_more_descriptors();
+  if (config.service.node.empty()) config.service.node = os::short_host(os::host_name());
+  Service(std::move(config)).run(stop_signals);
+}
+
+}  // namespace jobperf::daemon

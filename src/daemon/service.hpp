@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/config.hpp"
+
+namespace jobperf::daemon {
+
+// Until SIGTERM or SIGINT. Throws if it cannot start.
+void run_service(config::Config config);
+
+}  // namespace jobperf::daemon

@@ -1,0 +1,145 @@
+#include "daemon/sql_tables.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "model/text.hpp"
+#include "model/units.hpp"
+
+namespace jobperf::daemon {
+namespace {
+
+// One row, whose columns also make the table's definition.
+class SqlRow {
+ public:
+  SqlRow(std::string table, const Quote& quote) : table_(std::move(table)), quote_(&quote) {}
+
+  void text(std::string_view name, size_t length, const std::string& value) {
+    add(name, fmt::format("VARCHAR({}) NOT NULL", length), (*quote_)(value.substr(0, length)));
+  }
+  void time(std::string_view name, double time) {
+    std::string text = format_rfc3339(time);
+    text.pop_back();
+    add(name, "DATETIME(3) NOT NULL", (*quote_)(text));
+  }
+  void flag(std::string_view name, bool value) { add(name, "BOOLEAN NOT NULL", value ? "TRUE" : "FALSE"); }
+  void figure(std::string_view name, const Figure& value) {
+    add(name, "DOUBLE", value && std::isfinite(*value) ? fmt::format("{}", *value) : "NULL");
+  }
+  // "power_watts" becomes power_mean_watts, power_min_watts and power_max_watts; in a snapshot it also stays.
+  void statistic(std::string_view name, const Statistic& value, bool with_latest) {
+    const size_t unit = name.rfind('_');
+    const auto named = [&](const char* kind) { return std::string(name).insert(unit, kind); };
+    if (with_latest) figure(name, value.latest);
+    figure(named("_mean"), value.mean);
+    figure(named("_min"), value.minimum);
+    figure(named("_max"), value.maximum);
+  }
+  // The columns so far are the key.
+  void end_key() { key_ = join(names_, ", "); }
+
+  std::string insertion() const {
+    return fmt::format("INSERT INTO {} ({}) VALUES ({})", table_, join(names_, ", "), join(values_, ", "));
+  }
+  std::string definition(const char* time_column) const {
+    return fmt::format(
+        "CREATE TABLE IF NOT EXISTS {} (\n  {},\n  PRIMARY KEY ({}),\n  KEY ({}),\n  KEY (user, {})\n) "
+        "ENGINE=InnoDB CHARACTER SET utf8mb4",
+        table_, join(definitions_, ",\n  "), key_, time_column, time_column);
+  }
+
+ private:
+  void add(std::string_view name, const std::string& type, std::string value) {
+    names_.emplace_back(name);
+    definitions_.push_back(fmt::format("{} {}", name, type));
+    values_.push_back(std::move(value));
+  }
+
+  std::string table_;
+  const Quote* quote_;
+  std::string key_;
+  std::vector<std::string> names_;
+  std::vector<std::string> definitions_;
+  std::vector<std::string> values_;
+};
+
+bool is_snapshot(const SiteReport& report) {
+  return report.ending.empty();
+}
+
+SqlRow row_of_stay(const char* table, const SiteReport& report, const SiteGpu* gpu, const Quote& quote) {
+  SqlRow row(fmt::format("jobperf_{}{}", table, is_snapshot(report) ? "_snapshots" : "s"), quote);
+  row.text("job_id", 128, report.job.id);
+  row.text("node", 128, report.node);
+  row.time("start_time", report.start_time);
+  if (gpu != nullptr) row.text("gpu", 128, gpu->uuid);
+  if (is_snapshot(report)) row.time("time", report.end_time);
+  row.end_key();
+  if (!is_snapshot(report)) row.time("end_time", report.end_time);
+  row.text("cluster", 64, report.job.cluster);
+  row.text("user", 128, report.job.user);
+  row.text("account", 64, report.job.account);
+  row.text("partition_name", 64, report.job.partition);
+  row.figure("run_seconds", report.run_seconds());
+  row.figure("sampled_seconds", report.sampled_seconds);
+  return row;
+}
+
+SqlRow node_row(const SiteReport& report, const Quote& quote) {
+  SqlRow row = row_of_stay("node", report, nullptr, quote);
+  row.text("engine", 16, report.job.engine);
+  if (!is_snapshot(report)) {
+    row.text("ending", 16, report.ending);
+    row.flag("complete", report.is_complete);
+  }
+  row.figure("cores", report.job.cores);
+  row.figure("memory_limit_bytes", report.job.memory_limit_bytes);
+  row.figure("gpus", report.job.gpu_count);
+  for (const Metric metric : {Metric::cpu, Metric::memory_peak, Metric::memory_peak_upper, Metric::oom_kills,
+                              Metric::read, Metric::written})
+    row.figure(metric_table.at(static_cast<size_t>(metric)).name, report.values[metric]);
+  row.statistic("used_cores", report.cores, is_snapshot(report));
+  row.statistic("memory_bytes", report.memory_bytes, is_snapshot(report));
+  return row;
+}
+
+SqlRow gpu_row(const SiteReport& report, const SiteGpu& gpu, const Quote& quote) {
+  SqlRow row = row_of_stay("gpu", report, &gpu, quote);
+  row.text("model", 128, gpu.model);
+  row.figure("gpu_index", gpu.index);
+  row.flag("shared", gpu.is_shared);
+  row.figure("memory_total_bytes", gpu.memory_total_bytes);
+  for (const auto& info : gpu_gauge_table)
+    row.statistic(info.name, gpu.gauges[info.metric], is_snapshot(report));
+  row.figure("counted_seconds", gpu.counted_seconds);
+  row.figure("energy_joules", gpu.energy_joules);
+  for (const auto& info : gpu_event_table) row.figure(info.name, gpu.events[info.metric]);
+  row.figure("processes", gpu.process_count);
+  return row;
+}
+
+}  // namespace
+
+std::vector<std::string> schema_statements() {
+  const Quote unused = [](const std::string& text) { return text; };
+  const SiteReport ended{.ending = "ended"};
+  const SiteReport running;
+  return {node_row(ended, unused).definition("end_time"),
+          gpu_row(ended, {}, unused).definition("end_time"),
+          node_row(running, unused).definition("time"),
+          gpu_row(running, {}, unused).definition("time"),
+          "CREATE TABLE IF NOT EXISTS jobperf_format (version INT PRIMARY KEY) ENGINE=InnoDB",
+          fmt::format("INSERT IGNORE INTO jobperf_format VALUES ({})", database_format)};
+}
+
+std::vector<std::string> insert_statements(const std::vector<SiteReport>& item, const Quote& quote) {
+  std::vector<std::string> statements;
+  for (const auto& report : item) {
+    statements.push_back(node_row(report, quote).insertion());
+    for (const auto& gpu : report.gpus.items) statements.push_back(gpu_row(report, gpu, quote).insertion());
+  }
+  return statements;
+}
+
+}  // namespace jobperf::daemon

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+namespace jobperf::daemon {
+
+// Where the service keeps what must outlive it. Only root can reach it.
+struct StateFolder {
+  std::string path;
+
+  std::string events() const { return path + "/events"; }
+  std::string jobs() const { return path + "/jobs"; }
+  std::string gpu_names() const { return path + "/gpus"; }
+  std::string queue(const std::string& destination) const { return path + "/for-" + destination; }
+
+  // Throws if it cannot be made, or if anyone but root could write to it.
+  void prepare() const;
+};
+
+}  // namespace jobperf::daemon

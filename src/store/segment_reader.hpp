@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/history.hpp"
+#include "store/database.hpp"
+
+namespace jobperf::store {
+
+struct SegmentNode {
+  NodeSources sources;
+  double after_time = 0;  // until then, an earlier recorder's samples count instead
+  double last_time = 0;
+  std::vector<std::string> gpus;
+};
+
+// The part of a segment that counts.
+struct Segment {
+  std::int64_t id = 0;
+  std::string journal;
+  double interval_seconds = 0;
+  std::map<std::string, SegmentNode> nodes;
+};
+
+// In order of time. The database is free for others between two chunks, however slow the visitor is.
+void replay_segment(Database& database, const Segment& segment, const History::Visitor& visit);
+
+std::vector<Trace> chart_segments(const Connection& connection, const std::vector<Segment>& segments,
+                                  const ChartRequest& request);
+
+}  // namespace jobperf::store
