@@ -199,7 +199,7 @@ std::vector<Phase> phases_of(double noise, unsigned seed, double (*cores_at)(int
   Profile profile;
   for (int step = 0; step < 720; ++step)
     profile.add({step * 10.0, (step + 1) * 10.0, cores_at(step) * factor(random) * 10});
-  return find_phases(profile.moments(1), Thresholds().phase_ratio);
+  return find_phases(profile.buckets(1), Thresholds().phase_ratio);
 }
 
 TEST(Phases, FourCoresAndThenSixtyFour) {
