@@ -16,7 +16,6 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitial
 
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 REQUIRED CONFIG)
-find_package(CLI11 2.1 REQUIRED)
 find_library(NCURSESW_LIBRARY libncursesw.a REQUIRED)
 find_library(TINFO_LIBRARY NAMES libtinfow.a libtinfo.a REQUIRED)
 find_package(fmt 9 REQUIRED)

@@ -14,8 +14,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/Page.cmake)
 set_source_files_properties(web/page.cpp PROPERTIES OBJECT_DEPENDS "${page_files}"
                                                     COMPILE_DEFINITIONS PAGE_FOLDER="${page_folder}")
 add_layer(tui USES os view LIBRARIES static_fmt ${NCURSESW_LIBRARY} ${TINFO_LIBRARY})
-add_layer(cli USES collect config store tui view web LIBRARIES static_fmt CLI11::CLI11)
-set_source_files_properties(cli/help.cpp PROPERTIES COMPILE_DEFINITIONS JOBPERF_VERSION="${PROJECT_VERSION}")
+add_layer(cli USES collect config store tui view web LIBRARIES static_fmt)
+set_source_files_properties(cli/help_command.cpp PROPERTIES COMPILE_DEFINITIONS JOBPERF_VERSION="${PROJECT_VERSION}")
 set(share ${PROJECT_SOURCE_DIR}/share)
 set_source_files_properties(cli/completion_command.cpp PROPERTIES COMPILE_DEFINITIONS SHARE_FOLDER="${share}"
                             OBJECT_DEPENDS "${share}/completion/jobperf.bash;${share}/completion/_jobperf")

@@ -5,7 +5,7 @@ set(fuzz_libraries Boost::headers static_fmt ZLIB::ZLIB)
 if(JOBPERF_FUZZER)
   # Two files are all that it needs of the layers that take longest to build.
   set(src ${PROJECT_SOURCE_DIR}/src)
-  add_executable(fuzzer fuzz/fuzzer.cpp ${fuzz_targets} ${src}/cli/list_options.cpp ${src}/http/message.cpp)
+  add_executable(fuzzer fuzz/fuzzer.cpp ${fuzz_targets} ${src}/cli/spellings.cpp ${src}/http/message.cpp)
   target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/layers/cli
                                             ${PROJECT_BINARY_DIR}/layers/http)
   target_link_libraries(fuzzer PRIVATE jobperf_collect jobperf_config jobperf_store jobperf_view ${fuzz_libraries})

@@ -1,40 +1,30 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "cli/list_options.hpp"
+#include "model/job_query.hpp"
 #include "scheduler/scheduler.hpp"
 #include "view/text_report.hpp"
 
 namespace jobperf::cli {
 
-enum class Command : std::uint8_t {
-  report,
-  run,
-  seff,
-  top,
-  attach,
-  completion,
-  list,
-  advise,
-  doctor,
-  url,
-  export_recording,
-  recordings,
-  delete_recordings,
-  prune_recordings,
-  help,
-  version
+struct ListOptions {
+  JobQuery query;
+  std::string sort;
+  std::string group_by;
+  bool csv = false;
 };
 
 struct Arguments {
-  Command command = Command::report;
+  std::string command;  // its name in the table of commands: "run", "recordings prune", or "" for the report
   std::string job;
   std::vector<std::string> more_jobs;  // for a command that takes several
   std::vector<std::string> program;    // for run and attach
+  std::string topic;                   // the command for help, the shell for completion
+  bool is_one_of_several = false;      // the command is run for each job of a list in turn
+  bool follows_another = false;        // and has written about an earlier one
   std::string node;
   bool watch = false;
   double rate_seconds = 2;
@@ -55,12 +45,10 @@ struct Arguments {
   std::string output_path;
   view::TextOptions text;
   SchedulerOptions scheduler;
+  std::vector<std::string> warnings;  // about flags that do nothing here
 };
 
 // Without the program's own name. Throws UsageError.
 Arguments parse_arguments(const std::vector<std::string>& words);
-
-std::string help_text();
-std::string version_text();
 
 }  // namespace jobperf::cli

@@ -1,9 +1,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <exception>
+#include <utility>
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
@@ -16,12 +18,39 @@
 namespace jobperf::cli {
 namespace {
 
-// Or a journal would get its number, and the report with it. It still cannot be used, and no command inherits
-// it.
+// If stdout is closed, the next file opened gets descriptor 1, and the report would be written into it. What
+// takes its place cannot be written to either, and no command inherits it.
 void reserve_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
   }
+}
+
+template <class Run>
+int exit_status(const Run& run) {
+  try {
+    return run();
+  } catch (const ReaderGone&) {
+    std::_Exit(0);
+  } catch (const UsageError& error) {
+    complain(error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return 1;
+  }
+}
+
+// A job that fails does not keep the others from being shown.
+int run_for_each_job(const Command& command, Arguments arguments) {
+  int worst = 0;
+  for (const auto& id : std::exchange(arguments.more_jobs, {})) {
+    arguments.job = id;
+    const int status = exit_status([&] { return command.run(arguments); });
+    if (status == 0) arguments.follows_another = true;
+    worst = std::max(worst, status);
+  }
+  return worst;
 }
 
 int dispatch(const std::vector<std::string>& words) {
@@ -32,59 +61,17 @@ int dispatch(const std::vector<std::string>& words) {
   if (words.size() > 1 && words.front() == enter_command_name) return enter_command(words);
 
   const Arguments arguments = parse_arguments(words);
+  std::ranges::for_each(arguments.warnings, complain);
   if (arguments.debug) os::set_debug_sink([](const std::string& line) { complain("debug: " + line); });
-  switch (arguments.command) {
-    case Command::help:
-    case Command::version:
-      Output(arguments, STDOUT_FILENO)
-          .write(arguments.command == Command::help ? help_text() : version_text());
-      return 0;
-    case Command::run:
-      return run_command(arguments);
-    case Command::doctor:
-      return doctor_command(arguments);
-    case Command::list:
-      return list_command(arguments);
-    case Command::advise:
-      return advise_command(arguments);
-    case Command::top:
-      return top_command(arguments);
-    case Command::attach:
-      return attach_command(arguments);
-    case Command::completion:
-      return completion_command(arguments);
-    case Command::url:
-      return url_command(arguments);
-    case Command::export_recording:
-      return export_command(arguments);
-    case Command::recordings:
-    case Command::delete_recordings:
-    case Command::prune_recordings:
-      return recordings_command(arguments);
-    default:
-      if (arguments.load) return load_command(arguments);
-      return arguments.watch || arguments.http ? watch_command(arguments) : report_command(arguments);
-  }
-}
-
-int exit_status(const std::vector<std::string>& words) {
-  try {
-    return dispatch(words);
-  } catch (const ReaderGone&) {
-    return 0;
-  } catch (const UsageError& error) {
-    complain(error.what());
-    return 2;
-  } catch (const std::exception& error) {
-    complain(error.what());
-    return 1;
-  }
+  const Command& command = *find_command(arguments.command);
+  return arguments.is_one_of_several ? run_for_each_job(command, arguments) : command.run(arguments);
 }
 
 }  // namespace
 }  // namespace jobperf::cli
 
 int main(int argc, char** argv) {
-  // Without exit handlers: a GPU driver's would wait for a call that hangs. No output is buffered.
-  std::_Exit(jobperf::cli::exit_status({argv + 1, argv + argc}));
+  // Exit handlers are skipped, because a GPU driver's would wait for a call that hangs. No output is
+  // buffered.
+  std::_Exit(jobperf::cli::exit_status([&] { return jobperf::cli::dispatch({argv + 1, argv + argc}); }));
 }

@@ -1,5 +1,6 @@
 #include "cli/output.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -37,7 +38,10 @@ void Output::open() {
     throw Error(arguments_->output_path +
                 " is a database, and was left untouched; name another file after --output.");
   }
-  file_ = os::create_file(arguments_->output_path);
+  file_ = arguments_->follows_another
+              ? os::Fd(::open(arguments_->output_path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC))
+              : os::create_file(arguments_->output_path);
+  if (!file_) os::throw_errno("cannot write to " + arguments_->output_path);
   fd_ = file_.get();
 }
 
@@ -51,7 +55,7 @@ view::Style Output::style() const {
 }
 
 size_t Output::overview_points() const {
-  return arguments_->json || arguments_->command != Command::report ? 0 : view::overview_points(style());
+  return arguments_->json || !arguments_->command.empty() ? 0 : view::overview_points(style());
 }
 
 void Output::write(const std::string& text) {
@@ -64,8 +68,7 @@ void Output::write(const std::string& text) {
 // Not where a command, or -debug, shares the terminal.
 bool Output::redraws() const {
   const bool in_foreground = tcgetpgrp(fd_) == getpgrp();
-  return is_capable_terminal(fd_) && in_foreground && arguments_->command != Command::run &&
-         !arguments_->debug;
+  return is_capable_terminal(fd_) && in_foreground && arguments_->command != "run" && !arguments_->debug;
 }
 
 std::string Output::erase_frame() {
@@ -96,16 +99,18 @@ void Output::show_progress(const Report& report) {
   frame_lines_ = 0;
   const std::string state = report.job.state + " " + report.job.reason;
   const auto before = std::exchange(logged_state_, state);
-  if (!before && arguments_->command != Command::run)
+  if (!before && arguments_->command != "run")
     return write(view::text_report(report, arguments_->text, style()) + "\n");
   if (report.used.measured_since || before != state) write(view::progress_lines(report));
 }
 
 void Output::show(const Report& report) {
-  if (arguments_->command == Command::seff) return write(view::seff_report(report));
+  if (arguments_->follows_another && !arguments_->json) write("\n");
+  if (arguments_->command == "seff") return write(view::seff_report(report));
   if (arguments_->json) {
-    return write(view::json_report(
-        report, arguments_->watch ? view::JsonLayout::one_line : view::JsonLayout::indented));
+    return write(view::json_report(report, arguments_->watch || arguments_->is_one_of_several
+                                               ? view::JsonLayout::one_line
+                                               : view::JsonLayout::indented));
   }
   write(erase_frame() + (logged_state_ ? "\n" : "") + view::text_report(report, arguments_->text, style()));
 }

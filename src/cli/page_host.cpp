@@ -57,7 +57,7 @@ PageHost::PageHost(const Arguments& arguments, const std::optional<EnclosingJob>
   try {
     start(enclosing);
   } catch (const std::runtime_error& error) {
-    if (arguments.command != Command::run && !arguments.record) throw;
+    if (arguments.command != "run" && !arguments.record) throw;
     live_.reset();
     complain(std::string("There is no page: ") + error.what());
   }
@@ -108,7 +108,7 @@ void PageHost::announce(const Report& report) {
   } catch (const Error& error) {
     complain(std::string("'jobperf url' will not find this page: ") + error.what());
   }
-  const bool stdout_is_taken = arguments_->json || arguments_->command == Command::run;
+  const bool stdout_is_taken = arguments_->json || arguments_->command == "run";
   const int fd = stdout_is_taken ? STDERR_FILENO : STDOUT_FILENO;
   os::write_all(
       fd, announcement(way_, view::printable(job.id), os::audience_of(fd) == os::Audience::owner) + "\n");

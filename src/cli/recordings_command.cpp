@@ -127,13 +127,13 @@ int recordings_command(const Arguments& arguments) {
   Output output(arguments, STDOUT_FILENO);
   const auto store = open_store(arguments);
   auto summaries = current_summaries(*store, arguments);
-  if (arguments.command == Command::recordings) {
+  if (arguments.command == "recordings" || arguments.command == "recordings list") {
     output.write(arguments.json ? view::json_recordings(summaries)
                                 : view::recordings_list(summaries, store->path(), output.style()));
     return 0;
   }
 
-  if (arguments.command == Command::delete_recordings) {
+  if (arguments.command == "recordings delete") {
     summaries = named_recordings(summaries, arguments, store->path());
   } else {
     std::erase_if(summaries, [&](const RecordingSummary& summary) {

@@ -1,6 +1,7 @@
 """`top -load`, completion and the manual page, which need no cluster."""
 
 import re
+import sys
 
 import pytest
 
@@ -41,6 +42,10 @@ def test_completion(pbs, shell, setup):
         for typed, completed in [
             ("adv\t-engine pbs --scr\t", "advise -engine pbs --script"),
             ("list --sort gpu-\t", "list --sort gpu-waste"),
+            ("list --group-by=part\t", "list --group-by=partition"),
+            ("recordings pr\t--ol\t", "recordings prune --older-than"),
+            ("run -- whoam\t", "run -- whoami"),
+            ("--output /pro\t", "--output /proc"),
             ("top 6\t", "top 68\\[2\\].head"),
         ]:
             # Slurm's commands are in PATH too.
@@ -48,8 +53,31 @@ def test_completion(pbs, shell, setup):
             terminal.shows(f"jobperf {completed}")
 
 
-def test_the_manual_page_and_the_completions_know_every_flag():
-    page = execute(["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=2000n", ROOT / "share/man/jobperf.1"])
-    assert page.stderr == ""
-    for text in (page.stdout, *(execute([JOBPERF, "completion", shell]).stdout for shell in ("bash", "zsh"))):
-        assert FLAGS - set(re.findall(r"--?[a-z][a-z-]*", text)) == set()
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("recordings ", "words delete prune"),
+        ("help recordings ", "words delete prune"),
+        ("completion ", "words bash zsh"),
+        ("export --format = ", "words csv json html"),
+        ("-engine=p", "words auto slurm pbs"),
+        ("-rate ", "words"),
+        ("advise 7 --script ", "files"),
+        ("doctor -", "words --json --output --cluster -engine --timeout -debug -version -help"),
+        ("help --o", "words --output --version --help"),
+        ("run -w ma", "program 1"),
+        ("attach 7 -- ls -l", "program 2"),
+    ],
+)
+def test_what_completion_offers(slurm, line, offered):
+    answer = slurm.text("completion", "words", "--", *line.split(" "))
+    assert " ".join(row.partition("\t")[0] for row in answer.splitlines() if row) == offered
+
+
+def test_the_manual_page_is_up_to_date(tmp_path):
+    page = ROOT / "share/man/jobperf.1"
+    assert execute([sys.executable, ROOT / "scripts/manual", JOBPERF, tmp_path / "page"]).stderr == ""
+    assert (tmp_path / "page").read_text() == page.read_text(), "run scripts/manual"
+    shown = execute(["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=2000n", page])
+    assert shown.stderr == ""
+    assert FLAGS | {"--since", "--script", "--older-than"} <= set(re.findall(r"--?[a-z][a-z-]*", shown.stdout))

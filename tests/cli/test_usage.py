@@ -20,6 +20,8 @@ from support.product import JOBPERF, ROOT, assert_fails_clearly, execute
         (["1", "2"], "one job at a time"),
         (["12;ls\x1b[2J"], r"'12;ls\x1b[2J' is no Slurm job id"),
         (["99999999999999999999"], "no Slurm job id"),
+        (["-w", "1,2"], "-w takes one job at a time"),
+        (["1;west", "--cluster", "east"], "on cluster west, but cluster east"),
         (["run"], "Name a command"),
         (["seff"], "Name a job"),
     ],
@@ -40,6 +42,39 @@ def test_flags_take_one_dash_or_two_on_either_side(slurm, arguments):
 def test_help_and_version(slurm):
     assert slurm.text("-help") == slurm.text("--help") == slurm.text("-h")
     assert re.fullmatch(r"jobperf \d+\.\d+\.\d+\n", slurm.text("-version"))
+
+
+@pytest.mark.parametrize("command", ["advise", "run", "recordings prune"])
+def test_a_command_has_its_own_help(slurm, command):
+    text = slurm.text(*command.split(), "--help")
+    assert text == slurm.text("help", *command.split())
+    assert f"Example:\n  jobperf {command} " in text
+    assert ("--script" in text, "-http-port" in text) == (command == "advise", command == "run")
+
+
+def test_a_flag_without_effect_gets_a_warning_and_the_status_stays(slurm):
+    listed = slurm.attempt("recordings", "-rate", "5s")
+    assert (listed.returncode, listed.stdout) == (0, slurm.text("recordings"))
+    assert listed.stderr == "jobperf: -rate has no effect with recordings.\n"
+    ran = slurm.attempt("run", "-http-port", 80, "--output", "report", "/bin/sh", "-c", "exit 3")
+    assert (ran.returncode, ran.stderr) == (3, "jobperf: -http-port has no effect without -http.\n")
+
+
+def test_a_job_as_sbatch_parsable_prints_it(slurm):
+    slurm.accounts("JobID|JobName\n5|here")
+    slurm.accounts("JobID|JobName|Cluster\n5|there|west", cluster="west")
+    assert slurm.report("5;west")["job"]["name"] == "there"
+
+
+def test_several_jobs_are_shown_in_turn(slurm, tmp_path):
+    slurm.accounts("JobID\n51\n52")
+    assert slurm.text("seff", "51,52") == slurm.text("seff", 51) + "\n" + slurm.text("seff", 52)
+    (tmp_path / "reports").write_text("earlier\n")
+    result = slurm.attempt("--json", "--output", "reports", "50,52,51")
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "no job 50" in result.stderr
+    assert [json.loads(line)["job"]["id"] for line in (tmp_path / "reports").read_text().splitlines()] == ["52", "51"]
+    assert json.loads(slurm.text("advise", "--json", "51,52"))["jobs"] == ["51", "52"]
 
 
 def test_without_a_scheduler():

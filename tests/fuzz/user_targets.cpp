@@ -2,7 +2,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "cli/list_options.hpp"
+#include "cli/spellings.hpp"
 #include "config/config.hpp"
 #include "fuzz/targets.hpp"
 #include "http/message.hpp"
@@ -35,6 +35,10 @@ void read_list_option(std::string_view input) {
   constexpr double now = 1'800'000'000;
   const auto since = cli::parse_since(std::string(input), now);
   require(!since || (std::isfinite(*since) && *since <= now));
+  const auto age = cli::parse_age(std::string(input), now);
+  require(!age || *age >= 0);
+  require(cli::parse_started(std::string(input), now).value_or("").size() <= 19);
+  for (const auto& job : cli::parse_jobs(input)) require(job.id.size() + job.cluster.size() <= input.size());
   const std::string state = cli::parse_state(std::string(input));
   require(cli::parse_state(state) == state);
 }

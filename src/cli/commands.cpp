@@ -1,0 +1,148 @@
+#include "cli/commands.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "os/file.hpp"
+
+// Declares a command's function where the table names it, so that no header has to.
+#define ENTRY(function)             \
+  [](const Arguments& arguments) {  \
+    int function(const Arguments&); \
+    return function(arguments);     \
+  }
+#define SCHEDULER_FLAGS " --cluster -engine --timeout -debug"
+#define RECORDING_FLAGS " -record-db --started"
+#define PAGE_FLAGS " -http -http-port -http-disable-auth"
+
+namespace jobperf::cli {
+
+int report_command(const Arguments& arguments);
+
+namespace {
+
+int report_in_its_mode(const Arguments& arguments) {
+  if (arguments.load) return load_command(arguments);
+  return arguments.watch || arguments.http ? watch_command(arguments) : report_command(arguments);
+}
+
+void check_report(Arguments& arguments) {
+  if (arguments.record && arguments.load) throw UsageError("Choose -record or -load");
+  if (arguments.is_one_of_several && (arguments.watch || arguments.http))
+    throw UsageError(std::string(arguments.watch ? "-w" : "-http") + " takes one job at a time");
+}
+
+void check_list(Arguments& arguments) {
+  if (arguments.json && arguments.list.csv) throw UsageError("Choose --json or --csv");
+}
+
+void check_advise(Arguments& arguments) {
+  if (arguments.write && arguments.script_path.empty()) throw UsageError("--write needs --script FILE");
+  if (!arguments.script_path.empty() && !arguments.output_path.empty() &&
+      os::resolve_path(arguments.script_path) == os::resolve_path(arguments.output_path))
+    throw UsageError("--output would overwrite the script; --write changes it");
+}
+
+void choose_export_format(Arguments& arguments) {
+  std::string& format = arguments.format;
+  if (format.empty() && (arguments.json || arguments.output_path.ends_with(".json"))) format = "json";
+  if (format.empty()) format = arguments.output_path.ends_with(".html") ? "html" : "csv";
+  if (format != "csv" && format != "json" && format != "html")
+    throw UsageError("--format is csv, json or html, not '" + format + "'");
+}
+
+void check_prune(Arguments& arguments) {
+  if (!arguments.older_than_seconds) throw UsageError("Say which to delete, as in --older-than 90d");
+}
+
+void check_shell(Arguments& arguments) {
+  if (arguments.topic != "bash" && arguments.topic != "zsh") throw UsageError("completion takes bash or zsh");
+}
+
+// A job in place of a command gets the report's help.
+void check_topic(Arguments& arguments) {
+  const std::string& topic = arguments.topic;
+  const bool is_job = topic.find_first_of("0123456789") == 0 && !contains(topic, " ");
+  if (find_command(topic) == nullptr && !is_job) throw UsageError("There is no command '" + topic + "'");
+}
+
+}  // namespace
+
+// clang-format off
+constexpr auto command_table = std::to_array<Command>({
+    {.name = "", .run = report_in_its_mode, .operands = Operands::job_in_turn, .usage = "[JOB]",
+     .summary = "The report. Without JOB: the job that it runs in, else your only running job, else a list of your jobs",
+     .example = "-record -w -rate 10s &   # in a batch script",
+     .flags = "-w -rate -record -load --json --steps --processes --all --output" PAGE_FLAGS RECORDING_FLAGS SCHEDULER_FLAGS,
+     .check = check_report},
+    {.name = "run", .run = ENTRY(run_command), .operands = Operands::program, .usage = "-- CMD...",
+     .summary = "Run and measure a command, with or without a scheduler. The report goes to stderr",
+     .example = "run -- make -j8",
+     .flags = "-w -rate -record -record-db --json --steps --processes --all --output -debug" PAGE_FLAGS},
+    {.name = "top", .run = ENTRY(top_command), .operands = Operands::job, .usage = "[JOB]",
+     .summary = "A full-screen live view, down to the processes", .example = "top 123",
+     .flags = "-rate -load --cluster -engine --timeout" RECORDING_FLAGS, .refused_flags = "--json --output -debug"},
+    {.name = "attach", .run = ENTRY(attach_command), .operands = Operands::job_and_program, .usage = "[JOB] [-- CMD...]",
+     .summary = "A shell or command inside the running job", .example = "attach 123 --node gpu07 -- nvidia-smi",
+     .flags = "--node" SCHEDULER_FLAGS, .refused_flags = "--json --output"},
+    {.name = "list", .run = ENTRY(list_command), .operands = Operands::jobs, .usage = "[JOB...]",
+     .summary = "Many jobs, a row each, with what they wasted", .example = "list --since 30d --sort waste",
+     .flags = "--since --user --account --partition --state --name --sort --group-by --csv --json --output -load"
+              RECORDING_FLAGS SCHEDULER_FLAGS,
+     .unlisted_flags = "--steps --processes", .check = check_list},
+    {.name = "advise", .run = ENTRY(advise_command), .operands = Operands::jobs, .usage = "JOB...",
+     .summary = "What to request next time", .example = "advise 123 --script job.sh",
+     .flags = "--script --write --json --output" RECORDING_FLAGS SCHEDULER_FLAGS, .check = check_advise},
+    {.name = "seff", .run = report_in_its_mode, .operands = Operands::job_in_turn, .usage = "JOB",
+     .summary = "The lines of Slurm's seff, with jobperf's figures", .example = "seff 123",
+     .flags = "-load --output" RECORDING_FLAGS SCHEDULER_FLAGS, .refused_flags = "--json"},
+    {.name = "doctor", .run = ENTRY(doctor_command), .operands = Operands::job, .usage = "[JOB]",
+     .summary = "What can be measured here, and why not the rest", .example = "doctor 123",
+     .flags = "--json --output" SCHEDULER_FLAGS},
+    {.name = "export", .run = ENTRY(export_command), .operands = Operands::job, .usage = "[JOB]",
+     .summary = "A recording's samples, or its page", .example = "export 123 --output job.html",
+     .flags = "--format --json --processes --output" RECORDING_FLAGS SCHEDULER_FLAGS, .unlisted_flags = "-load",
+     .check = choose_export_format},
+    {.name = "url", .run = ENTRY(url_command), .operands = Operands::job_in_turn, .usage = "[JOB]",
+     .summary = "The link to that job's page, with its secret", .example = "url 123",
+     .flags = SCHEDULER_FLAGS, .refused_flags = "--output"},
+    {.name = "recordings", .run = ENTRY(recordings_command), .operands = Operands::none,
+     .summary = "List your recordings", .example = "recordings --started yesterday",
+     .flags = "--json --output" RECORDING_FLAGS SCHEDULER_FLAGS},
+    {.name = "recordings list", .run = ENTRY(recordings_command), .operands = Operands::none,
+     .flags = "--json --output" RECORDING_FLAGS SCHEDULER_FLAGS},
+    {.name = "recordings delete", .run = ENTRY(recordings_command), .operands = Operands::jobs, .usage = "JOB...",
+     .summary = "Delete those jobs' recordings", .example = "recordings delete 123",
+     .flags = "--json --output" RECORDING_FLAGS SCHEDULER_FLAGS},
+    {.name = "recordings prune", .run = ENTRY(recordings_command), .operands = Operands::none,
+     .usage = "--older-than AGE", .summary = "Delete old recordings", .example = "recordings prune --older-than 90d",
+     .flags = "--older-than --json --output" RECORDING_FLAGS SCHEDULER_FLAGS, .check = check_prune},
+    {.name = "completion", .run = ENTRY(completion_command), .operands = Operands::topic, .usage = "bash|zsh",
+     .summary = "A script that completes commands, flags and job ids", .example = "completion bash > ~/.local/share/bash-completion/completions/jobperf",
+     .flags = "--output", .unlisted_flags = "--format", .check = check_shell},
+    {.name = "completion jobs", .run = ENTRY(complete_jobs_command), .operands = Operands::none,
+     .flags = "--output" SCHEDULER_FLAGS, .unlisted_flags = "--format"},
+    {.name = "completion words", .run = ENTRY(complete_words_command), .operands = Operands::program},
+    {.name = "help", .run = ENTRY(help_command), .operands = Operands::topic, .usage = "[COMMAND]",
+     .summary = "A command's own flags, with an example", .example = "help list", .flags = "--output",
+     .check = check_topic},
+    {.name = "version", .run = ENTRY(version_command), .operands = Operands::job, .flags = "--output"},
+});
+// clang-format on
+
+std::span<const Command> commands() {
+  return command_table;
+}
+
+const Command* find_command(std::string_view name) {
+  const auto* found = std::ranges::find(command_table, name, &Command::name);
+  return found == command_table.end() ? nullptr : found;
+}
+
+bool is_listed(std::string_view list, std::string_view name) {
+  return std::ranges::count(split(list, ' '), name) > 0;
+}
+
+}  // namespace jobperf::cli
