@@ -12,7 +12,7 @@
 #include "os/background_call.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
-#include "store/site_folder.hpp"
+#include "store/report_folder.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -45,9 +45,9 @@ Result from_folder(std::function<Result(const std::string& folder)> read) {
   return {};
 }
 
-std::vector<SiteReport> site_reports_of(const std::string& user, const std::string& raw_id) {
-  auto found = from_folder<store::SiteReports>(
-      [user, raw_id](const std::string& folder) { return store::read_site_reports(folder, user, raw_id); });
+std::vector<DaemonReport> site_reports_of(const std::string& user, const std::string& raw_id) {
+  auto found = from_folder<store::DaemonReports>(
+      [user, raw_id](const std::string& folder) { return store::read_daemon_reports(folder, user, raw_id); });
   std::ranges::for_each(found.problems, complain);
   return std::move(found.reports);
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "daemon/courier.hpp"
+#include "daemon/delivery_worker.hpp"
 
 namespace jobperf::daemon {
 

@@ -7,9 +7,8 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
-#include "os/identity.hpp"
 #include "os/whole_file.hpp"
-#include "store/site_report_json.hpp"
+#include "store/daemon_report_json.hpp"
 
 // The line "jobperfd jobs 1 BOOT", then a line for each job: its Progress and its one or two reports, between
 // tabs.
@@ -17,25 +16,42 @@ namespace jobperf::daemon {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, was_announced, has_certain_end, has_spanning_step,
                                                 awaits_totals, has_lost_totals, last_seen_time, cgroup_inode,
-                                                offsets, gpu_counters)
+                                                gpu_counters)
 
 namespace {
 
 constexpr std::string_view checkpoint_mark = "jobperfd jobs ";
 constexpr std::string_view checkpoint_version = "1 ";
 
-const std::string& checkpoint_heading() {
-  static const std::string heading =
-      std::string(checkpoint_mark).append(checkpoint_version).append(os::boot_id());
-  return heading;
+std::string checkpoint_heading(const std::string& boot_id) {
+  return std::string(checkpoint_mark).append(checkpoint_version).append(boot_id);
+}
+
+JobState parse_job_state(std::string_view line) {
+  const auto progress = nlohmann::json::parse(take_until(line, '\t'));
+  JobState job{store::parse_daemon_report(take_until(line, '\t')), progress.get<Progress>()};
+  if (!line.empty()) job.as_last_seen = std::make_unique<DaemonReport>(store::parse_daemon_report(line));
+  for (const auto& [name, offset] : progress.value("offsets", Counters())) {
+    if (const auto metric = find_metric(metric_table, name))
+      job.report.measured.series[*metric].state.offset = offset;
+  }
+  return job;
 }
 
 }  // namespace
 
-void save_checkpoint(const std::string& path, const std::vector<const JobState*>& jobs) {
-  std::string text = checkpoint_heading() + "\n";
+void save_checkpoint(const std::string& path, const std::string& boot_id,
+                     const std::vector<const JobState*>& jobs) {
+  std::string text = checkpoint_heading(boot_id) + "\n";
   for (const JobState* job : jobs) {
-    text += nlohmann::json(job->progress).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+    nlohmann::json progress = job->progress;
+    // What the job's earlier cgroups counted, which is added to the present one's counters.
+    auto& offsets = progress["offsets"] = nlohmann::json::object();
+    for (const auto& info : metric_table) {
+      const double offset = job->report.measured.series[info.metric].state.offset;
+      if (offset != 0) offsets[std::string(info.name)] = offset;
+    }
+    text += progress.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
     text.append("\t").append(store::to_json(job->report));
     if (!job->as_last_seen) continue;
     text.back() = '\t';
@@ -44,7 +60,7 @@ void save_checkpoint(const std::string& path, const std::vector<const JobState*>
   os::put_file(path, text, os::private_file_mode, os::Sync::yes);
 }
 
-Checkpoint load_checkpoint(const std::string& path) {
+Checkpoint load_checkpoint(const std::string& path, const std::string& boot_id) {
   const std::string text = os::read_file(path).value_or("");
   std::string_view rest = text;
   const auto heading = take_until(rest, '\n');
@@ -54,14 +70,11 @@ Checkpoint load_checkpoint(const std::string& path) {
         path +
         " is from a later version of jobperfd; run that, or remove the file to forget the running jobs.");
 
-  Checkpoint checkpoint{.is_of_this_boot = heading == checkpoint_heading()};
+  Checkpoint checkpoint{.is_of_this_boot = heading == checkpoint_heading(boot_id)};
   bool is_damaged = false;
   for (auto line : split(rest, '\n')) {
     try {
-      const auto progress = nlohmann::json::parse(take_until(line, '\t')).get<Progress>();
-      JobState job{store::parse_site_report(take_until(line, '\t')), progress};
-      if (!line.empty()) job.as_last_seen = store::parse_site_report(line);
-      checkpoint.jobs.push_back(std::move(job));
+      checkpoint.jobs.push_back(parse_job_state(line));
     } catch (const std::exception&) {
       is_damaged = true;
     }

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "model/site_report.hpp"
+#include "model/daemon_report.hpp"
 
 namespace jobperf::daemon {
 
@@ -25,7 +25,7 @@ class Destination {
   virtual void open() = 0;
   virtual void close() = 0;
   // An item that has arrived before is left as it is.
-  virtual void deliver(const std::vector<SiteReport>& item) = 0;
+  virtual void deliver(const std::vector<DaemonReport>& item) = 0;
 };
 
 }  // namespace jobperf::daemon

@@ -43,7 +43,7 @@ std::string tell_the_service(Hook hook) {
   if (geteuid() != 0) throw Error("Only root can tell of a job's start or end.");
   const config::Service settings = config::load_site().service;
   const StateFolder state{settings.state_folder};
-  SiteReport event = unsampled_report(job_of_this_hook(), "", os::system_time());
+  DaemonReport event = unsampled_report(job_of_this_hook(), "", os::system_time());
   if (hook == Hook::epilog) event.ending = epilog_ending;
 
   const auto post = [&] {

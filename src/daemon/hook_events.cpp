@@ -8,11 +8,11 @@
 #include "model/error.hpp"
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
-#include "store/site_report_json.hpp"
+#include "store/daemon_report_json.hpp"
 
 namespace jobperf::daemon {
 
-void post_event(const std::string& folder, const SiteReport& event) {
+void post_event(const std::string& folder, const DaemonReport& event) {
   constexpr size_t most_waiting = 20'000;
   if (os::list_names(folder).size() >= most_waiting)
     throw Error(
@@ -28,7 +28,7 @@ HookEvents::HookEvents(std::string folder)
     os::throw_errno("cannot watch " + folder_);
 }
 
-void HookEvents::take(const std::function<void(const SiteReport&)>& handle,
+void HookEvents::take(const std::function<void(const DaemonReport&)>& handle,
                       const std::function<void()>& commit) {
   std::string notices;
   os::read_some(changes_.get(), notices);
@@ -38,7 +38,7 @@ void HookEvents::take(const std::function<void(const SiteReport&)>& handle,
   for (auto& path : names) {
     path.insert(0, folder_ + "/");
     try {
-      handle(store::parse_site_report(os::read_file(path).value_or("")));
+      handle(store::parse_daemon_report(os::read_file(path).value_or("")));
     } catch (const Error& error) {
       log_line(fmt::format("The event {} is dropped: {}.", path, error.what()));
     }

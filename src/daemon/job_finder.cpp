@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "model/text.hpp"
-#include "os/clock.hpp"
 #include "os/file.hpp"
 #include "probe/cgroup_place.hpp"
 
@@ -21,7 +20,7 @@ std::vector<Sighting> JobFinder::look() {
 }
 
 void JobFinder::list_processes() {
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir((system_->root + "/proc").c_str()), closedir);
   if (!folder) return;
   ++looks_;
   while (const dirent* entry = readdir(folder.get())) {
@@ -43,7 +42,7 @@ const JobFinder::Known* JobFinder::examined(int pid) {
   return &known;
 }
 
-// False where a later look may tell more.
+// Returns false if a later look may tell more.
 bool JobFinder::examine(int pid, Known& known) {
   constexpr double youth_seconds = 2;
   const auto process = procfs_.stat(pid);
@@ -62,7 +61,7 @@ bool JobFinder::examine(int pid, Known& known) {
     known.daemon_of = agent;
     return true;
   }
-  return os::system_time() - start_time_of(*process) > youth_seconds;
+  return system_->time() - start_time_of(*process, system_->boot_time()) > youth_seconds;
 }
 
 bool JobFinder::examine_daemon(const probe::ProcessStat& process, const NodeAgent& agent) {
@@ -73,7 +72,7 @@ bool JobFinder::examine_daemon(const probe::ProcessStat& process, const NodeAgen
                         {.engine = std::string(agent.engine()), .id = step->job_id},
                         process.pid,
                         true,
-                        start_time_of(process)});
+                        start_time_of(process, system_->boot_time())});
   return true;
 }
 
@@ -89,11 +88,13 @@ void JobFinder::examine_child(const probe::ProcessStat& process, const NodeAgent
 
   // Where only the environment names the job, the user may have made it up.
   const std::string witness = agent.witness_file(step->job_id);
-  if (!witness.empty() && !os::exists(witness) && os::exists(witness.substr(0, witness.rfind('/')))) return;
+  const auto exists = [&](const std::string& path) { return os::exists(system_->root + path); };
+  if (!witness.empty() && !exists(witness) && exists(witness.substr(0, witness.rfind('/')))) return;
   LocalJob job = agent.job_of_process(variables);
   job.id = step->job_id;
   job.uid = uid;
-  sightings_.push_back({&agent, *step, std::move(job), process.pid, false, start_time_of(process),
+  sightings_.push_back({&agent, *step, std::move(job), process.pid, false,
+                        start_time_of(process, system_->boot_time()),
                         agent.has_daemon_per_step() ? process.parent : 0});
 }
 
@@ -101,9 +102,9 @@ std::optional<int> JobFinder::attached_process(const JobScope& scope) {
   if (scope.job_cgroup_patterns.empty()) return std::nullopt;
   const std::string mounts = procfs_.own_file("mountinfo");
   for (auto& [pid, known] : known_) {
-    if (!known.is_roots) known.is_roots = procfs_.real_uid(pid).value_or(0) == 0;
-    if (!*known.is_roots &&
-        probe::locate_job_cgroup(procfs_.file(pid, "cgroup"), mounts, scope, "").version != 0)
+    if (!known.belongs_to_root) known.belongs_to_root = procfs_.real_uid(pid).value_or(0) == 0;
+    if (!*known.belongs_to_root &&
+        probe::locate_job_cgroup(procfs_.file(pid, "cgroup"), mounts, scope, system_->root).version != 0)
       return pid;
   }
   return std::nullopt;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "daemon/system.hpp"
 #include "probe/procfs.hpp"
 #include "scheduler/node_agent.hpp"
 
@@ -25,9 +26,11 @@ struct Sighting {
 // listing /proc.
 class JobFinder {
  public:
-  // Those that are new since the last look, a daemon before its children.
+  explicit JobFinder(const System& system) : system_(&system), procfs_(system.root) {}
+
+  // Returns the processes that are new since the last look, each daemon before its children.
   std::vector<Sighting> look();
-  // As of the last look.
+  // Whether the last look found that process.
   bool lists(int pid) const { return known_.contains(pid); }
   // A user's process that was put into the job's cgroup, as one that came by ssh is.
   std::optional<int> attached_process(const JobScope& scope);
@@ -36,10 +39,10 @@ class JobFinder {
   struct Known {
     std::uint64_t inode = 0;  // tells it from an earlier process with its pid
     std::uint64_t look = 0;
-    bool is_settled = false;
+    bool is_settled = false;    // no later look can tell more about it
     bool was_examined = false;  // in this look
     const NodeAgent* daemon_of = nullptr;
-    std::optional<bool> is_roots;
+    std::optional<bool> belongs_to_root;
   };
 
   void list_processes();
@@ -48,6 +51,7 @@ class JobFinder {
   bool examine_daemon(const probe::ProcessStat& process, const NodeAgent& agent);
   void examine_child(const probe::ProcessStat& process, const NodeAgent& agent);
 
+  const System* system_;
   probe::Procfs procfs_;
   std::unordered_map<int, Known> known_;
   std::uint64_t looks_ = 0;

@@ -6,26 +6,27 @@
 #include "daemon/dcgm_mapping.hpp"
 #include "daemon/hook_events.hpp"
 #include "daemon/log.hpp"
+#include "model/text.hpp"
 #include "os/clock.hpp"
 
 namespace jobperf::daemon {
 
-JobTable::JobTable(const config::Service& settings, Finish finish)
+JobTable::JobTable(const config::Service& settings, Finish finish, System system)
     : settings_(&settings),
       finish_(std::move(finish)),
+      system_(std::move(system)),
+      boot_id_(trim(probe::Procfs(system_.root).system_file("sys/kernel/random/boot_id"))),
       gpus_(StateFolder{settings.state_folder}.gpu_names(), [this] { handle_exits(); }) {
-  auto checkpoint = load_checkpoint(StateFolder{settings.state_folder}.jobs());
+  auto checkpoint = load_checkpoint(StateFolder{settings.state_folder}.jobs(), boot_id_);
   for (auto& state : checkpoint.jobs) {
     const NodeAgent* agent = node_agent(state.report.job.engine);
     if (agent == nullptr) continue;
-    const auto job = jobs_.emplace(jobs_.end(), std::move(state), *agent, settings);
-    if (!checkpoint.is_of_this_boot)
-      end_job(job, job->is_seen() ? job->close(job->state().progress.last_seen_time, "reboot")
-                                  : job->close_unannounced());
+    const auto job = jobs_.emplace(jobs_.end(), std::move(state), *agent, settings, system_);
+    if (!checkpoint.is_of_this_boot) end_job(job, job->close_after_reboot());
   }
 }
 
-// Where a user could have made the id up, it names only a job of that user's.
+// If a user could have made the id up, it matches only that user's own job.
 JobTable::Jobs::iterator JobTable::find(const LocalJob& job, bool trusts_id) {
   return std::ranges::find_if(jobs_, [&](const TrackedJob& tracked) {
     const LocalJob& known = tracked.report().job;
@@ -36,14 +37,14 @@ JobTable::Jobs::iterator JobTable::find(const LocalJob& job, bool trusts_id) {
 
 JobTable::Jobs::iterator JobTable::begin_job(const LocalJob& job, double start_time) {
   has_changed_ = true;
-  start_time = std::round(start_time * 1000) / 1000;  // as it is stored: it is part of the job's key
+  start_time = std::round(start_time * 1000) / 1000;  // it is part of the job's key, so round it as files do
   return jobs_.emplace(
       jobs_.end(),
       JobState{unsampled_report(job, settings_->node, start_time), {.last_seen_time = start_time}},
-      *node_agent(job.engine), *settings_);
+      *node_agent(job.engine), *settings_, system_);
 }
 
-void JobTable::end_job(Jobs::iterator job, const SiteReport& report) {
+void JobTable::end_job(Jobs::iterator job, const DaemonReport& report) {
   constexpr double remembered_seconds = 600;
   finish_(report);
   std::erase_if(recent_ends_,
@@ -54,7 +55,7 @@ void JobTable::end_job(Jobs::iterator job, const SiteReport& report) {
   has_changed_ = true;
 }
 
-void JobTable::handle(const SiteReport& hook_event) {
+void JobTable::handle(const DaemonReport& hook_event) {
   const double time = hook_event.start_time;
   if (node_agent(hook_event.job.engine) == nullptr) return;
   auto job = find(hook_event.job, false);
@@ -63,8 +64,8 @@ void JobTable::handle(const SiteReport& hook_event) {
     return;
   }
   if (job != jobs_.end() && (job->state().progress.was_announced || !job->has_processes())) {
-    if (std::abs(job->report().start_time - time) < 1e-3) return;  // told again after a crash
-    end_job(job, job->close_unannounced());                        // requeued, and its epilog was missed
+    if (std::abs(job->report().start_time - time) < 1e-3) return;  // the same event, again after a crash
+    end_job(job, job->close_without_epilog());                     // requeued, and its epilog was missed
     job = jobs_.end();
   }
   if (job == jobs_.end()) job = begin_job(hook_event.job, time);
@@ -78,7 +79,7 @@ void JobTable::look() {
     if (job == jobs_.end()) {
       const auto end = recent_ends_.find(sighting.job.id);
       const bool is_left_over = end != recent_ends_.end() && sighting.start_time <= end->second;
-      // A daemon comes before its children, so the child of none is of a job that has ended.
+      // A step's daemon is sighted before its children, so a child of an unknown job outlived that job.
       if (is_left_over || (sighting.agent->has_daemon_per_step() && !sighting.is_daemon)) continue;
       job = begin_job(sighting.job, sighting.start_time);
     }
@@ -86,24 +87,23 @@ void JobTable::look() {
     job->add(sighting, exits_);
     has_changed_ = has_changed_ || (lacked_owner && job->report().job.uid);
   }
-  std::vector<SiteReport> given_gpus;
+  std::vector<DaemonReport> given_gpus;
   for (auto& job : jobs_) {
     job.check_presence(finder_, exits_);
-    if (job.lacks_gpu_tally() && job.may_be_there()) given_gpus.push_back(job.report());
+    if (job.lacks_gpu_probe() && job.may_be_there()) given_gpus.push_back(job.report());
   }
   for (auto next = jobs_.begin(); next != jobs_.end();) {
     const auto job = next++;
-    const auto displaces = [&](const SiteReport& other) { return job->is_displaced_by(other); };
+    const auto displaces = [&](const DaemonReport& other) { return job->is_displaced_by(other); };
     if (job->is_overdue() || std::ranges::any_of(given_gpus, displaces)) {
-      end_job(job, job->close_unannounced());
-    } else if (job->lacks_gpu_tally() && job->may_be_there()) {
+      end_job(job, job->close_without_epilog());
+    } else if (job->lacks_gpu_probe() && job->may_be_there()) {
       job->watch_gpus(gpus_.fleet_for(job->report().job));
     }
   }
 }
 
-void JobTable::handle_exits() {
-  const auto pids = exits_.take_ended();
+void JobTable::processes_ended(const std::vector<int>& pids) {
   if (pids.empty()) return;
   has_had_exits_ = true;
   for (auto& job : jobs_) job.processes_ended(pids);
@@ -115,8 +115,7 @@ void JobTable::sample() {
   for (const auto& job : jobs_) {
     const std::string& id = job.report().job.id;
     if (!job.may_be_there() && mapped_.contains(id)) map_gpus(id, {});
-    if (job.may_be_there() && job.gpus() != nullptr && !job.gpus()->latest().empty())
-      map_gpus(id, job.gpus()->dcgm_names());
+    if (job.may_be_there() && !job.gpus().dcgm_names().empty()) map_gpus(id, job.gpus().dcgm_names());
   }
 }
 
@@ -129,14 +128,15 @@ void JobTable::scan_within_budget() {
   scan_credit_seconds_ = std::min(scan_credit_seconds_ + allowance, allowance);
   for (size_t turns = jobs_.size(); turns > 0 && scan_credit_seconds_ > 0; --turns) {
     TrackedJob& job = *std::ranges::min_element(jobs_, {}, &TrackedJob::last_scan_time);
-    if (std::abs(os::system_time() - job.last_scan_time()) < shortest_pause_seconds) return;
+    if (std::abs(system_.time() - job.last_scan_time()) < shortest_pause_seconds) return;
     const double cpu_before = os::thread_cpu_seconds();
     job.scan_processes();
     scan_credit_seconds_ -= os::thread_cpu_seconds() - cpu_before;
   }
 }
 
-// The hooks do the same, but may be missed, and cannot tell where the scheduler's order is not the driver's.
+// The hooks map GPUs too, but they may be missed, and they cannot tell when the scheduler numbers the cards
+// differently from the driver.
 void JobTable::map_gpus(const std::string& job_id, std::vector<std::string> names) {
   if (settings_->dcgm_mapping_folder.empty() || (!names.empty() && mapped_[job_id] == names)) return;
   try {
@@ -154,7 +154,7 @@ void JobTable::save() {
   for (const auto& job : jobs_) states.push_back(&job.state());
   has_changed_ = false;
   try {
-    save_checkpoint(StateFolder{settings_->state_folder}.jobs(), states);
+    save_checkpoint(StateFolder{settings_->state_folder}.jobs(), boot_id_, states);
     disk_.problem.clear();
   } catch (const std::exception& error) {
     disk_.problem = error.what();

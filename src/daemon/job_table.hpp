@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "daemon/courier.hpp"
+#include "daemon/delivery_worker.hpp"
 #include "daemon/node_gpus.hpp"
 #include "daemon/state_folder.hpp"
 #include "daemon/tracked_job.hpp"
@@ -17,27 +17,28 @@ namespace jobperf::daemon {
 // All the jobs on this node.
 class JobTable {
  public:
-  // It must keep the report safe before it returns. After a crash it may be given one again.
-  using Finish = std::function<void(const SiteReport&)>;
+  // Takes an ended job's report, and must have stored it when it returns. After a crash one may come twice.
+  using Finish = std::function<void(const DaemonReport&)>;
 
-  // Goes on with the jobs that an earlier service has left.
-  JobTable(const config::Service& settings, Finish finish);
+  // Goes on with the jobs that an earlier jobperfd saved.
+  JobTable(const config::Service& settings, Finish finish, System system = {});
   JobTable(const JobTable&) = delete;
   JobTable& operator=(const JobTable&) = delete;
   ~JobTable() = default;
 
   const std::list<TrackedJob>& jobs() const { return jobs_; }
 
-  void handle(const SiteReport& hook_event);
+  void handle(const DaemonReport& hook_event);
   // Finds new jobs and steps, and ends those that have gone.
   void look();
   void sample();
 
   // Readable when a job's process has ended.
   int exits_fd() const { return exits_.fd(); }
-  // It cannot wait, so the table also does it by itself while it waits for a GPU.
-  void handle_exits();
-  // Since the last call.
+  // The cgroup goes soon after, so the table also calls this by itself while it waits for a GPU.
+  void handle_exits() { processes_ended(exits_.take_ended()); }
+  void processes_ended(const std::vector<int>& pids);
+  // Whether a process has ended since the last call.
   bool has_had_exits() { return std::exchange(has_had_exits_, false); }
 
   // Whether a job has come or gone since the last save.
@@ -51,18 +52,20 @@ class JobTable {
 
   Jobs::iterator find(const LocalJob& job, bool trusts_id);
   Jobs::iterator begin_job(const LocalJob& job, double start_time);
-  void end_job(Jobs::iterator job, const SiteReport& report);
+  void end_job(Jobs::iterator job, const DaemonReport& report);
   void scan_within_budget();
   void map_gpus(const std::string& job_id, std::vector<std::string> names);
 
   const config::Service* settings_;
   Finish finish_;
+  System system_;
+  std::string boot_id_;
   NodeGpus gpus_;
   ExitWatch exits_;
-  JobFinder finder_;
+  JobFinder finder_{system_};
   Jobs jobs_;
   std::map<std::string, double> recent_ends_;               // by job id
-  std::map<std::string, std::vector<std::string>> mapped_;  // the same
+  std::map<std::string, std::vector<std::string>> mapped_;  // dcgm-exporter's GPU names, by job id
   double scan_credit_seconds_ = 0;
   bool has_changed_ = false;
   bool has_had_exits_ = false;

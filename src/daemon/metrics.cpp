@@ -17,22 +17,24 @@ constexpr auto as_counter = MetricKind::counter;
 
 void add_gpu_metrics(const std::vector<Labelled<TrackedJob>>& jobs, view::Exposition& text) {
   std::vector<Labelled<GpuSample>> samples;
-  std::vector<Labelled<SiteGpu>> gpus;
-  std::vector<Labelled<SiteGpu>> described;
+  std::vector<Labelled<GpuDetails>> details;
+  std::vector<Labelled<GpuDetails>> described;
   for (const auto& [job_labels, job] : jobs) {
-    for (size_t i = 0; job->gpus() != nullptr && i < job->gpus()->latest().size(); ++i) {
-      const SiteGpu& gpu = job->report().gpus.items.at(i);
-      const std::string labels = job_labels + "," + label("gpu", gpu.uuid);
-      samples.push_back({labels, &job->gpus()->latest()[i]});
-      gpus.push_back({labels, &gpu});
-      described.push_back(
-          {labels + "," + label("model", gpu.model) + "," + label("index", std::to_string(gpu.index)), &gpu});
+    for (size_t i = 0; i < job->gpus().dcgm_names().size(); ++i) {
+      const GpuTimeline& gpu = job->report().measured.gpus.at(i);
+      const GpuDetails& detail = job->report().details_of(gpu);
+      const std::string labels = job_labels + "," + label("gpu", gpu.latest.uuid);
+      samples.push_back({labels, &gpu.latest});
+      details.push_back({labels, &detail});
+      described.push_back({labels + "," + label("model", gpu.latest.model) + "," +
+                               label("index", std::to_string(detail.index)),
+                           &detail});
     }
   }
   text.set_prefix("jobperf_job_gpu_");
-  text.add("info", as_gauge, "What the GPU is", described, [](const SiteGpu& /*gpu*/) { return 1; });
+  text.add("info", as_gauge, "What the GPU is", described, [](const GpuDetails& /*gpu*/) { return 1; });
   text.add_all(gpu_metric_table, samples, std::mem_fn(&GpuSample::values));
-  text.add_all(gpu_event_table, gpus, std::mem_fn(&SiteGpu::events));
+  text.add_all(gpu_event_table, details, std::mem_fn(&GpuDetails::events));
 }
 
 void add_traffic(const std::string& kind, const std::vector<probe::Traffic>& devices,
@@ -71,7 +73,10 @@ std::string job_metrics(const std::list<TrackedJob>& jobs) {
            [](const TrackedJob& job) { return job.report().job.cores; });
   text.add("memory_limit_bytes", as_gauge, view::memory_limit_help, items,
            [](const TrackedJob& job) { return job.report().job.memory_limit_bytes; });
-  text.add_all(metric_table, items, [](const TrackedJob& job) -> const auto& { return job.report().values; });
+  for (const auto& info : metric_table) {
+    text.add(info.name, info.kind, info.help, items,
+             [&](const TrackedJob& job) { return Figure(job.host().latest(info), ""); });
+  }
   add_gpu_metrics(items, text);
   return text.take();
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/courier.hpp"
+#include "daemon/delivery_worker.hpp"
 #include "daemon/tracked_job.hpp"
 
 // The two parts of /metrics. docs/prometheus.md lists them.

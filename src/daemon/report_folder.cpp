@@ -10,9 +10,9 @@
 #include "daemon/log.hpp"
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
-#include "store/site_folder.hpp"
-#include "store/site_report_json.hpp"
-#include "view/site_report_text.hpp"
+#include "store/daemon_report_json.hpp"
+#include "store/report_folder.hpp"
+#include "view/daemon_report_text.hpp"
 
 namespace jobperf::daemon {
 namespace {
@@ -56,7 +56,7 @@ class ReportFolder final : public Destination {
 
   void close() override { top_.close(); }
 
-  void deliver(const std::vector<SiteReport>& item) override {
+  void deliver(const std::vector<DaemonReport>& item) override {
     for (const auto& report : item) {
       if (!report.job.uid)
         log_line("Job " + report.job.id + " gets no report: no hook or process told whose it is.");
@@ -70,11 +70,11 @@ class ReportFolder final : public Destination {
   }
 
  private:
-  void write(const SiteReport& report, uid_t uid) const {
+  void write(const DaemonReport& report, uid_t uid) const {
     const bool has_group = (status_.st_mode & S_ISGID) != 0;
     const mode_t folder_mode = os::private_folder_mode | (has_group ? S_IRGRP | S_IXGRP : 0);
     const mode_t file_mode = os::private_file_mode | (has_group ? S_IRGRP : 0);
-    const store::SiteFile file = store::site_file_of(report);
+    const store::ReportPath file = store::report_path_of(report);
     // Where users may make no folders, root must.
     if ((status_.st_mode & S_IWOTH) == 0 && mkdirat(top_.get(), file.user_folder.c_str(), folder_mode) == 0 &&
         fchownat(top_.get(), file.user_folder.c_str(), uid, static_cast<gid_t>(-1), AT_SYMLINK_NOFOLLOW) !=
@@ -90,7 +90,7 @@ class ReportFolder final : public Destination {
                                           file.job_folder, uid, folder_mode);
     struct stat ignored{};
     if (fstatat(folder.get(), (file.stem + ".json").c_str(), &ignored, AT_SYMLINK_NOFOLLOW) == 0) return;
-    os::put_file(folder, file.stem + ".txt", view::site_report_text(report), file_mode, os::Sync::yes);
+    os::put_file(folder, file.stem + ".txt", view::daemon_report_text(report), file_mode, os::Sync::yes);
     os::put_file(folder, file.stem + ".json", store::to_json(report), file_mode, os::Sync::yes);
   }
 

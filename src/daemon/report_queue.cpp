@@ -11,7 +11,7 @@
 #include "model/text.hpp"
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
-#include "store/site_report_json.hpp"
+#include "store/daemon_report_json.hpp"
 
 namespace jobperf::daemon {
 namespace {
@@ -32,9 +32,9 @@ ReportQueue::ReportQueue(std::string folder, double limit_bytes)
   }
 }
 
-void ReportQueue::put(const std::vector<SiteReport>& item) {
+void ReportQueue::put(const std::vector<DaemonReport>& item) {
   if (item.empty()) return;
-  const SiteReport& first = item.front();
+  const DaemonReport& first = item.front();
   const std::string name = first.ending.empty()
                                ? fmt::format("{}{:015.3f}", snapshot_prefix, first.end_time)
                                : fmt::format("job-{:015.3f}-{}", first.start_time, first.job.id);
@@ -80,7 +80,7 @@ std::vector<std::string> ReportQueue::names() const {
   return names;
 }
 
-std::vector<SiteReport> ReportQueue::read(const std::string& name) const {
+std::vector<DaemonReport> ReportQueue::read(const std::string& name) const {
   std::unique_lock lock(mutex_);
   const auto item = items_.find(name);
   if (item == items_.end()) return {};
@@ -88,9 +88,11 @@ std::vector<SiteReport> ReportQueue::read(const std::string& name) const {
       item->second.unwritten ? *item->second.unwritten : os::read_file(path_of(name)).value_or("");
   lock.unlock();
 
-  std::vector<SiteReport> reports;
+  const auto lines = split(text, '\n');
+  std::vector<DaemonReport> reports;
+  reports.reserve(lines.size());
   try {
-    for (const auto line : split(text, '\n')) reports.push_back(store::parse_site_report(line));
+    for (const auto line : lines) reports.push_back(store::parse_daemon_report(line));
   } catch (const Error& error) {
     throw Error(fmt::format("{} cannot be read: {}", path_of(name), error.what()));
   }

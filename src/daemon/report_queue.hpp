@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/site_report.hpp"
+#include "model/daemon_report.hpp"
 
 namespace jobperf::daemon {
 
@@ -23,11 +23,11 @@ class ReportQueue {
   ReportQueue(std::string folder, double limit_bytes);
 
   // Where the disk fails, it waits in memory.
-  void put(const std::vector<SiteReport>& item);
+  void put(const std::vector<DaemonReport>& item);
   // Ended jobs first.
   std::vector<std::string> names() const;
   // Empty if it has been dropped meanwhile. Throws Error if it is damaged.
-  std::vector<SiteReport> read(const std::string& name) const;
+  std::vector<DaemonReport> read(const std::string& name) const;
   void remove(const std::string& name);
   Size size() const;
 

@@ -64,14 +64,15 @@ class Service {
         state_{config_.service.state_folder},
         lock_(lock_state_folder(state_)),
         server_(config_.service.listen),
-        reports_(config_.reports_folder.empty() ? nullptr
-                                                : courier("reports", report_folder(config_.reports_folder))),
+        reports_(config_.reports_folder.empty()
+                     ? nullptr
+                     : start_worker("reports", report_folder(config_.reports_folder))),
         database_(config_.database.name.empty() ? nullptr
-                                                : courier("database", sql_server(config_.database))),
+                                                : start_worker("database", sql_server(config_.database))),
         alerts_(config_.service.alert_command, config_.service.node),
         events_(state_.events()),
-        table_(config_.service, [this](const SiteReport& report) {
-          for (Courier* courier : couriers()) courier->send({report});
+        table_(config_.service, [this](const DaemonReport& report) {
+          for (DeliveryWorker* worker : workers()) worker->send({report});
         }) {}
 
   void run(const os::SignalReader& stop_signals) {
@@ -104,19 +105,20 @@ class Service {
  private:
   static constexpr int samples_between_saves = 6;
 
-  std::unique_ptr<Courier> courier(const std::string& name, std::unique_ptr<Destination> destination) const {
-    return std::make_unique<Courier>(name, state_.queue(name), config_.service.queue_bytes,
-                                     std::move(destination));
+  std::unique_ptr<DeliveryWorker> start_worker(const std::string& name,
+                                               std::unique_ptr<Destination> destination) const {
+    return std::make_unique<DeliveryWorker>(name, state_.queue(name), config_.service.queue_bytes,
+                                            std::move(destination));
   }
 
-  std::vector<Courier*> couriers() const {
-    std::vector<Courier*> all{reports_.get(), database_.get()};
+  std::vector<DeliveryWorker*> workers() const {
+    std::vector<DeliveryWorker*> all{reports_.get(), database_.get()};
     std::erase(all, nullptr);
     return all;
   }
 
   void take_events() {
-    events_.take([&](const SiteReport& event) { table_.handle(event); }, [&] { save(); });
+    events_.take([&](const DaemonReport& event) { table_.handle(event); }, [&] { save(); });
     looks_.hurry();
   }
 
@@ -132,7 +134,8 @@ class Service {
         os::now() + (config_.service.interval_seconds / 2) < last_snapshot_time_ + snapshot_seconds)
       return;
     last_snapshot_time_ = os::now();
-    std::vector<SiteReport> snapshot;
+    std::vector<DaemonReport> snapshot;
+    snapshot.reserve(table_.jobs().size());
     for (const auto& job : table_.jobs()) {
       if (job.is_seen() && job.report().sampled_seconds > 0) snapshot.push_back(job.report());
     }
@@ -146,8 +149,8 @@ class Service {
 
   void publish() {
     ServiceStatus status{config_.service.node, static_cast<double>(table_.jobs().size()), last_sample_time_};
-    for (const Courier* courier : couriers())
-      alerts_.update(status.deliveries.emplace_back(courier->status()));
+    for (const DeliveryWorker* worker : workers())
+      alerts_.update(status.deliveries.emplace_back(worker->status()));
     alerts_.update(status.deliveries.emplace_back(table_.disk()));
     server_.publish(job_metrics(table_.jobs()) + node_metrics(status));
   }
@@ -156,8 +159,8 @@ class Service {
   StateFolder state_;
   os::Fd lock_;
   MetricsServer server_;
-  std::unique_ptr<Courier> reports_;
-  std::unique_ptr<Courier> database_;
+  std::unique_ptr<DeliveryWorker> reports_;
+  std::unique_ptr<DeliveryWorker> database_;
   Alerts alerts_;
   HookEvents events_;
   JobTable table_;

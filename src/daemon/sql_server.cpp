@@ -24,7 +24,7 @@ class SqlServer final : public Destination {
 
   void close() override { connection_.reset(); }
 
-  void deliver(const std::vector<SiteReport>& item) override {
+  void deliver(const std::vector<DaemonReport>& item) override {
     const auto statements = insert_statements(item, [&](const std::string& text) { return quoted(text); });
     bool succeeds = run("START TRANSACTION");
     for (const auto& statement : statements) succeeds = succeeds && run(statement);

@@ -28,13 +28,14 @@ class SqlRow {
     add(name, "DOUBLE", value && std::isfinite(*value) ? fmt::format("{}", *value) : "NULL");
   }
   // "power_watts" becomes power_mean_watts, power_min_watts and power_max_watts; in a snapshot it also stays.
-  void statistic(std::string_view name, const Statistic& value, bool with_latest) {
+  void statistic(std::string_view name, const Gauge& value, bool with_latest) {
     const size_t unit = name.rfind('_');
     const auto named = [&](const char* kind) { return std::string(name).insert(unit, kind); };
     if (with_latest) figure(name, value.latest);
-    figure(named("_mean"), value.mean);
-    figure(named("_min"), value.minimum);
-    figure(named("_max"), value.maximum);
+    // A mean has been multiplied and divided by its seconds, which can leave noise in the last digit.
+    add(named("_mean"), "DOUBLE", value.mean() ? fmt::format("{:.15g}", *value.mean()) : "NULL");
+    figure(named("_min"), value.lowest());
+    figure(named("_max"), value.highest());
   }
   // The columns so far are the key.
   void end_key() { key_ = join(names_, ", "); }
@@ -64,16 +65,17 @@ class SqlRow {
   std::vector<std::string> values_;
 };
 
-bool is_snapshot(const SiteReport& report) {
+bool is_snapshot(const DaemonReport& report) {
   return report.ending.empty();
 }
 
-SqlRow row_of_stay(const char* table, const SiteReport& report, const SiteGpu* gpu, const Quote& quote) {
+SqlRow common_columns(const char* table, const DaemonReport& report, const GpuTimeline* gpu,
+                      const Quote& quote) {
   SqlRow row(fmt::format("jobperf_{}{}", table, is_snapshot(report) ? "_snapshots" : "s"), quote);
   row.text("job_id", 128, report.job.id);
   row.text("node", 128, report.node);
   row.time("start_time", report.start_time);
-  if (gpu != nullptr) row.text("gpu", 128, gpu->uuid);
+  if (gpu != nullptr) row.text("gpu", 128, gpu->latest.uuid);
   if (is_snapshot(report)) row.time("time", report.end_time);
   row.end_key();
   if (!is_snapshot(report)) row.time("end_time", report.end_time);
@@ -86,8 +88,8 @@ SqlRow row_of_stay(const char* table, const SiteReport& report, const SiteGpu* g
   return row;
 }
 
-SqlRow node_row(const SiteReport& report, const Quote& quote) {
-  SqlRow row = row_of_stay("node", report, nullptr, quote);
+SqlRow node_row(const DaemonReport& report, const Quote& quote) {
+  SqlRow row = common_columns("node", report, nullptr, quote);
   row.text("engine", 16, report.job.engine);
   if (!is_snapshot(report)) {
     row.text("ending", 16, report.ending);
@@ -98,24 +100,28 @@ SqlRow node_row(const SiteReport& report, const Quote& quote) {
   row.figure("gpus", report.job.gpu_count);
   for (const Metric metric : {Metric::cpu, Metric::memory_peak, Metric::memory_peak_upper, Metric::oom_kills,
                               Metric::read, Metric::written})
-    row.figure(metric_table.at(static_cast<size_t>(metric)).name, report.values[metric]);
-  row.statistic("used_cores", report.cores, is_snapshot(report));
-  row.statistic("memory_bytes", report.memory_bytes, is_snapshot(report));
+    row.figure(metric_table.at(static_cast<size_t>(metric)).name, report.value(metric));
+  row.statistic("used_cores", report.cores_used, is_snapshot(report));
+  row.statistic("memory_bytes", report.memory(), is_snapshot(report));
   return row;
 }
 
-SqlRow gpu_row(const SiteReport& report, const SiteGpu& gpu, const Quote& quote) {
-  SqlRow row = row_of_stay("gpu", report, &gpu, quote);
-  row.text("model", 128, gpu.model);
-  row.figure("gpu_index", gpu.index);
-  row.flag("shared", gpu.is_shared);
-  row.figure("memory_total_bytes", gpu.memory_total_bytes);
-  for (const auto& info : gpu_gauge_table)
-    row.statistic(info.name, gpu.gauges[info.metric], is_snapshot(report));
-  row.figure("counted_seconds", gpu.counted_seconds);
-  row.figure("energy_joules", gpu.energy_joules);
-  for (const auto& info : gpu_event_table) row.figure(info.name, gpu.events[info.metric]);
-  row.figure("processes", gpu.process_count);
+SqlRow gpu_row(const DaemonReport& report, const GpuTimeline& gpu, const Quote& quote) {
+  const GpuDetails& details = report.details_of(gpu);
+  SqlRow row = common_columns("gpu", report, &gpu, quote);
+  row.text("model", 128, gpu.latest.model);
+  row.figure("gpu_index", details.index);
+  row.flag("shared", gpu.latest.is_shared);
+  row.figure("memory_total_bytes", last_known(gpu, GpuMetric::memory_total));
+  each_reported_gauge(
+      gpu, details,
+      [&](std::string_view name, const char* /*label*/, const Series& series, const Figure& latest) {
+        row.statistic(name, {series, latest}, is_snapshot(report));
+      });
+  row.figure("counted_seconds", details.counted_seconds);
+  row.figure("energy_joules", last_known(gpu, GpuMetric::energy));
+  for (const auto& info : gpu_event_table) row.figure(info.name, details.events[info.metric]);
+  row.figure("processes", details.process_count);
   return row;
 }
 
@@ -123,8 +129,8 @@ SqlRow gpu_row(const SiteReport& report, const SiteGpu& gpu, const Quote& quote)
 
 std::vector<std::string> schema_statements() {
   const Quote unused = [](const std::string& text) { return text; };
-  const SiteReport ended{.ending = "ended"};
-  const SiteReport running;
+  const DaemonReport ended{.ending = "ended"};
+  const DaemonReport running;
   return {node_row(ended, unused).definition("end_time"),
           gpu_row(ended, {}, unused).definition("end_time"),
           node_row(running, unused).definition("time"),
@@ -133,11 +139,12 @@ std::vector<std::string> schema_statements() {
           fmt::format("INSERT IGNORE INTO jobperf_format VALUES ({})", database_format)};
 }
 
-std::vector<std::string> insert_statements(const std::vector<SiteReport>& item, const Quote& quote) {
+std::vector<std::string> insert_statements(const std::vector<DaemonReport>& item, const Quote& quote) {
   std::vector<std::string> statements;
   for (const auto& report : item) {
     statements.push_back(node_row(report, quote).insertion());
-    for (const auto& gpu : report.gpus.items) statements.push_back(gpu_row(report, gpu, quote).insertion());
+    for (const auto& gpu : report.measured.gpus)
+      statements.push_back(gpu_row(report, gpu, quote).insertion());
   }
   return statements;
 }

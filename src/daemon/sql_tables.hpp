@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/site_report.hpp"
+#include "model/daemon_report.hpp"
 
 // The tables of docs/site-database.md, as SQL that MariaDB and MySQL both take.
 namespace jobperf::daemon {
@@ -18,6 +18,6 @@ std::vector<std::string> schema_statements();
 using Quote = std::function<std::string(const std::string&)>;
 
 // A duplicate key in any of them means that the item has arrived before.
-std::vector<std::string> insert_statements(const std::vector<SiteReport>& item, const Quote& quote);
+std::vector<std::string> insert_statements(const std::vector<DaemonReport>& item, const Quote& quote);
 
 }  // namespace jobperf::daemon

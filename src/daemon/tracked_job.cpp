@@ -1,9 +1,10 @@
 #include "daemon/tracked_job.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "model/text.hpp"
-#include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
 
@@ -22,162 +23,212 @@ void fill_in(LocalJob& job, const LocalJob& more) {
   if (!job.memory_limit_bytes) job.memory_limit_bytes = more.memory_limit_bytes;
 }
 
+// After a restart, the GPUs that the job was seen on count for more than those that it was said to have.
+std::string gpus_to_look_for(const DaemonReport& report) {
+  std::vector<std::string> uuids;
+  for (const auto& gpu : report.measured.gpus) {
+    if (report.details_of(gpu).process_count.value_or(0) > 0) uuids.push_back(gpu.latest.uuid);
+  }
+  return std::ssize(uuids) >= report.job.gpu_count ? join(uuids, ",") : report.job.gpu_list;
+}
+
 }  // namespace
 
-TrackedJob::TrackedJob(JobState state, const NodeAgent& agent, const config::Service& settings)
+TrackedJob::TrackedJob(JobState state, const NodeAgent& agent, const config::Service& settings,
+                       const System& system)
     : state_(std::move(state)),
       settings_(&settings),
+      system_(&system),
       witness_(agent.witness_file(report().job.id)),
-      host_(agent.scope(report().job.id), state_),
-      sampled_cpu_seconds_(report().values[Metric::cpu].value_or(0)) {
+      host_(agent.scope(report().job.id), state_, system),
+      gpus_(state_),
+      sampled_cpu_seconds_(report().value(Metric::cpu).value_or(0)) {
   fill_in(state_.report.job, {});
 }
 
 void TrackedJob::announce(const LocalJob& job) {
   LocalJob announced = job;
   fill_in(announced, report().job);
-  if (announced.gpu_list != report().job.gpu_list) gpus_.reset();
+  if (announced.gpu_list != report().job.gpu_list) gpu_probe_.reset();
   state_.report.job = std::move(announced);
   state_.progress.was_announced = true;
 }
 
 void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
-  SiteReport& report = state_.report;
+  LocalJob& job = state_.report.job;
   Progress& progress = state_.progress;
   if (sighting.step.spans_job) progress.has_spanning_step = progress.has_certain_end = true;
+  // A step that spans the job has kept its cgroup from the start, however long the prolog took.
+  const double start_time = sighting.step.spans_job ? report().start_time : sighting.start_time;
   if (sighting.is_daemon) {
-    daemons_.insert(sighting.pid);
+    processes_[sighting.pid] = {.is_daemon = true, .start_time = start_time};
     if (sighting.step.is_placeholder) host_.attach(sighting.pid);  // it may never have a child
     return;
   }
-  fill_in(report.job, sighting.job);
-  if (!progress.was_announced && report.job.gpu_count == 0) assign_gpus(sighting.job.gpu_list, report.job);
-  add_starter(sighting.pid, {.works = !sighting.step.is_placeholder, .reaper = sighting.reaper}, exits);
+  fill_in(job, sighting.job);
+  if (!progress.was_announced && job.gpu_count == 0) assign_gpus(sighting.job.gpu_list, job);
+  add_process(sighting.pid,
+              {.works = !sighting.step.is_placeholder, .start_time = start_time, .reaper = sighting.reaper},
+              exits);
 }
 
-void TrackedJob::add_starter(int pid, Starter starter, const ExitWatch& exits) {
+void TrackedJob::add_process(int pid, Watched process, const ExitWatch& exits) {
   constexpr size_t most_watched = 1024;
-  if (starters_.contains(pid)) return;
-  if (starters_.size() < most_watched) starter.exit_notice = exits.watch(pid);
+  if (processes_.contains(pid)) return;
+  if (processes_.size() < most_watched) process.exit_notice = exits.watch(pid);
   host_.attach(pid);
-  last_scan_time_ = 0;  // it may be a monitor, whose cost is not the job's
-  if (starter.works) state_.progress.awaits_totals = true;
-  starters_[pid] = std::move(starter);
+  last_scan_time_ = 0;  // it may be a monitor, whose cost only a scan takes out of the job's
+  if (process.works) state_.progress.awaits_totals = true;
+  processes_[pid] = std::move(process);
 }
 
 void TrackedJob::watch_gpus(const std::shared_ptr<probe::GpuFleet>& fleet) {
-  gpus_.emplace(fleet, state_);
-  if (report().gpus.items.empty()) read_gpus(GpuTally::Reading::first);
+  gpu_probe_ = std::make_unique<probe::GpuProbe>(report().job.gpu_count, gpus_to_look_for(report()), fleet);
+  gpus_ = GpuMeter(state_);
+  if (report().measured.gpus.empty()) read_gpus(GpuMeter::Purpose::start);
 }
 
 void TrackedJob::processes_ended(const std::vector<int>& pids) {
-  if (end_starters(pids)) state_.progress.last_seen_time = os::system_time();
+  if (end_processes(pids)) state_.progress.last_seen_time = system_->time();
 }
 
-bool TrackedJob::end_starters(const std::vector<int>& pids) {
+// Returns whether any of them was one that the scheduler started for this job.
+bool TrackedJob::end_processes(const std::vector<int>& pids) {
   std::set<int> reapers;
   for (const int pid : pids) {
-    if (const auto ended = starters_.extract(pid)) reapers.insert(ended.mapped().reaper);
+    const auto ended = processes_.extract(pid);
+    if (ended && !ended.mapped().is_daemon) reapers.insert(ended.mapped().reaper);
   }
   if (reapers.empty()) return false;
-  const bool works = std::ranges::any_of(starters_, [](const auto& starter) { return starter.second.works; });
+  const bool works =
+      std::ranges::any_of(processes_, [](const auto& process) { return process.second.works; });
   if (!host_.read(works ? probe::Effort::routine : probe::Effort::last) || works) return true;
   // Without a cgroup, only the daemon that reaped a process still has its CPU time.
-  const auto lives = [](int pid) { return os::exists("/proc/" + std::to_string(pid)); };
-  if (report().cpu_is_from_cgroup || std::ranges::all_of(reapers, lives))
+  const auto lives = [&](int pid) { return os::exists(system_->root + "/proc/" + std::to_string(pid)); };
+  if (report().measured.sources.value().cpu == MeasuredBy::cgroup || std::ranges::all_of(reapers, lives))
     state_.progress.awaits_totals = false;
   return true;
 }
 
+// While jobperfd is down, a step can come and go with its cgroup, unless an older process keeps that alive.
+bool TrackedJob::may_have_missed_a_step(double time) const {
+  const double watched_until = std::max(report().end_time, state_.progress.last_seen_time);
+  const auto is_older = [&](const auto& process) {
+    return !is_pause(process.second.start_time - watched_until);
+  };
+  return may_return() && is_pause(time - watched_until) && std::ranges::none_of(processes_, is_older);
+}
+
 void TrackedJob::check_presence(JobFinder& finder, const ExitWatch& exits) {
   Progress& progress = state_.progress;
+  const double now = system_->time();
+  if (may_have_missed_a_step(now)) progress.has_lost_totals = true;
   std::vector<int> unnoticed;
-  for (const auto& [pid, starter] : starters_) {
+  for (const auto& [pid, process] : processes_) {
     if (!finder.lists(pid)) unnoticed.push_back(pid);
   }
-  end_starters(unnoticed);
-  std::erase_if(daemons_, [&](int pid) { return !finder.lists(pid); });
+  end_processes(unnoticed);
   if (!has_processes() && !progress.has_spanning_step) {
-    if (const auto pid = finder.attached_process(host_.scope())) add_starter(*pid, {.works = true}, exits);
+    if (const auto pid = finder.attached_process(host_.scope()))
+      add_process(*pid, {.works = true, .start_time = now}, exits);
   }
 
-  const bool is_witnessed = !progress.has_spanning_step && !witness_.empty() && os::exists(witness_);
+  const bool is_witnessed =
+      !progress.has_spanning_step && !witness_.empty() && os::exists(system_->root + witness_);
   progress.has_certain_end = progress.has_certain_end || is_witnessed;
   if (has_processes() || is_witnessed) {
-    progress.last_seen_time = os::system_time();
+    progress.last_seen_time = now;
     state_.as_last_seen.reset();
   } else if (!state_.as_last_seen) {
-    state_.as_last_seen = close(progress.last_seen_time, gone_ending);
+    state_.as_last_seen = std::make_unique<DaemonReport>(close(progress.last_seen_time, gone_ending));
   }
+  was_looked_for_ = true;
 }
 
 void TrackedJob::scan_processes() {
   host_.read(probe::Effort::thorough);
-  last_scan_time_ = os::system_time();
+  last_scan_time_ = system_->time();
 }
 
-// After a pause of the service, a reading stands for no more than usual.
-double TrackedJob::seconds_since_sample(double time) const {
-  const double seconds = std::max(0.0, time - report().end_time);
-  return seconds > 2 * settings_->interval_seconds ? settings_->interval_seconds : seconds;
-}
-
+// A job that is not seen is still sampled, as it may return. If it does not, as_last_seen is its report.
 void TrackedJob::sample() {
   constexpr double shortest_rate_seconds = 0.5;
-  SiteReport& report = state_.report;
-  const double now = os::system_time();
-  // If it does not return, what is sampled meanwhile is not in as_last_seen.
-  const bool may_return = is_seen() || !state_.progress.has_certain_end;
-  if (!may_return || (now >= report.end_time && now - report.end_time < shortest_rate_seconds)) return;
-  const double seconds = seconds_since_sample(now);
+  DaemonReport& report = state_.report;
+  const double now = system_->time();
+  const double elapsed = now - report.end_time;
+  if (!may_return() || (elapsed >= 0 && elapsed < shortest_rate_seconds)) return;
+  // After a pause, a reading stands for no more than the usual interval.
+  const double seconds = is_pause(elapsed) ? settings_->interval_seconds : std::max(0.0, elapsed);
   host_.read(probe::Effort::routine);
-  if (const Figure& cpu = report.values[Metric::cpu]; cpu && now > report.end_time) {
-    report.cores.add((*cpu - std::exchange(sampled_cpu_seconds_, *cpu)) / (now - report.end_time),
-                     now - report.end_time);
-    report.memory_bytes.add(report.values[Metric::memory], seconds);
+  if (!report.measured.sources) {
+    report.measured.reason = "no process of the job was seen on this node";
+    report.cores_used.latest = Absent{report.measured.reason};
   }
-  if (report.method.empty()) set_host_absent("no process of the job was seen on this node", report);
+  if (const Figure cpu = report.value(Metric::cpu); cpu && elapsed > 0) {
+    report.cores_used.add((*cpu - std::exchange(sampled_cpu_seconds_, *cpu)) / elapsed, elapsed);
+    host_.add_gauges(seconds);
+  }
   report.sampled_seconds += seconds;
   report.end_time = std::max(now, report.start_time);
-  read_gpus(GpuTally::Reading::sample, seconds);
+  read_gpus(GpuMeter::Purpose::sample, seconds);
 }
 
-void TrackedJob::read_gpus(GpuTally::Reading purpose, double seconds) {
-  if (gpus_) gpus_->read(purpose, seconds, [&] { return host_.processes(); });
+void TrackedJob::read_gpus(GpuMeter::Purpose purpose, double seconds) {
+  if (!gpu_probe_) return;
+  Sample sample{.last = purpose == GpuMeter::Purpose::end};
+  gpu_probe_->add_to(sample, 0, [&] { return host_.processes(); });
+  state_.report.measured.gpu_problem = sample.gpu_problem;
+  std::vector<GpuMeter::Card> cards;
+  for (auto& share : sample.gpus) {
+    const probe::GpuReader& reader = gpu_probe_->reader_of(share);
+    cards.push_back({std::move(share), &reader.identity(), &reader.latest()});
+  }
+  gpus_.add(cards, purpose, system_->time(), seconds);
 }
 
-SiteReport TrackedJob::close(double end_time, const char* ending) {
+DaemonReport TrackedJob::close(double end_time, const char* ending) {
   constexpr double just_now_seconds = 2;
-  const bool has_just_ended = os::system_time() - end_time < just_now_seconds;
-  if (has_just_ended && may_be_there()) read_gpus(GpuTally::Reading::last);
+  const Progress& progress = state_.progress;
+  const bool has_just_ended = system_->time() - end_time < just_now_seconds;
+  if (has_just_ended && may_be_there()) read_gpus(GpuMeter::Purpose::end);
 
-  SiteReport closed = report();
+  DaemonReport closed = report();
+  const Figure cpu = closed.value(Metric::cpu);
   const double tail_seconds = end_time - closed.end_time;
-  const bool was_watched = has_just_ended || !state_.progress.awaits_totals;
-  if (was_watched && closed.values[Metric::cpu] && tail_seconds > 0 &&
-      tail_seconds < 2 * settings_->interval_seconds)
+  const bool saw_the_tail = (has_just_ended && was_looked_for_) || !progress.awaits_totals;
+  if (saw_the_tail && cpu && tail_seconds > 0 && !is_pause(tail_seconds))
     closed.sampled_seconds += tail_seconds;
   closed.end_time = std::max(end_time, closed.start_time);
   closed.sampled_seconds = std::min(closed.sampled_seconds, closed.run_seconds());
   closed.ending = ending;
   closed.is_complete =
-      closed.values[Metric::cpu] && !state_.progress.awaits_totals && !state_.progress.has_lost_totals;
-  if (const Figure mean = ratio(closed.values[Metric::cpu], closed.run_seconds());
-      mean && closed.is_complete) {
-    closed.cores.add(mean, 0);
-    closed.cores.mean = mean;
+      cpu && !progress.awaits_totals && !progress.has_lost_totals && !may_have_missed_a_step(end_time);
+  // The whole run's mean is known exactly, with the time after the last sample.
+  if (const Figure mean = ratio(cpu, closed.run_seconds()); mean && closed.is_complete) {
+    closed.cores_used.add(mean, 0);
+    closed.cores_used.series.state.area = *mean * closed.cores_used.series.state.span;
   }
   return closed;
 }
 
-SiteReport TrackedJob::close_unannounced() {
+DaemonReport TrackedJob::close_without_epilog() {
   return state_.as_last_seen ? *state_.as_last_seen : close(state_.progress.last_seen_time, gone_ending);
 }
 
-bool TrackedJob::is_displaced_by(const SiteReport& other) const {
+DaemonReport TrackedJob::close_after_reboot() {
+  DaemonReport closed = close_without_epilog();
+  if (may_be_there()) {
+    // It may have done anything between the last save and the crash.
+    closed.ending = "reboot";
+    closed.is_complete = false;
+  }
+  return closed;
+}
+
+bool TrackedJob::is_displaced_by(const DaemonReport& other) const {
   const auto& left = state_.as_last_seen;
-  if (!left || left->method.empty() || other.start_time <= left->end_time ||
-      std::ranges::any_of(left->gpus.items, &SiteGpu::is_shared))
+  if (!left || !left->measured.sources || other.start_time <= left->end_time ||
+      std::ranges::any_of(left->measured.gpus, [](const GpuTimeline& gpu) { return gpu.latest.is_shared; }))
     return false;
   const auto own = split(left->job.gpu_list, ',');
   return std::ranges::find_first_of(own, split(other.job.gpu_list, ',')) != own.end();
@@ -189,7 +240,7 @@ bool TrackedJob::is_overdue() const {
   double patience_seconds = settings_->forget_seconds;
   if (progress.has_certain_end)
     patience_seconds = progress.was_announced ? std::min(epilog_delay_seconds, patience_seconds) : 0;
-  return state_.as_last_seen && os::system_time() - progress.last_seen_time >= patience_seconds;
+  return state_.as_last_seen && system_->time() - progress.last_seen_time >= patience_seconds;
 }
 
 }  // namespace jobperf::daemon

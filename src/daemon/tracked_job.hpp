@@ -3,77 +3,88 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
+#include <string>
 #include <vector>
 
 #include "config/config.hpp"
 #include "daemon/checkpoint.hpp"
 #include "daemon/exit_watch.hpp"
-#include "daemon/gpu_tally.hpp"
-#include "daemon/host_tally.hpp"
+#include "daemon/gpu_meter.hpp"
+#include "daemon/host_meter.hpp"
 #include "daemon/job_finder.hpp"
+#include "daemon/system.hpp"
+#include "probe/gpu/gpu_probe.hpp"
 
 namespace jobperf::daemon {
 
-// One job's stay on this node: whether it is still there, and when to read it.
+// One job on this node: whether it is still there, and when to read it.
 class TrackedJob {
  public:
-  TrackedJob(JobState state, const NodeAgent& agent, const config::Service& settings);
+  TrackedJob(JobState state, const NodeAgent& agent, const config::Service& settings, const System& system);
   TrackedJob(const TrackedJob&) = delete;
   TrackedJob& operator=(const TrackedJob&) = delete;
   ~TrackedJob() = default;
 
   const JobState& state() const { return state_; }
-  const SiteReport& report() const { return state_.report; }
-  const GpuTally* gpus() const { return gpus_ ? &*gpus_ : nullptr; }
-  bool has_processes() const { return !starters_.empty() || !daemons_.empty(); }
+  const DaemonReport& report() const { return state_.report; }
+  const HostMeter& host() const { return host_; }
+  const GpuMeter& gpus() const { return gpus_; }
+  bool has_processes() const { return !processes_.empty(); }
   bool is_seen() const { return !state_.as_last_seen; }
-  // One that had a prolog may only be between two steps.
+  // A job that had a prolog and shows no process may only be between two steps.
   bool may_be_there() const {
     return is_seen() || (state_.progress.was_announced && !state_.progress.has_certain_end);
   }
-  // It has left, and that job has since been given a GPU that it had to itself.
-  bool is_displaced_by(const SiteReport& other) const;
+  // Whether this job has left, and the other has since been given a GPU that this one had to itself.
+  bool is_displaced_by(const DaemonReport& other) const;
   double last_scan_time() const { return last_scan_time_; }
 
-  // A prolog's word overrides that of the job's processes.
+  // What a prolog says overrides what the job's processes say.
   void announce(const LocalJob& job);
   void add(const Sighting& sighting, const ExitWatch& exits);
-  bool lacks_gpu_tally() const { return !gpus_ && report().job.gpu_count > 0; }
+  bool lacks_gpu_probe() const { return !gpu_probe_ && report().job.gpu_count > 0; }
   void watch_gpus(const std::shared_ptr<probe::GpuFleet>& fleet);
-  // Reads the totals at once if any of them was its own.
+  // Reads the totals at once if any of these processes was the job's.
   void processes_ended(const std::vector<int>& pids);
-  // After each look for processes.
+  // Call it after each search for processes.
   void check_presence(JobFinder& finder, const ExitWatch& exits);
 
   void scan_processes();
   void sample();
 
-  SiteReport close(double end_time, const char* ending);
-  // As it was when it was last seen.
-  SiteReport close_unannounced();
-  // It has been gone for too long to wait for its epilog.
+  DaemonReport close(double end_time, const char* ending);
+  // These two end the report where the job was last seen.
+  DaemonReport close_without_epilog();
+  DaemonReport close_after_reboot();
+  // Whether it has been gone for too long to wait for its epilog.
   bool is_overdue() const;
 
  private:
-  struct Starter {
-    os::Fd exit_notice;
-    bool works = false;
+  // A step's daemon, or a process that the scheduler started.
+  struct Watched {
+    bool is_daemon = false;
+    bool works = false;  // it is neither a daemon nor a placeholder
+    double start_time = 0;
     int reaper = 0;
+    os::Fd exit_notice;
   };
 
-  void add_starter(int pid, Starter starter, const ExitWatch& exits);
-  bool end_starters(const std::vector<int>& pids);
-  double seconds_since_sample(double time) const;
-  void read_gpus(GpuTally::Reading purpose, double seconds = 0);
+  void add_process(int pid, Watched process, const ExitWatch& exits);
+  bool end_processes(const std::vector<int>& pids);
+  bool may_return() const { return is_seen() || !state_.progress.has_certain_end; }
+  bool is_pause(double seconds) const { return seconds > 2 * settings_->interval_seconds; }
+  bool may_have_missed_a_step(double time) const;
+  void read_gpus(GpuMeter::Purpose purpose, double seconds = 0);
 
   JobState state_;
   const config::Service* settings_;
+  const System* system_;
   std::string witness_;
-  HostTally host_;
-  std::optional<GpuTally> gpus_;
-  std::map<int, Starter> starters_;  // the processes that the scheduler started, by pid
-  std::set<int> daemons_;
+  HostMeter host_;
+  GpuMeter gpus_;
+  std::unique_ptr<probe::GpuProbe> gpu_probe_;
+  std::map<int, Watched> processes_;  // by pid
+  bool was_looked_for_ = false;       // since jobperfd started
   double last_scan_time_ = 0;
   double sampled_cpu_seconds_;  // at the report's end_time
 };

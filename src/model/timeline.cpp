@@ -65,6 +65,14 @@ void Series::add(MetricKind kind, double time, double value, bool last) {
   state.highest = std::max(state.highest, value);
 }
 
+void Series::add_held(double value, double seconds) {
+  state.latest = value;
+  state.lowest = std::min(state.lowest.value_or(value), value);
+  state.highest = std::max(state.highest, value);
+  state.area += value * seconds;
+  state.span += seconds;
+}
+
 std::string_view name_of(NodeStatus status) {
   constexpr std::array names{"ok", "starting", "silent", "lost", "unsampled", "released"};
   return names.at(static_cast<size_t>(status));

@@ -17,18 +17,24 @@ namespace jobperf {
 // What the readings of one metric on one node add up to. Rates are derived here and nowhere else.
 struct Series {
   void add(MetricKind kind, double time, double value, bool last);
+  // A gauge's reading that stands for that many seconds, for a source that knows when it was not looking.
+  void add_held(double value, double seconds);
   // The next reading comes from a new sampler, whose counter may have started again.
   void expect_restart() { state.restarted = true; }
+  // The counter has certainly started again from zero, and `missed` was used in between.
+  void expect_zero(double missed = 0) { state.offset = state.latest.value_or(0) + missed; }
 
   std::optional<double> latest() const { return state.latest; }
   std::optional<double> rate() const { return state.rate; }
   std::optional<double> mean() const { return state.span > 0 ? state.area / state.span : state.latest; }
   double highest() const { return state.highest; }
+  std::optional<double> lowest() const { return state.lowest; }
 
   // For storing it, and for nothing else.
   struct State {
     std::optional<double> latest;
     std::optional<double> rate;
+    std::optional<double> lowest;  // of held readings only; recordings do not store it
     double time = 0;
     double highest = 0;
     double area = 0;

@@ -74,8 +74,8 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
                      .start_ticks = integer(22)};
 }
 
-double start_time_of(const ProcessStat& process) {
-  return os::boot_time() + (static_cast<double>(process.start_ticks) / ticks_a_second());
+double start_time_of(const ProcessStat& process, double boot_time) {
+  return boot_time + (static_cast<double>(process.start_ticks) / ticks_a_second());
 }
 
 std::vector<int> Procfs::pids() const {

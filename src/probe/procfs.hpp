@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "os/clock.hpp"
 #include "os/file.hpp"
 
 namespace jobperf::probe {
@@ -41,8 +42,8 @@ struct ProcessIo {
 
 std::optional<ProcessStat> parse_process_stat(std::string_view text);
 
-// By the system clock.
-double start_time_of(const ProcessStat& process);
+// On the same clock as `boot_time`.
+double start_time_of(const ProcessStat& process, double boot_time = os::boot_time());
 
 // Reads /proc below a root folder. A process can vanish at any time, so every answer may be empty.
 class Procfs {

@@ -9,17 +9,20 @@
 namespace jobperf {
 namespace {
 
-SiteReport stay_on(const std::string& node, double start_time, double seconds, double gpu_percent) {
-  SiteReport stay =
+DaemonReport stay_on(const std::string& node, double start_time, double seconds, double gpu_percent) {
+  DaemonReport stay =
       unsampled_report({.engine = "slurm", .id = "7", .cluster = "lab", .gpu_count = 1}, node, start_time);
   stay.end_time = stay.totals_time = start_time + seconds;
   stay.sampled_seconds = seconds;
-  stay.is_complete = stay.cpu_is_from_cgroup = stay.memory_is_from_cgroup = true;
-  stay.values[Metric::cpu] = seconds;
-  stay.values[Metric::memory_peak] = seconds * mib;
-  stay.gpus = {
-      .items = {{.uuid = "GPU-" + node, .counted_seconds = seconds, .energy_joules = seconds * 100}}};
-  stay.gpus.items[0].gauges[GpuGauge::utilization].add(gpu_percent, seconds);
+  stay.is_complete = true;
+  stay.measured.sources = NodeSources{"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup};
+  stay.measured.series[Metric::cpu].state.latest = seconds;
+  stay.measured.series[Metric::memory_peak].state.latest = seconds * mib;
+  stay.measured.gpu_problem.clear();
+  GpuTimeline& gpu = stay.measured.gpus.emplace_back(GpuTimeline{{.uuid = "GPU-" + node}});
+  gpu.series[GpuMetric::energy].add_held(seconds * 100, 0);
+  gpu.series[GpuMetric::utilization].add_held(gpu_percent, seconds);
+  stay.gpu_details[gpu.latest.uuid].counted_seconds = seconds;
   return stay;
 }
 
@@ -35,13 +38,13 @@ Job ended_job() {
           .nodes = {{"n1"}, {"n2"}}};
 }
 
-Report report_from_stays(const std::vector<SiteReport>& stays, Job job = ended_job()) {
+Report report_from_stays(const std::vector<DaemonReport>& stays, Job job = ended_job()) {
   add_site_reports(stays, job);
   return build_report(job, Timeline(), 3000);
 }
 
 TEST(SiteReports, StaysOnOneNodeAddUpAndNamesakesAreLeftOut) {
-  SiteReport elsewhere = stay_on("n1", 1000, 1000, 1);
+  DaemonReport elsewhere = stay_on("n1", 1000, 1000, 1);
   elsewhere.job.cluster = "west";
   const Report report =
       report_from_stays({stay_on("n1", 1000, 1000, 50), stay_on("n2", 1000, 100, 90),
@@ -55,9 +58,9 @@ TEST(SiteReports, StaysOnOneNodeAddUpAndNamesakesAreLeftOut) {
 
 TEST(SiteReports, AdviceCountsTheUpperBoundOnlyWhereSamplesAreFew) {
   const auto advised_on = [](double sampled_seconds) {
-    SiteReport stay = stay_on("n1", 1000, 1000, 50);
+    DaemonReport stay = stay_on("n1", 1000, 1000, 50);
     stay.sampled_seconds = sampled_seconds;
-    stay.values[Metric::memory_peak_upper] = 4000 * mib;
+    stay.measured.series[Metric::memory_peak_upper].state.latest = 4000 * mib;
     return *busiest_node_memory(report_from_stays({stay})).bytes;
   };
   EXPECT_EQ(advised_on(1000), 1000 * mib);
@@ -66,8 +69,8 @@ TEST(SiteReports, AdviceCountsTheUpperBoundOnlyWhereSamplesAreFew) {
 
 TEST(SiteReports, AccountingRaisesThePeakOnlyWithoutCacheAndUpToTheKernelsMark) {
   const auto peak_if = [](std::optional<bool> counts_cache) {
-    SiteReport stay = stay_on("n1", 1000, 1000, 50);
-    stay.values[Metric::memory_peak_upper] = 3000 * mib;
+    DaemonReport stay = stay_on("n1", 1000, 1000, 50);
+    stay.measured.series[Metric::memory_peak_upper].state.latest = 3000 * mib;
     Job job = ended_job();
     job.requested.nodes = 1;
     job.steps = {{.end_time = 2000, .memory_peak_bytes = 9000 * mib, .largest_task_bytes = 9000 * mib}};
@@ -81,8 +84,8 @@ TEST(SiteReports, AccountingRaisesThePeakOnlyWithoutCacheAndUpToTheKernelsMark) 
 
 TEST(SiteReports, AGpuIsNotCalledIdleOnAPartOfTheRun) {
   const auto is_called_idle = [](double counted_seconds) {
-    SiteReport idle = stay_on("n2", 1000, 1000, 0);
-    idle.gpus.items[0].counted_seconds = counted_seconds;
+    DaemonReport idle = stay_on("n2", 1000, 1000, 0);
+    idle.gpu_details["GPU-n2"].counted_seconds = counted_seconds;
     Report report = report_from_stays({stay_on("n1", 1000, 1000, 90), idle});
     add_findings(report, {});
     return std::ranges::count(report.findings, "idle-gpu", &Finding::id) > 0;
@@ -96,7 +99,7 @@ TEST(SiteReports, APartNeverPassesForTheWhole) {
   EXPECT_FALSE(one_node.used.memory_peak_bytes);
   EXPECT_EQ(one_node.notes.front(), "On n2, jobperfd has left no report.");
 
-  SiteReport cut_short = stay_on("n2", 1000, 1000, 50);
+  DaemonReport cut_short = stay_on("n2", 1000, 1000, 50);
   cut_short.is_complete = false;
   cut_short.totals_time = 1500;
   cut_short.sampled_seconds = 500;

@@ -8,9 +8,9 @@
 #include "model/text.hpp"
 #include "probe/network_traffic.hpp"
 #include "scheduler/node_agent.hpp"
-#include "store/site_folder.hpp"
-#include "store/site_report_json.hpp"
-#include "view/site_report_text.hpp"
+#include "store/daemon_report_json.hpp"
+#include "store/report_folder.hpp"
+#include "view/daemon_report_text.hpp"
 
 namespace jobperf::fuzz {
 namespace {
@@ -20,15 +20,15 @@ bool stays_in_its_folder(std::string_view name) {
 }
 
 void read_site_report(std::string_view input) {
-  SiteReport report;
+  DaemonReport report;
   try {
-    report = store::parse_site_report(input);
+    report = store::parse_daemon_report(input);
   } catch (const Error&) {
     return;
   }
-  require(store::parse_site_report(store::to_json(report)).job.id == report.job.id);
-  require(!contains(view::site_report_text(report), "\x1b"));
-  const auto [user, job_name, stem] = store::site_file_of(report);
+  require(store::parse_daemon_report(store::to_json(report)).job.id == report.job.id);
+  require(!contains(view::daemon_report_text(report), "\x1b"));
+  const auto [user, job_name, stem] = store::report_path_of(report);
   require(stays_in_its_folder(user) && stays_in_its_folder(job_name) && stays_in_its_folder(stem));
   if (const auto job = job_of_site_reports({report})) show(build_report(*job, {}, report.end_time));
 }

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "model/site_report.hpp"
+#include "model/daemon_report.hpp"
 
 namespace jobperf::view {
 
 // For a file: no colour, and times in UTC.
-std::string site_report_text(const SiteReport& report);
+std::string daemon_report_text(const DaemonReport& report);
 
 }  // namespace jobperf::view

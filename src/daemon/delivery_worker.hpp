@@ -17,16 +17,16 @@ struct DeliveryStatus {
 };
 
 // Takes a queue's items to their destination, on a thread of its own, until each has arrived.
-class Courier {
+class DeliveryWorker {
  public:
-  Courier(std::string name, const std::string& queue_folder, double queue_bytes,
-          std::unique_ptr<Destination> destination);
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-  ~Courier();
+  DeliveryWorker(std::string name, const std::string& queue_folder, double queue_bytes,
+                 std::unique_ptr<Destination> destination);
+  DeliveryWorker(const DeliveryWorker&) = delete;
+  DeliveryWorker& operator=(const DeliveryWorker&) = delete;
+  ~DeliveryWorker();
 
   // It is on disk when this returns.
-  void send(const std::vector<SiteReport>& item);
+  void send(const std::vector<DaemonReport>& item);
   DeliveryStatus status() const;
 
  private:

@@ -1,4 +1,4 @@
-#include "store/site_folder.hpp"
+#include "store/report_folder.hpp"
 
 #include <sys/stat.h>
 
@@ -9,7 +9,7 @@
 #include "model/units.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
-#include "store/site_report_json.hpp"
+#include "store/daemon_report_json.hpp"
 
 namespace jobperf::store {
 namespace {
@@ -21,14 +21,15 @@ std::string as_file_name(std::string name) {
 
 }  // namespace
 
-SiteFile site_file_of(const SiteReport& report) {
+ReportPath report_path_of(const DaemonReport& report) {
   std::string time = format_rfc3339(report.start_time);
   std::erase_if(time, [](char letter) { return letter == '-' || letter == ':'; });
   return {as_file_name(report.job.user), as_file_name(short_id(report.job.id)),
           as_file_name(report.node) + "-" + time};
 }
 
-SiteReports read_site_reports(const std::string& folder, const std::string& user, const std::string& raw_id) {
+DaemonReports read_daemon_reports(const std::string& folder, const std::string& user,
+                                  const std::string& raw_id) {
   constexpr size_t largest_report_bytes = size_t{4} << 20U;
   const std::string user_folder = folder + "/" + as_file_name(user);
   const std::string job_folder = user_folder + "/" + as_file_name(short_id(raw_id)) + "/";
@@ -38,12 +39,12 @@ SiteReports read_site_reports(const std::string& folder, const std::string& user
   if (names.empty() || lstat(user_folder.c_str(), &status) != 0 || os::user_name(status.st_uid) != user)
     return {};
 
-  SiteReports found;
+  DaemonReports found;
   for (const auto& name : names) {
     if (!name.ends_with(".json")) continue;
     try {
       found.reports.push_back(
-          parse_site_report(os::read_ordinary_file(job_folder + name, largest_report_bytes)));
+          parse_daemon_report(os::read_ordinary_file(job_folder + name, largest_report_bytes)));
     } catch (const std::runtime_error& error) {
       std::string cause = error.what();
       if (!cause.ends_with('.')) cause += '.';

@@ -1,4 +1,4 @@
-#include "daemon/courier.hpp"
+#include "daemon/delivery_worker.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -11,7 +11,7 @@
 
 namespace jobperf::daemon {
 
-class Courier::Work {
+class DeliveryWorker::Work {
  public:
   Work(std::string name, const std::string& folder, double bytes, std::unique_ptr<Destination> destination)
       : name_(std::move(name)), queue_(folder, bytes), destination_(std::move(destination)) {}
@@ -38,7 +38,7 @@ class Courier::Work {
     }
   }
 
-  void send(const std::vector<SiteReport>& item) {
+  void send(const std::vector<DaemonReport>& item) {
     queue_.put(item);
     const std::scoped_lock lock(mutex_);
     has_news_ = true;
@@ -114,21 +114,21 @@ class Courier::Work {
   bool is_abandoned_ = false;
 };
 
-Courier::Courier(std::string name, const std::string& queue_folder, double queue_bytes,
-                 std::unique_ptr<Destination> destination)
+DeliveryWorker::DeliveryWorker(std::string name, const std::string& queue_folder, double queue_bytes,
+                               std::unique_ptr<Destination> destination)
     : work_(std::make_shared<Work>(std::move(name), queue_folder, queue_bytes, std::move(destination))) {
   std::thread([work = work_] { work->run(); }).detach();
 }
 
-Courier::~Courier() {
+DeliveryWorker::~DeliveryWorker() {
   work_->abandon();
 }
 
-void Courier::send(const std::vector<SiteReport>& item) {
+void DeliveryWorker::send(const std::vector<DaemonReport>& item) {
   work_->send(item);
 }
 
-DeliveryStatus Courier::status() const {
+DeliveryStatus DeliveryWorker::status() const {
   return work_->status();
 }
 

@@ -1,4 +1,4 @@
-#include "view/site_report_text.hpp"
+#include "view/daemon_report_text.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 namespace jobperf::view {
 namespace {
 
-// By the unit at the end of its name.
+// The unit is the end of the name.
 Cell quantity_cell(std::string_view name, const Figure& figure) {
   if (!figure) return count_cell(figure);
   if (name.ends_with("_bytes")) return bytes_cell(figure);
@@ -37,11 +37,11 @@ class Facts {
 
 class Spreads {
  public:
-  void add(std::string_view label, std::string_view name, const Statistic& value) {
+  void add(std::string_view label, std::string_view name, const Gauge& value) {
     table_.add({{std::string(label)},
-                quantity_cell(name, value.mean),
-                quantity_cell(name, value.minimum),
-                quantity_cell(name, value.maximum)});
+                quantity_cell(name, value.mean()),
+                quantity_cell(name, value.lowest()),
+                quantity_cell(name, value.highest())});
   }
   std::string render() const { return table_.render({}) + "\n"; }
 
@@ -49,7 +49,7 @@ class Spreads {
   Table table_{{{.align = Align::left}, {.title = "Average"}, {.title = "Minimum"}, {.title = "Maximum"}}};
 };
 
-std::string stay_section(const SiteReport& report) {
+std::string job_section(const DaemonReport& report) {
   const LocalJob& job = report.job;
   Facts facts;
   facts.add("User", job.user);
@@ -60,17 +60,19 @@ std::string stay_section(const SiteReport& report) {
   facts.add("End", format_rfc3339(std::round(report.end_time)));
   facts.add("Run time", format_duration(report.run_seconds()));
   if (report.has_gaps()) facts.add("Sampled", "only " + format_duration(report.sampled_seconds) + " of it");
-  if (!report.is_complete && report.values[Metric::cpu])
+  if (!report.is_complete && report.value(Metric::cpu))
     facts.add("Totals", "only up to " + format_rfc3339(std::round(report.totals_time)));
-  if (!report.gpus.absent.empty()) facts.add("GPUs", "figures are missing: " + report.gpus.absent);
+  if (!report.measured.gpu_problem.empty())
+    facts.add("GPUs", "figures are missing: " + report.measured.gpu_problem);
   return section(printable("Job " + job.id + " on " + report.node), facts.render(), {});
 }
 
-std::string host_section(const SiteReport& report) {
+std::string host_section(const DaemonReport& report) {
   Spreads spreads;
-  spreads.add("Cores used", "cores", report.cores);
-  spreads.add("Memory used", "memory_bytes", report.memory_bytes);
-  const auto& values = report.values;
+  spreads.add("Cores used", "cores", report.cores_used);
+  spreads.add("Memory used", "memory_bytes", report.memory());
+  PerMetric<Figure> values;
+  for (const auto& info : metric_table) values[info.metric] = report.value(info.metric);
   Facts facts;
   facts.add("Cores held", report.job.cores, count_cell(report.job.cores));
   facts.add("CPU time", values[Metric::cpu], cpu_time_cell(values[Metric::cpu]));
@@ -82,11 +84,11 @@ std::string host_section(const SiteReport& report) {
   facts.add("Memory kills", values[Metric::oom_kills], count_cell(values[Metric::oom_kills]));
   facts.add("Read", values[Metric::read], bytes_cell(values[Metric::read]));
   facts.add("Written", values[Metric::written], bytes_cell(values[Metric::written]));
-  facts.add("Measured by", report.method);
+  if (report.measured.sources) facts.add("Measured by", report.measured.sources->method);
   return section("CPU and memory", spreads.render() + facts.render(), {});
 }
 
-std::string gpu_processes(const SiteGpu& gpu) {
+std::string gpu_processes(const GpuDetails& gpu) {
   if (gpu.processes.empty()) return "";
   Table table({{.title = "PID"},
                {.title = "Process", .align = Align::left},
@@ -96,23 +98,29 @@ std::string gpu_processes(const SiteGpu& gpu) {
   for (const auto& process : gpu.processes) {
     table.add({{std::to_string(process.pid)},
                {printable(process.name)},
-               quantity_cell("_percent", process.utilization_percent.mean),
-               quantity_cell("_percent", process.memory_utilization_percent.mean),
-               bytes_cell(process.memory_bytes.maximum)});
+               quantity_cell("_percent", process.utilization_percent.mean()),
+               quantity_cell("_percent", process.memory_utilization_percent.mean()),
+               bytes_cell(process.memory_bytes.highest())});
   }
   return "\n" + table.render({});
 }
 
-std::string gpu_section(const SiteGpu& gpu, const SiteReport& report) {
+std::string gpu_section(const GpuTimeline& measured, const DaemonReport& report) {
+  const GpuDetails& gpu = report.details_of(measured);
+  const Figure memory_total = last_known(measured, GpuMetric::memory_total);
+  const Figure energy = last_known(measured, GpuMetric::energy);
   Spreads spreads;
-  for (const auto& info : gpu_gauge_table) spreads.add(info.help, info.name, gpu.gauges[info.metric]);
+  each_reported_gauge(measured, gpu,
+                      [&](std::string_view name, const char* label, const Series& series,
+                          const Figure& latest) { spreads.add(label, name, {series, latest}); });
   Facts facts;
-  facts.add("UUID", gpu.uuid);
+  facts.add("UUID", measured.latest.uuid);
   if (report.falls_short(gpu.counted_seconds))
     facts.add("Read for", "only " + format_duration(gpu.counted_seconds) + " of the run");
-  if (gpu.is_shared) facts.add("Shared", "SM utilisation, memory used and energy are the job's share");
-  facts.add("Memory", gpu.memory_total_bytes, bytes_cell(gpu.memory_total_bytes));
-  facts.add("Energy", gpu.energy_joules, {fmt::format("{:.0f} J", gpu.energy_joules.value_or(0))});
+  if (measured.latest.is_shared)
+    facts.add("Shared", "SM utilisation, memory used and energy are the job's share");
+  facts.add("Memory", memory_total, bytes_cell(memory_total));
+  facts.add("Energy", energy, {fmt::format("{:.0f} J", energy.value_or(0))});
   for (const auto& info : gpu_event_table) {
     const bool is_time = info.name.ends_with("_seconds");
     const Figure value =
@@ -122,15 +130,15 @@ std::string gpu_section(const SiteGpu& gpu, const SiteReport& report) {
   for (const auto& error : gpu.xid_errors)
     facts.add(fmt::format("XID {}", error.code), "at " + format_rfc3339(std::round(error.time)));
   facts.add("Processes", gpu.process_count, count_cell(gpu.process_count));
-  return section(printable(fmt::format("GPU {}: {}", gpu.index, gpu.model)),
+  return section(printable(fmt::format("GPU {}: {}", gpu.index, measured.latest.model)),
                  spreads.render() + facts.render() + gpu_processes(gpu), {});
 }
 
 }  // namespace
 
-std::string site_report_text(const SiteReport& report) {
-  std::string text = stay_section(report) + host_section(report);
-  for (const auto& gpu : report.gpus.items) text += gpu_section(gpu, report);
+std::string daemon_report_text(const DaemonReport& report) {
+  std::string text = job_section(report) + host_section(report);
+  for (const auto& gpu : report.measured.gpus) text += gpu_section(gpu, report);
   return text;
 }
 

@@ -1,4 +1,4 @@
-#include "store/site_report_json.hpp"
+#include "store/daemon_report_json.hpp"
 
 #include <cmath>
 #include <ctime>
@@ -15,27 +15,32 @@ namespace {
 using ReportJson = nlohmann::ordered_json;
 // Reading into the ordered kind takes quadratic time, and copies deep values by recursion.
 using ParsedJson = nlohmann::json;
-constexpr int site_report_schema = 1;
+constexpr int daemon_report_schema = 1;
+constexpr const char* not_in_the_report = "jobperfd's report does not have it";
 
-// The layout, for writing and reading alike.
+// A NodeTimeline's totals and sources, in the flat form that the file has.
+struct NodeFields {
+  std::string method;
+  bool cpu_from_cgroup = false;
+  bool memory_from_cgroup = false;
+  PerMetric<Figure> values;
+};
 
-void lay_out_statistic(auto& value, auto& io) {
-  io.figure("minimum", value.minimum);
-  io.figure("mean", value.mean);
-  io.figure("maximum", value.maximum);
-  io.figure("latest", value.latest);
-  io.number("seconds", value.seconds);
-}
+// The lay_out functions give the file's keys, for writing and reading alike.
 
-void lay_out_gpu(auto& gpu, auto& io) {
-  io.plain("uuid", gpu.uuid);
-  io.plain("model", gpu.model);
+void lay_out_gpu(auto& measured, auto& report, auto& io) {
+  io.plain("uuid", measured.latest.uuid);
+  auto& gpu = io.details(report, measured);
+  io.plain("model", measured.latest.model);
   io.plain("index", gpu.index);
-  io.plain("shared", gpu.is_shared);
-  io.figure("memory_total_bytes", gpu.memory_total_bytes);
-  for (const auto& info : gpu_gauge_table) io.statistic(info.name, gpu.gauges[info.metric]);
+  io.plain("shared", measured.latest.is_shared);
+  io.total("memory_total_bytes", measured, GpuMetric::memory_total);
+  each_reported_gauge(measured, gpu,
+                      [&](std::string_view name, const char* /*label*/, auto& series, auto& latest) {
+                        io.statistic(name, series, latest);
+                      });
   io.number("counted_seconds", gpu.counted_seconds);
-  io.figure("energy_joules", gpu.energy_joules);
+  io.total("energy_joules", measured, GpuMetric::energy);
   for (const auto& info : gpu_event_table) io.figure(info.name, gpu.events[info.metric]);
   io.list("xids", gpu.xid_errors, [](auto& error, auto& item) {
     item.time("time", error.time);
@@ -45,13 +50,14 @@ void lay_out_gpu(auto& gpu, auto& io) {
   io.list("processes", gpu.processes, [](auto& process, auto& item) {
     item.plain("pid", process.pid);
     item.plain("name", process.name);
-    item.statistic("utilization_percent", process.utilization_percent);
-    item.statistic("memory_utilization_percent", process.memory_utilization_percent);
-    item.statistic("memory_bytes", process.memory_bytes);
+    const auto gauge = [&](const char* key, auto& value) { item.statistic(key, value.series, value.latest); };
+    gauge("utilization_percent", process.utilization_percent);
+    gauge("memory_utilization_percent", process.memory_utilization_percent);
+    gauge("memory_bytes", process.memory_bytes);
   });
 }
 
-void lay_out_report(auto& report, auto& io) {
+void lay_out_report(auto& report, NodeFields& node, auto& io) {
   io.plain("engine", report.job.engine);
   io.plain("job_id", report.job.id);
   io.plain("cluster", report.job.cluster);
@@ -66,20 +72,20 @@ void lay_out_report(auto& report, auto& io) {
   io.number("sampled_seconds", report.sampled_seconds);
   io.time("totals_time", report.totals_time);
   io.plain("complete", report.is_complete);
-  io.plain("method", report.method);
-  io.plain("cpu_from_cgroup", report.cpu_is_from_cgroup);
-  io.plain("memory_from_cgroup", report.memory_is_from_cgroup);
+  io.plain("method", node.method);
+  io.plain("cpu_from_cgroup", node.cpu_from_cgroup);
+  io.plain("memory_from_cgroup", node.memory_from_cgroup);
   io.figure("cores", report.job.cores);
   io.figure("memory_limit_bytes", report.job.memory_limit_bytes);
   for (const auto& info : metric_table) {
-    if (info.kind != MetricKind::gauge) io.figure(info.name, report.values[info.metric]);
+    if (info.kind != MetricKind::gauge) io.figure(info.name, node.values[info.metric]);
   }
-  io.statistic("cores_used", report.cores);
-  io.statistic("memory_bytes", report.memory_bytes);
+  io.statistic("cores_used", report.cores_used.series, report.cores_used.latest);
+  io.statistic("memory_bytes", report.measured.series[Metric::memory], node.values[Metric::memory]);
   io.plain("gpu_count", report.job.gpu_count);
   io.plain("gpus_assigned", report.job.gpu_list);
-  io.plain("gpu_problem", report.gpus.absent);
-  io.list("gpus", report.gpus.items, [](auto& gpu, auto& item) { lay_out_gpu(gpu, item); });
+  io.plain("gpu_problem", report.measured.gpu_problem);
+  io.list("gpus", report.measured.gpus, [&](auto& gpu, auto& item) { lay_out_gpu(gpu, report, item); });
 }
 
 class ReportWriter {
@@ -104,10 +110,22 @@ class ReportWriter {
     plain(key, whole ? ReportJson(*whole) : ReportJson(value));
   }
 
-  void statistic(std::string_view key, const Statistic& value) {
-    if (!value.mean) return absent(key, value.mean.reason());
+  static const GpuDetails& details(const DaemonReport& report, const GpuTimeline& gpu) {
+    return report.details_of(gpu);
+  }
+  void total(std::string_view key, const GpuTimeline& gpu, GpuMetric metric) {
+    figure(key, last_known(gpu, metric));
+  }
+
+  void statistic(std::string_view key, const Series& series, const Figure& latest) {
+    const Gauge gauge{series, latest};
+    if (!gauge.mean()) return absent(key, gauge.mean().reason());
     ReportWriter inner((*object_)[std::string(key)], path_ + std::string(key) + ".", *reasons_);
-    lay_out_statistic(value, inner);
+    inner.figure("minimum", gauge.lowest());
+    inner.figure("mean", gauge.mean());
+    inner.figure("maximum", gauge.highest());
+    inner.figure("latest", latest);
+    inner.number("seconds", series.state.span);
   }
 
   void list(std::string_view key, const auto& items, const auto& lay_out) {
@@ -162,11 +180,29 @@ class ReportReader {
     figure = has(key) ? Figure(up_to(key, largest_figure)) : Absent{reason(key)};
   }
 
-  void statistic(std::string_view key, Statistic& value) const {
-    value = Statistic::absent(reason(key));
+  static GpuDetails& details(DaemonReport& report, GpuTimeline& gpu) {
+    gpu.latest.values = all_absent(not_in_the_report);
+    gpu.latest.processes.absent = gpu.latest.throttle_reasons.absent = not_in_the_report;
+    gpu.latest.is_mig = gpu.latest.uuid.starts_with("MIG-");
+    return report.gpu_details[gpu.latest.uuid] = {};
+  }
+
+  void total(std::string_view key, GpuTimeline& gpu, GpuMetric metric) const {
+    figure(key, gpu.latest.values[metric]);
+    if (const Figure& value = gpu.latest.values[metric]) gpu.series[metric].add_held(*value, 0);
+  }
+
+  void statistic(std::string_view key, Series& series, Figure& latest) const {
+    latest = Absent{reason(key)};
     if (!has(key)) return;
     const ReportReader inner(typed(key, &ParsedJson::is_object), path_ + std::string(key) + ".", *reasons_);
-    lay_out_statistic(value, inner);
+    const auto number = [&](const char* name) { return inner.up_to(name, largest_figure); };
+    inner.figure("latest", latest);
+    series.state = {.latest = latest.value_or(number("mean")),
+                    .lowest = number("minimum"),
+                    .highest = number("maximum"),
+                    .area = number("mean") * number("seconds"),
+                    .span = number("seconds")};
   }
 
   void list(std::string_view key, auto& items, const auto& lay_out) const {
@@ -212,26 +248,67 @@ class ReportReader {
   const ParsedJson* reasons_;
 };
 
+NodeFields node_fields_of(const DaemonReport& report) {
+  NodeFields node;
+  if (const auto& sources = report.measured.sources)
+    node = {sources->method, sources->cpu == MeasuredBy::cgroup, sources->memory == MeasuredBy::cgroup};
+  for (const auto& info : metric_table) node.values[info.metric] = report.value(info.metric);
+  return node;
+}
+
+void fill_timeline(const NodeFields& node, DaemonReport& report) {
+  NodeTimeline& measured = report.measured;
+  if (node.method.empty()) {
+    measured.status = NodeStatus::unsampled;
+    measured.reason = node.values[Metric::cpu].reason();
+    return;
+  }
+  measured.status = NodeStatus::ok;
+  measured.first_time = report.start_time;
+  measured.latest_time = report.totals_time;
+  measured.saw_the_end = report.is_complete;
+  NodeSources sources{node.method, node.cpu_from_cgroup ? MeasuredBy::cgroup : MeasuredBy::processes,
+                      node.memory_from_cgroup ? MeasuredBy::cgroup : MeasuredBy::processes};
+  // The file does not say whether the kernel enforced the limit. A peak above it shows that it did not.
+  const Figure& limit = report.job.memory_limit_bytes;
+  if (node.memory_from_cgroup && limit && node.values[Metric::memory_peak].value_or(0) <= *limit)
+    sources.memory_limit_bytes = *limit;
+  for (const auto& info : metric_table) {
+    const Figure& value = node.values[info.metric];
+    Series& series = measured.series[info.metric];
+    if (!value) {
+      sources.absent[info.metric] = value.given_reason().empty() ? not_in_the_report : value.reason();
+      series.state.latest.reset();
+    } else if (info.kind != MetricKind::gauge) {
+      series.add(info.kind, report.totals_time, *value, false);
+    }
+  }
+  measured.sources = std::move(sources);
+}
+
 }  // namespace
 
-std::string to_json(const SiteReport& report) {
-  ReportJson json{{"schema", site_report_schema}};
+std::string to_json(const DaemonReport& report) {
+  ReportJson json{{"schema", daemon_report_schema}};
   ReportJson reasons = ReportJson::object();
   ReportWriter writer(json, "", reasons);
-  lay_out_report(report, writer);
+  NodeFields node = node_fields_of(report);
+  lay_out_report(report, node, writer);
   json["absent"] = std::move(reasons);
   constexpr bool ascii_only = true;
   return json.dump(-1, ' ', ascii_only, ReportJson::error_handler_t::replace) + "\n";
 }
 
-SiteReport parse_site_report(std::string_view text) {
+DaemonReport parse_daemon_report(std::string_view text) {
   const auto json = ParsedJson::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!json.is_object() || !json.contains("schema") || !json.contains("absent"))
     throw Error("it is no report of jobperfd's");
-  if (json["schema"] != site_report_schema) throw Error("it is from a later version of jobperfd");
-  SiteReport report = unsampled_report({}, "", 0);
+  if (json["schema"] != daemon_report_schema) throw Error("it is from a later version of jobperfd");
+  DaemonReport report;
+  NodeFields node;
   const ReportReader reader(json, "", json["absent"]);
-  lay_out_report(report, reader);
+  lay_out_report(report, node, reader);
+  fill_timeline(node, report);
   return report;
 }
 
