@@ -24,8 +24,8 @@ enum class Operands : std::uint8_t {
 // A row of the table from which parsing, help, completion and the manual page follow.
 struct Command {
   std::string_view name;
-  int (*run)(const Arguments&);  // returns the exit status
-  Operands operands;
+  int (*run)(const Arguments&) = nullptr;  // returns the exit status
+  Operands operands = Operands::none;
   std::string_view usage;    // what follows the name; a job is required if this starts with JOB
   std::string_view summary;  // empty for a command that help and completion leave out
   std::string_view example;

@@ -29,14 +29,14 @@ std::span<const Flag> flags();
 const Flag* find_flag(std::string_view typed);
 
 struct TypedFlag {
-  const Flag* flag;
+  const Flag* flag = nullptr;
   std::string typed_name;
   std::string value;  // empty if it is missing
 };
 
 // A command line, sorted but not yet checked.
 struct Words {
-  const Command* command;
+  const Command* command = nullptr;
   std::vector<TypedFlag> flags;  // an unknown one has no `flag`
   std::vector<std::string> operands;
   std::vector<std::string> program;

@@ -16,7 +16,10 @@ class Recordings:
         self.environment = {"PATH": "/nonexistent", "HOME": str(folder)}
 
     def command(self, *arguments):
-        return [str(word) for word in (JOBPERF, "-record-db", self.path, *arguments)]
+        """Names the database only where it is used: elsewhere the flag gets a warning."""
+        is_unused = "url" in arguments or ("run" in arguments and "-record" not in arguments)
+        database = [] if is_unused else ["-record-db", self.path]
+        return [str(word) for word in (JOBPERF, *database, *arguments)]
 
     def attempt(self, *arguments):
         return execute(self.command(*arguments), env=self.environment)
