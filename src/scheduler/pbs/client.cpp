@@ -36,7 +36,7 @@ std::string find_qstat(const SchedulerOptions& options) {
 }  // namespace
 
 Client::Client(SchedulerOptions options) : options_(std::move(options)), qstat_(find_qstat(options_)) {
-  // Times come without their zone. A wrapper may answer from a cache, in the site's own.
+  // qstat prints times without a zone. A wrapper script may answer from a cache, and then ignores our TZ.
   if (os::file_starts_with(qstat_, "#!")) zone_ = Zone::local;
 }
 
@@ -75,6 +75,13 @@ os::Captured Client::ask_with_history(Words question) {
     if (keeps_history_) return answer;
   }
   return ask(std::move(question));
+}
+
+ServerStatus Client::server_status() const {
+  const auto answer = ask({"qstat", "-B", "-f"});
+  auto servers = parse_attributes(answer.output, "Server:");
+  if (servers.empty()) return {.problem = complaint_of(answer)};
+  return {.attributes = std::move(servers.front())};
 }
 
 std::string complaint_of(const os::Captured& answer) {

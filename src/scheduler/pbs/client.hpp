@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "os/capture.hpp"
+#include "scheduler/pbs/attributes.hpp"
 #include "scheduler/pbs/fields.hpp"
 #include "scheduler/scheduler.hpp"
 
@@ -12,21 +13,27 @@ namespace jobperf::pbs {
 
 using Words = std::vector<std::string>;
 
+struct ServerStatus {
+  Attributes attributes;
+  std::string problem;  // why there are none; else empty
+};
+
 // Finds PBS's commands, and runs them against one server with a time-out.
 class Client {
  public:
   explicit Client(SchedulerOptions options);
 
   bool has_qstat() const { return !qstat_.empty(); }
-  // In PATH, beside qstat, or where pbs.conf says.
+  // Looks beside qstat, then where pbs.conf says, then in PATH.
   std::optional<std::string> find_command(const std::string& name) const;
-  // In which qstat prints its times.
+  // The time zone in which qstat prints.
   Zone zone() const { return zone_; }
 
   // The first word names the command. Throws Error if it does not answer in time.
   os::Captured ask(Words question) const;
-  // With finished jobs, as long as the server has not said that it keeps none.
+  // The same with finished jobs included, unless the server has said that it keeps none.
   os::Captured ask_with_history(Words question);
+  ServerStatus server_status() const;
   bool keeps_history() const { return keeps_history_; }
 
  private:

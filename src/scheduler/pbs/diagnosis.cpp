@@ -5,7 +5,6 @@
 #include "model/error.hpp"
 #include "model/units.hpp"
 #include "os/system.hpp"
-#include "scheduler/pbs/attributes.hpp"
 #include "scheduler/pbs/own_job.hpp"
 
 namespace jobperf::pbs {
@@ -15,10 +14,8 @@ std::vector<Check> check_server(const Client& client) {
   if (!client.has_qstat())
     return {{"Scheduler", CheckResult::limited,
              "PBS, without qstat here: only this job is known, and not its request"}};
-  const auto answer = client.ask({"qstat", "-B", "-f"});
-  const auto servers = parse_attributes(answer.output, "Server:");
-  if (servers.empty()) return {{"Scheduler", CheckResult::failed, "qstat failed: " + complaint_of(answer)}};
-  const Attributes& server = servers.front();
+  const auto [server, problem] = client.server_status();
+  if (!problem.empty()) return {{"Scheduler", CheckResult::failed, "qstat failed: " + problem}};
   Check history{"Ended jobs", CheckResult::limited,
                 "this server keeps no history: record a job to learn its use"};
   if (server["job_history_enable"] == "True") {

@@ -8,16 +8,16 @@ namespace jobperf::pbs {
 
 std::optional<PartitionLimits> ask_partition_limits(const Client& client, const std::string& queue) {
   std::vector<Attributes> queues;
-  std::vector<Attributes> servers;
+  ServerStatus server;
   try {
     if (!queue.empty()) queues = parse_attributes(client.ask({"qstat", "-Q", "-f", queue}).output, "Queue:");
-    if (!queues.empty()) servers = parse_attributes(client.ask({"qstat", "-B", "-f"}).output, "Server:");
+    if (!queues.empty()) server = client.server_status();
   } catch (const Error&) {
     return std::nullopt;
   }
-  if (servers.empty()) return std::nullopt;
+  if (queues.empty() || !server.problem.empty()) return std::nullopt;
   const auto value = [&](std::string_view name) {
-    return queues[0][name].empty() ? servers[0][name] : queues[0][name];
+    return queues[0][name].empty() ? server.attributes[name] : queues[0][name];
   };
   auto default_memory = parse_bytes(value("default_chunk.mem"));
   if (!default_memory) default_memory = parse_bytes(value("resources_default.mem"));

@@ -8,7 +8,7 @@
 
 namespace jobperf::pbs {
 
-// A queue's rules, else its server's. Empty if the server does not answer, or no longer has that queue.
+// A queue's limits, else its server's. Empty if the server does not answer, or no longer has that queue.
 std::optional<PartitionLimits> ask_partition_limits(const Client& client, const std::string& queue);
 
 }  // namespace jobperf::pbs

@@ -12,7 +12,6 @@
 #include "os/clock.hpp"
 #include "os/network.hpp"
 #include "os/system.hpp"
-#include "scheduler/pbs/attributes.hpp"
 #include "scheduler/pbs/diagnosis.hpp"
 #include "scheduler/pbs/launch.hpp"
 #include "scheduler/pbs/own_job.hpp"
@@ -43,8 +42,8 @@ void mark_forgotten(Job& job, double now) {
   }
 }
 
-// Of a sub-job that has ended, such a server tells only that it has.
-void recall_sub_jobs(const std::vector<Job>& before, std::vector<Job>& jobs) {
+// Without history, PBS says of an ended sub-job only that it has ended, so we keep what we last saw.
+void restore_ended_sub_jobs(const std::vector<Job>& before, std::vector<Job>& jobs) {
   std::map<std::string_view, const Job*> known;
   for (const auto& job : before) known[job.id] = &job;
   for (auto& job : jobs) {
@@ -62,7 +61,7 @@ JobId checked_id(const std::string& text) {
       "'{}' is no PBS job id such as 123, 123.server or 123[4].server; see 'jobperf -help'.", text));
 }
 
-// An option of qselect.
+// The option of qselect that selects the jobs changed since then.
 std::string changed_since(double time, Zone zone) {
   const auto seconds = static_cast<std::time_t>(std::max(time, 86400.0));
   std::tm calendar{};
@@ -107,7 +106,7 @@ JobSet Pbs::find(const std::string& text) {
     return seen->second;
   }
 
-  recall_sub_jobs(last_seen_[id.text()].jobs, jobs);
+  restore_ended_sub_jobs(last_seen_[id.text()].jobs, jobs);
   const std::string& first = jobs.front().id;
   const bool is_array = parse_job_id(first).value_or(JobId{}).index && (!id.index || id.is_array());
   JobSet set{.id = is_array ? whole_id(first) : first, .kind = is_array ? JobKind::array : JobKind::single};
@@ -116,7 +115,8 @@ JobSet Pbs::find(const std::string& text) {
   return last_seen_[id.text()] = std::move(set);
 }
 
-// A job that was first described without the server stays so, or it would look like another run.
+// Once our own job is described without the server, it stays so: the server's times would give it another
+// key.
 std::vector<Job> Pbs::look_up(const JobId& id) {
   const bool is_own = encloses_us() && id.text() == own_job_id()->text();
   if (is_own && !client_.has_qstat()) why_without_server_ = "qstat is not on this node";
@@ -199,7 +199,7 @@ Remembered Pbs::list_jobs(const JobQuery& query, const JobVisitor& visit) {
   if (!query.ids.empty()) return Remembered::some;
   Words criteria;
   if (!query.users.empty()) criteria = {"-u", join(query.users, ",")};
-  // A job that waits may not have changed for long.
+  // A waiting job may be too old for the time filter below, so active jobs are selected separately.
   std::set<std::string> active;
   select(criteria, Reach::active, [&](const Job& job) { active.insert(job.id); });
   if (query.since_time) criteria.push_back(changed_since(*query.since_time, client_.zone()));
@@ -212,10 +212,9 @@ Remembered Pbs::list_jobs(const JobQuery& query, const JobVisitor& visit) {
 }
 
 Census Pbs::census() {
-  const auto answer = client_.ask({"qstat", "-B", "-f"});
-  const auto servers = parse_attributes(answer.output, "Server:");
-  if (servers.empty()) throw_cannot_reach(complaint_of(answer));
-  return {.engine = "pbs", .cluster = servers.front().subject};
+  const auto [server, problem] = client_.server_status();
+  if (!problem.empty()) throw_cannot_reach(problem);
+  return {.engine = "pbs", .cluster = server.subject};
 }
 
 std::optional<PartitionLimits> Pbs::partition_limits(const Job& job) {
