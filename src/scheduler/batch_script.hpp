@@ -34,7 +34,7 @@ class BatchScript {
   Diff diff() const;
   // The new and changed lines, without their line breaks.
   std::vector<std::string> changed_lines() const;
-  // What its author may not expect of it.
+  // Warnings about what the scheduler reads otherwise than the author may expect.
   std::vector<std::string> remarks() const;
 
  private:
@@ -55,7 +55,7 @@ class BatchScript {
   std::vector<Line> lines_;
   std::string body_;
   std::vector<std::string> added_;
-  size_t ignored_line_ = 0;  // the number of the first that only looks like a directive
+  size_t ignored_line_ = 0;  // the first line that looks like a directive and is ignored
 };
 
 // Without the quotes that a scheduler would remove.

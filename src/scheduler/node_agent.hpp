@@ -27,7 +27,7 @@ class Variables {
   std::string entries_;
 };
 
-// What a scheduler's daemon says, or the process that it has started, of the step to which that belongs.
+// The job and step of a process, as its environment or the title of its parent daemon tells them.
 struct StepOrigin {
   std::string job_id;
   bool spans_job = false;       // the job has ended once this step and all others have
@@ -43,15 +43,16 @@ class NodeAgent {
   virtual ~NodeAgent() = default;
 
   virtual std::string_view engine() const = 0;
-  // Of root's process whose children are the jobs' first processes.
+  // The name of the scheduler's root process whose children are the jobs' first processes.
   virtual std::string_view daemon_name() const = 0;
-  // Then its title names the job, which no user can forge. Otherwise only its child's environment does.
+  // Whether that process's title, which no user can forge, names the job. If not, its child's environment
+  // does.
   virtual bool has_daemon_per_step() const = 0;
   virtual std::optional<StepOrigin> step_of(std::string_view daemon_title, const Variables& child) const = 0;
 
   // Empty unless the environment is that of one of this scheduler's hooks.
   virtual std::optional<LocalJob> job_of_hook(const Variables& hook) const = 0;
-  // All but its id and user.
+  // Describes the job, but for its id and user.
   virtual LocalJob job_of_process(const Variables& process) const = 0;
 
   // From the cgroups of a process of the job, where their paths name it.

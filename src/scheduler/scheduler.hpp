@@ -33,13 +33,13 @@ struct EnclosingJob {
 struct SamplerLaunch {
   os::Command command;
   std::vector<std::string> nodes;
-  std::optional<CallBack> call_back;  // or one sampler that connects; how is appended to the command
+  std::optional<CallBack> call_back;  // if set, one sampler connects to us; the command is told where
 };
 
 struct SamplerPlan {
   std::vector<SamplerLaunch> launches;
   std::string obstacle;        // why no launch reaches the other nodes
-  bool dies_with_job = false;  // when the job ends, samplers are killed without a last word
+  bool dies_with_job = false;  // when the job ends, samplers are killed before their last sample
 };
 
 // A program that a user runs inside a job, with this process's streams.
@@ -51,10 +51,10 @@ struct Session {
 
 using JobVisitor = std::function<void(Job)>;
 
-// The ended jobs that a scheduler can list.
+// How many of the ended jobs a scheduler can list.
 enum class Remembered : std::uint8_t { none, some, all };
 
-// What tells a cluster's ended jobs from the others that a site has reports of.
+// What is needed to pick this cluster's ended jobs out of jobperfd's reports.
 struct Census {
   std::string engine;
   std::string cluster;
@@ -78,17 +78,17 @@ class Scheduler {
   virtual std::vector<Job> active_jobs() = 0;
   virtual std::vector<Job> recently_ended_jobs() = 0;
 
-  // With their usage, as they arrive. It may visit some that the query does not match, and pass over an id
-  // that it does not know.
+  // Visits jobs with their usage, as they arrive. It may visit some that the query does not match, and skips
+  // an id that it does not know.
   virtual Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) = 0;
-  // For where that does not remember all.
+  // Needed only where list_jobs cannot list every ended job.
   virtual Census census() = 0;
 
   // Asked once for each partition. Empty for another scheduler's job, and on failure.
   virtual std::optional<PartitionLimits> partition_limits(const Job& job) = 0;
 
-  // Adds what takes more questions: the usage of steps that still run, and whether steps' memory counts
-  // cache.
+  // Adds what takes more commands: the usage of steps that still run, whether steps' memory counts cache, and
+  // whether the memory limit is enforced. Ended jobs cost one command in all.
   virtual void add_step_details(Job& job) = 0;
 
   virtual SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,

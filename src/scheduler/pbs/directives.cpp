@@ -44,7 +44,7 @@ class Chunk {
   std::vector<std::string> parts_;
 };
 
-// Its ranks keep their number, and so a core each.
+// The number of ranks stays, and each needs a core.
 void shrink_cores(double factor, Chunk& chunk) {
   const double had = chunk.number("ncpus", 1);
   const double ranks = std::max(1.0, chunk.number("mpiprocs", 1));

@@ -28,7 +28,7 @@ Words with(Words words, const Words& more) {
   return words;
 }
 
-// The user's own configuration holds, but for what would ask a question, take a port or outlive us.
+// The user's ssh configuration applies, except for what would prompt, forward a port or outlive us.
 Words ssh_command(const Client& client, const Words& options, const std::string& host, const Words& attach) {
   const std::string path = client.find_command("pbs_attach").value_or("/opt/pbs/bin/pbs_attach");
   // A command that ssh runs has no profile, and so may lack PBS's folder in its PATH.

@@ -14,9 +14,9 @@ class ScriptResources {
  public:
   explicit ScriptResources(BatchScript& script);
 
-  // The last counts.
+  // If the resource is given twice, the last value counts.
   std::optional<std::string> value(std::string_view name) const;
-  // In its place, or on a new line.
+  // Changes the value in place, or adds the resource on a new line.
   void set(std::string_view name, const std::string& value);
 
  private:

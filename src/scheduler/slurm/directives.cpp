@@ -166,7 +166,7 @@ class Rewriter {
     if (shrinks) warn_of_body({"--mem", "-Xmx"}, "memory");
   }
 
-  // Of what the amount is for.
+  // How many cores, GPUs or nodes the amount is multiplied by.
   double count_for(const std::string& style) const {
     if (style == "mem") return nodes_;
     if (style == "mem-per-gpu") return std::max(1.0, result_.totals.gpus.value_or(1));

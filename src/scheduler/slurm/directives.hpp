@@ -5,7 +5,7 @@
 
 namespace jobperf::slurm {
 
-// Leaves the lines to the caller.
+// Changes the script's directives to fit the need. The caller fills in the result's lines.
 Directives rewrite_directives(const Job& job, const Need& need, BatchScript& script);
 
 }  // namespace jobperf::slurm

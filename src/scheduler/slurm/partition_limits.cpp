@@ -24,23 +24,23 @@ std::optional<PartitionLimits> ask_partition_limits(Client& client, const std::s
   const auto value = [&](std::string_view key) { return scontrol_value(answers[0].output, key); };
   if (value("PartitionName").empty()) return std::nullopt;
 
-  PartitionLimits rules{
+  PartitionLimits limits{
       .default_core_memory_bytes = megabytes(value("DefMemPerCPU")),
       .default_node_memory_bytes = megabytes(value("DefMemPerNode")),
       .default_gpu_memory_bytes = megabytes(tres_value(value("JobDefaults"), "DefMemPerGPU")),
       .most_walltime_seconds = parse_time_limit(value("MaxTime"))};
   const auto nodes = split(answers[1].output, '\n');
   for (auto node : nodes) {
-    if (const auto cores = parse_number(take_until(node, ' '))) rules.node_cores.raise_to(*cores);
-    rules.most_node_memory_bytes.raise_to(megabytes(trim(node)));
+    if (const auto cores = parse_number(take_until(node, ' '))) limits.node_cores.raise_to(*cores);
+    limits.most_node_memory_bytes.raise_to(megabytes(trim(node)));
   }
-  if (!rules.default_core_memory_bytes && !rules.default_node_memory_bytes) {
-    rules.default_core_memory_bytes = megabytes(client.config("DefMemPerCPU"));
-    rules.default_node_memory_bytes = megabytes(client.config("DefMemPerNode"));
+  if (!limits.default_core_memory_bytes && !limits.default_node_memory_bytes) {
+    limits.default_core_memory_bytes = megabytes(client.config("DefMemPerCPU"));
+    limits.default_node_memory_bytes = megabytes(client.config("DefMemPerNode"));
   }
   if (const Figure most = megabytes(value("MaxMemPerNode")))
-    rules.most_node_memory_bytes = std::min(*most, rules.most_node_memory_bytes.value_or(*most));
-  return rules;
+    limits.most_node_memory_bytes = std::min(*most, limits.most_node_memory_bytes.value_or(*most));
+  return limits;
 }
 
 }  // namespace jobperf::slurm

@@ -23,7 +23,8 @@ int gpus_on(const Job& job, const std::string& node) {
   return allocation == job.nodes.end() ? 0 : allocation->gpus;
 }
 
-// Without one, a step misses the GPUs of a job that used --gpus or --gpus-per-task. Shards are inherited.
+// Without this option, a step misses the GPUs of a job that used --gpus or --gpus-per-task. Shards are
+// inherited.
 Arguments gpu_option(const Job& job, const std::vector<std::string>& nodes) {
   const int count = gpus_on(job, nodes.front());
   if (job.shares_gpus) return {};

@@ -10,7 +10,7 @@
 namespace jobperf::slurm {
 namespace {
 
-// sbatch takes any start of a name that no other has.
+// sbatch accepts any unambiguous prefix of an option's name.
 std::string full_name(std::string_view typed) {
   constexpr auto abbreviations =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"cpus-per-t", "cpus-per-task"},

@@ -14,9 +14,9 @@ class ScriptOptions {
  public:
   explicit ScriptOptions(BatchScript& script);
 
-  // The last counts.
+  // If the option is given twice, the last value counts.
   std::optional<std::string> value(std::string_view name) const;
-  // In the form that it was typed in, or on a new line.
+  // Changes the value in place, or adds the option on a new line.
   void set(std::string_view name, const std::string& value);
   bool is_heterogeneous() const { return is_heterogeneous_; }
 

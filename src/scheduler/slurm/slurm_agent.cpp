@@ -56,7 +56,9 @@ class SlurmAgent final : public NodeAgent {
                  .account = process.word("SLURM_JOB_ACCOUNT"),
                  .partition = process.word("SLURM_JOB_PARTITION")};
     if (const auto cores = cores_on_this_node(process)) job.cores = static_cast<double>(*cores);
-    // A step inherits SLURM_JOB_GPUS, which is of the script's node. The vendor's indices may be renumbered.
+    // A step inherits SLURM_JOB_GPUS from the script's node, where it may differ. The vendor's variable may
+    // hold
+    // renumbered indices.
     const bool is_step = process.integer("SLURM_STEP_ID").has_value();
     assign_gpus(process.word(is_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS", longest_slurm_gpu_list), job);
     const std::string visible = process.word("CUDA_VISIBLE_DEVICES", longest_slurm_gpu_list);
