@@ -1,9 +1,14 @@
 #include <gtest/gtest.h>
 
+#include <string>
+#include <tuple>
+
 #include "model/host_list.hpp"
+#include "model/units.hpp"
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/client.hpp"
 #include "scheduler/slurm/controller.hpp"
+#include "scheduler/slurm/diagnosis.hpp"
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/merge.hpp"
 
@@ -27,9 +32,38 @@ TEST(SlurmFields, ANodesGpus) {
   EXPECT_EQ(count_node_gpus("gpu:a100:2(IDX:0,2),gpu:v100:1(IDX:3),nic:4(IDX:0-3)"), 3);
   EXPECT_EQ(count_node_gpus("gpu:1g.10gb(CNT:2)"), 2);
   EXPECT_EQ(count_node_gpus("shard:3(0/8,3/8)"), 0);
-  EXPECT_TRUE(holds_part_of_a_gpu("shard:3(0/8,3/8)"));
-  EXPECT_TRUE(holds_part_of_a_gpu("cpu=1,gres/mps=50"));
-  EXPECT_FALSE(holds_part_of_a_gpu("cpu=1,gres/gpu:a100=1"));
+}
+
+TEST(SlurmFields, GpuShares) {
+  const auto shares = [](const char* list, double copies) {
+    Job job;
+    read_gpu_shares(list, copies, job);
+    return std::tuple(job.shares_gpus, job.gpu_shards.value_or(0), job.gpu_mps.value_or(0));
+  };
+  for (const auto* list :
+       {"shard:3(0/8,3/8)", "shard:a100:1,shard:v100:2", "gres:shard:3", "gres/shard:a100:3", "gres/shard=3",
+        "gres/shard:a100=3", "cpu=1,gres/shard:a100=3,gres/shard=3"})
+    EXPECT_EQ(shares(list, 2), std::tuple(true, 6, 0)) << list;
+  EXPECT_EQ(shares("gres:shard", 2), std::tuple(true, 2, 0));
+  EXPECT_EQ(shares("cpu=1,gres/mps=50", 1), std::tuple(true, 0, 50));
+  for (const auto* list : {"", "N/A", "cpu=1,gres/gpu:a100=1", "gres/shard=0", "gpu:shard:1", "gres:amps:1"})
+    EXPECT_EQ(shares(list, 1), std::tuple(false, 0, 0)) << list;
+}
+
+TEST(SlurmConfig, WhetherTheKernelEnforcesTheMemoryLimit) {
+  const auto is_enforced = [](const std::string& changed, double node_mib = 100) {
+    const Config config = parse_config(changed +
+                                       "\nTaskPlugin = task/affinity,task/cgroup\nAllowedRAMSpace = 100.0%\n"
+                                       "ConstrainRAMSpace = yes\nMinRAMSpace = 30 MB\n");
+    return enforces_memory_limit(config, {.nodes = 2, .memory_bytes = 2 * node_mib * mib});
+  };
+  EXPECT_TRUE(is_enforced(""));
+  EXPECT_TRUE(is_enforced("AllowedRAMSpace = 95.0%"));
+  for (const auto* changed : {"TaskPlugin = task/affinity", "ConstrainRAMSpace = no",
+                              "AllowedRAMSpace = 100.5%", "MinRAMSpace = 200MB"})
+    EXPECT_FALSE(is_enforced(changed)) << changed;
+  EXPECT_FALSE(is_enforced("", 16));
+  EXPECT_FALSE(enforces_memory_limit({}, {.nodes = 1, .memory_bytes = mib}));
 }
 
 TEST(SlurmJobId, Forms) {

@@ -32,7 +32,9 @@ std::optional<double> requested_memory(std::string_view text, const Resources& r
 
 void read_request(const Row& row, Job& job) {
   Resources& requested = job.requested;
-  requested = parse_resources(row["AllocTRES"].empty() ? row["ReqTRES"] : row["AllocTRES"]);
+  const auto tres = row["AllocTRES"].empty() ? row["ReqTRES"] : row["AllocTRES"];
+  requested = parse_resources(tres);
+  read_gpu_shares(tres, 1, job);
   if (const auto cores = positive(parse_number(row["AllocCPUS"]))) requested.cores = *cores;
   if (const auto nodes = positive(parse_size(row["NNodes"]))) requested.nodes = *nodes;
   if (!requested.memory_bytes) {
@@ -40,7 +42,6 @@ void read_request(const Row& row, Job& job) {
   }
   requested.walltime_seconds = parse_time_limit(row["Timelimit"]);
   job.cores_asked = {positive(parse_number(row["ReqCPUS"])), not_told};
-  job.shares_gpus = holds_part_of_a_gpu(row["AllocTRES"]);
   job.memory_is_per_core = row["ReqMem"].ends_with('c');
 }
 
@@ -86,7 +87,7 @@ void read_usage(const Row& row, const std::string& why_absent, Step& step) {
   const auto memory = [](std::string_view tres) { return parse_size(tres_value(tres, "mem")); };
   step.tasks = positive(parse_number(row["NTasks"])).value_or(1);
 
-  // Either counter can be lost: TotalCPU to a signal, the other when no poll came in time.
+  // TotalCPU misses what a signal killed, and the TRES figure what ran after the last poll.
   step.cpu_seconds = {positive(parse_duration(row["TotalCPU"])), why_absent};
   step.cpu_seconds.raise_to({parse_duration(tres_value(total, "cpu")), why_absent});
 
@@ -99,6 +100,9 @@ void read_usage(const Row& row, const std::string& why_absent, Step& step) {
   step.memory_peak_bytes = {sum, why_absent};
   step.read_bytes = {parse_size(tres_value(total, "fs/disk")), why_absent};
   step.written_bytes = {parse_size(tres_value(row["TRESUsageOutTot"], "fs/disk")), why_absent};
+  // A step that ends before the second poll has only the zeros of the first, from before its program ran.
+  if (memory(total) == 0 && step.read_bytes.value_or(0) == 0)
+    step.read_bytes = step.written_bytes = Absent{why_absent};
 
   // Slurm records zeros also where it cannot measure GPUs, and a process that uses one always holds memory.
   if (const auto gpu_memory = positive(parse_size(tres_value(total, "gres/gpumem")))) {

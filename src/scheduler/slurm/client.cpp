@@ -85,6 +85,11 @@ const Answer& Client::config_answer() {
   return *config_answer_;
 }
 
+const Config& Client::config() {
+  config_answer();
+  return config_;
+}
+
 std::string Client::config(const std::string& key) {
   config_answer();
   return config_[key];

@@ -18,7 +18,7 @@ struct Answer {
   std::string problem;  // a clause such as "sacct did not answer within 20 s"
 };
 
-// Without the variables that would change what Slurm's commands select, print or start.
+// The environment without the variables that would change what Slurm's commands select, print or start.
 std::vector<std::string> clean_environment(std::vector<std::string> environment);
 
 // Runs Slurm's commands against one cluster, with a clean environment and a time-out.
@@ -26,22 +26,23 @@ class Client {
  public:
   explicit Client(SchedulerOptions options) : options_(std::move(options)) {}
 
-  // Side by side.
+  // Runs the commands at the same time.
   std::vector<Answer> ask_all(const std::vector<Arguments>& questions) const;
-  // With the configuration beside them, unless that is known.
+  // The same, and reads the configuration at the same time unless it is known already.
   std::vector<Answer> ask_all_and_config(std::vector<Arguments> questions);
   Answer ask(const Arguments& question) const { return ask_all({question}).front(); }
   // For a question that may take the database a long time, and whose output is long.
   Answer stream(const Arguments& question, const std::function<void(std::string_view)>& take) const;
   os::Command command(Arguments arguments) const;
 
-  // These two are asked once. The configuration is empty, with a problem, if the controller is down.
+  // The configuration and the version are each asked for once. The first is empty if the controller is down.
   const Answer& config_answer();
+  const Config& config();
   std::string config(const std::string& key);
   const std::string& version();
 
   const std::string& cluster() const { return options_.cluster; }
-  // That, or else the default one's name.
+  // The chosen cluster's name, or else the default one's.
   std::string cluster_name() { return cluster().empty() ? config("ClusterName") : cluster(); }
   void use_default_cluster() { options_.cluster.clear(); }
 

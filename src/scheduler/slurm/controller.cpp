@@ -9,6 +9,7 @@
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/job_id.hpp"
+#include "scheduler/slurm/resizes.hpp"
 #include "scheduler/slurm/table.hpp"
 
 namespace jobperf::slurm {
@@ -20,8 +21,8 @@ std::string unless_null(std::string_view value) {
   return value == "(null)" || value == "None" ? "" : std::string(value);
 }
 
-// Names, comments and submit lines are printed raw, line breaks and all, so a record's start must look the
-// part.
+// Names, comments and submit lines are printed raw, with any line breaks. So "JobId=" starts a record only
+// after an empty line, and with "JobName=" on its line.
 size_t next_record(std::string_view text, size_t from) {
   for (size_t at = text.find("JobId=", from); at != npos; at = text.find("JobId=", at + 1)) {
     const bool starts_paragraph = at == 0 || (at >= 2 && text.substr(at - 2, 2) == "\n\n");
@@ -50,7 +51,7 @@ void read_node_shares(std::string_view body, NodeLists& node_lists, Job& job) {
     const auto cores = static_cast<double>(expand_indices(scontrol_value(line, "CPU_IDs")).size());
     const auto memory = parse_size(scontrol_value(line, "Mem"), mib);
     const auto gres = scontrol_value(line, "GRES");
-    job.shares_gpus = job.shares_gpus || holds_part_of_a_gpu(gres);
+    read_gpu_shares(gres, Absent{}, job);
     for (const auto& name : node_lists.expand(scontrol_value(line, "Nodes"))) {
       shares[name] = {
           name, cores, {memory > 0 ? memory : std::nullopt, "no explicit amount"}, count_node_gpus(gres)};
@@ -59,7 +60,7 @@ void read_node_shares(std::string_view body, NodeLists& node_lists, Job& job) {
     }
   }
   if (all_cores == 0) return;
-  // NodeList then names only those that are still busy with it.
+  // The NodeList of a completing job names only the nodes that are still cleaning up.
   if (job.state == "COMPLETING") job.nodes = in_order;
   // CPU_IDs lists every thread of a core, even where the job is charged for one of them.
   const double scale = job.requested.cores.value_or(all_cores) / all_cores;
@@ -72,7 +73,7 @@ void read_node_shares(std::string_view body, NodeLists& node_lists, Job& job) {
 }
 
 void read_gpus(std::string_view body, Job& job) {
-  // The TRES list has them only where the site accounts for GPUs.
+  // The TRES list has GPUs only where the site accounts for them.
   double on_nodes = 0;
   for (const auto& node : job.nodes) on_nodes += node.gpus;
   job.requested.gpus.raise_to(std::max<double>(on_nodes, count_node_gpus(scontrol_value(body, "JOB_GRES"))));
@@ -94,6 +95,12 @@ void read_request(std::string_view body, Job& job) {
   job.memory_is_per_gpu = contains(scontrol_value(body, "MemPerTres"), "gpu");
   job.tasks = {parse_number(scontrol_value(body, "NumTasks")), not_told};
   job.layout = unless_null(scontrol_value(body, "TresPerNode"));
+  // The TRES list has shares only where the site accounts for them, and JOB_GRES only once the job has
+  // started.
+  read_gpu_shares(tres, 1, job);
+  read_gpu_shares(scontrol_value(body, "JOB_GRES"), 1, job);
+  read_gpu_shares(job.layout, job.requested.nodes, job);
+  read_gpu_shares(scontrol_value(body, "TresPerTask"), job.tasks, job);
 }
 
 Job read_job(std::string_view record, NodeLists& node_lists) {
@@ -134,6 +141,13 @@ Job read_job(std::string_view record, NodeLists& node_lists) {
   if (!job.nodes.empty()) job.start_time = parse_time(value("StartTime"));
   if (is_final_state(job.state)) job.end_time = parse_time(value("EndTime"));
   job.elapsed_seconds = {parse_duration(value("RunTime")), not_told};
+  // Only accounting keeps the earlier sizes. ResizeTime outlasts a requeue, so it may be an earlier
+  // attempt's.
+  if (const auto resized = parse_time(value("ResizeTime")); job.start_time && resized > job.start_time) {
+    const Absent unknown{"Slurm does not say what the job held before it was resized"};
+    job.earlier_sizes.push_back({*resized, {unknown, unknown, unknown, unknown, unknown}, {}});
+    job.notes.emplace_back(resized_note);
+  }
   read_gpus(body, job);
   read_exit_status(value("ExitCode"), job);
   return job;
@@ -207,6 +221,7 @@ std::vector<Job> parse_squeue(std::string_view text) {
     }
     job.elapsed_seconds = {parse_duration(row["TimeUsed"]), not_told};
     job.requested = parse_resources(row["tres-alloc"]);
+    read_gpu_shares(row["tres-alloc"], 1, job);
     job.requested.walltime_seconds = parse_time_limit(row["TimeLimit"]);
   });
   return jobs;

@@ -1,11 +1,21 @@
 #include "scheduler/slurm/diagnosis.hpp"
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/sampler_step.hpp"
 
 namespace jobperf::slurm {
 namespace {
+
+bool accounting_counts_cache(Client& client) {
+  constexpr int first_release_counting_cache = 2311;
+  if (!client.config_answer().succeeded) return true;
+  return parse_release(client.config("SLURM_VERSION")).value_or(first_release_counting_cache) >=
+             first_release_counting_cache &&
+         contains(client.config("JobAcctGatherType"), "cgroup") &&
+         !contains(client.config("JobAcctGatherParams"), "no_file_cache");
+}
 
 Check check_accounting(Client& client) {
   const std::string subject = "Ended jobs";
@@ -40,13 +50,24 @@ Check check_tracking(Client& client) {
 
 }  // namespace
 
-bool accounting_counts_cache(Client& client) {
-  constexpr int first_release_counting_cache = 2311;
-  if (!client.config_answer().succeeded) return true;
-  return parse_release(client.config("SLURM_VERSION")).value_or(first_release_counting_cache) >=
-             first_release_counting_cache &&
-         contains(client.config("JobAcctGatherType"), "cgroup") &&
-         !contains(client.config("JobAcctGatherParams"), "no_file_cache");
+bool enforces_memory_limit(const Config& config, const Resources& requested) {
+  const auto value = [&](const char* key) {
+    const auto entry = config.find(key);
+    return entry == config.end() ? std::string_view() : entry->second;
+  };
+  const auto number = [&](const char* key) {  // such as "100.0%" or "30 MB"
+    return parse_number(value(key).substr(0, value(key).find_first_of("% M")));
+  };
+  // No cgroup's limit is set below MinRAMSpace.
+  const double least_bytes = number("MinRAMSpace").value_or(0) * mib;
+  return contains(value("TaskPlugin"), "cgroup") && value("ConstrainRAMSpace") == "yes" &&
+         number("AllowedRAMSpace").value_or(100) <= 100 &&
+         ratio(requested.memory_bytes, requested.nodes).value_or(-1) >= least_bytes;
+}
+
+void read_memory_settings(Client& client, Job& job) {
+  job.accounting_counts_cache = accounting_counts_cache(client);
+  job.memory_limit_is_enforced = enforces_memory_limit(client.config(), job.requested);
 }
 
 std::string sampler_step_obstacle(Client& client) {
@@ -54,7 +75,7 @@ std::string sampler_step_obstacle(Client& client) {
   if (!release) return "srun is missing or does not tell its version";
   if (*release >= first_release_with_full_overlap) return "";
   return "on Slurm " + client.version() +
-         " a step of jobperf's could hold back the job's own (22.05 mends that)";
+         " a step of jobperf's could hold back the job's own (fixed in 22.05)";
 }
 
 std::vector<Check> diagnose_cluster(Client& client) {

@@ -1,6 +1,9 @@
 #include "scheduler/slurm/fields.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <string>
+#include <utility>
 
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -42,34 +45,47 @@ std::string_view tres_value(std::string_view tres, std::string_view name) {
   return value_in(tres, ',', name).value_or("");
 }
 
-double count_gpus(std::string_view tres) {
-  if (const auto untyped = parse_number(tres_value(tres, "gres/gpu"))) return *untyped;
+namespace {
+
+// In "gres/gpu=3,gres/gpu:a100=2", the entry without a type is the total.
+double count_tres(std::string_view tres, const std::string& name) {
+  if (const auto untyped = parse_size(tres_value(tres, "gres/" + name))) return *untyped;
   double typed = 0;
   for (auto entry : split(tres, ',')) {
-    if (take_until(entry, '=').starts_with("gres/gpu:")) typed += parse_number(entry).value_or(0);
+    if (take_until(entry, '=').starts_with("gres/" + name + ":")) typed += parse_number(entry).value_or(0);
   }
   return typed;
 }
 
-bool holds_part_of_a_gpu(std::string_view list) {
-  return std::ranges::any_of(split(list, ','), [](std::string_view entry) {
-    if (entry.starts_with("gres/")) take_until(entry, '/');
-    const auto name = entry.substr(0, entry.find_first_of(":=("));
-    return name == "shard" || name == "mps";
-  });
-}
-
-int count_node_gpus(std::string_view gres) {
+// In an allocation such as "gpu:a100:2(IDX:0,2)", or a request such as "gres:gpu:2" or "gres/gpu".
+int count_gres(std::string_view gres, std::string_view name) {
   std::int64_t count = 0;
   for (auto entry : split(gres, ',')) {  // the pieces of an index list match nothing
+    const bool is_request = entry.starts_with("gres:") || entry.starts_with("gres/");
+    if (is_request) entry.remove_prefix(std::string_view("gres:").size());
     const auto kind = take_until(entry, '(');
-    if (kind != "gpu" && !kind.starts_with("gpu:")) continue;
-    const auto without_files =
-        entry.starts_with("CNT:") ? parse_integer(take_until(entry, ')').substr(4)) : std::nullopt;
-    const auto more = without_files.value_or(parse_integer(kind.substr(kind.rfind(':') + 1)).value_or(0));
+    if (kind.substr(0, kind.find(':')) != name) continue;
+    const auto number = entry.starts_with("CNT:") ? take_until(entry, ')') : kind;
+    const auto more = parse_integer(number.substr(number.rfind(':') + 1)).value_or(is_request ? 1 : 0);
     count += std::min(more, most_gpus - count);
   }
   return static_cast<int>(count);
+}
+
+}  // namespace
+
+void read_gpu_shares(std::string_view list, const Figure& copies, Job& job) {
+  for (const auto& [name, total] : {std::pair{"shard", &job.gpu_shards}, std::pair{"mps", &job.gpu_mps}}) {
+    if (!contains(list, name)) continue;
+    const double count = contains(list, "=") ? count_tres(list, name) : count_gres(list, name);
+    if (count <= 0) continue;
+    job.shares_gpus = true;
+    if (!*total && copies) *total = count * *copies;
+  }
+}
+
+int count_node_gpus(std::string_view gres) {
+  return count_gres(gres, "gpu");
 }
 
 Resources parse_resources(std::string_view tres) {
@@ -80,7 +96,7 @@ Resources parse_resources(std::string_view tres) {
   return {.nodes = count("node"),
           .cores = count("cpu"),
           .memory_bytes = {memory > 0 ? memory : std::nullopt, "no explicit amount"},
-          .gpus = count_gpus(tres)};
+          .gpus = count_tres(tres, "gpu")};
 }
 
 void read_exit_status(std::string_view text, Job& job) {

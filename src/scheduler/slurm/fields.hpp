@@ -25,13 +25,13 @@ Figure parse_time_limit(std::string_view text);
 
 // The value of `name` in a list such as "cpu=4,mem=2G"; empty if it is not there.
 std::string_view tres_value(std::string_view tres, std::string_view name);
-double count_gpus(std::string_view tres);
-// Whether a TRES or GRES list has shards or a part of MPS.
-bool holds_part_of_a_gpu(std::string_view list);
+// Notes the shards and MPS units in a TRES or GRES list, of which the job has `copies`: one for each node,
+// say. A count that the job already has stays.
+void read_gpu_shares(std::string_view list, const Figure& copies, Job& job);
 inline constexpr int most_gpus = 100'000'000;  // any more is nonsense, and must not overflow
 // The GPUs in a node's "gpu:a100:2(IDX:0,2),nic:1".
 int count_node_gpus(std::string_view gres);
-// All but the time limit.
+// From a TRES list, which has no time limit.
 Resources parse_resources(std::string_view tres);
 
 // "3:0" into exit_code and exit_signal.

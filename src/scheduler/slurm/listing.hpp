@@ -5,7 +5,7 @@
 
 namespace jobperf::slurm {
 
-// From accounting, a job at a time as sacct prints them. Each attempt is a job of its own.
+// Visits the jobs in accounting while sacct still prints. Each attempt is a job of its own, resized or not.
 Answer list_accounted(const Client& client, const JobQuery& query, const JobVisitor& visit);
 
 }  // namespace jobperf::slurm

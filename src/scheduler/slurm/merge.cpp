@@ -8,6 +8,7 @@
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
+#include "scheduler/slurm/resizes.hpp"
 
 namespace jobperf::slurm {
 namespace {
@@ -28,39 +29,23 @@ bool is_named_by(const JobId& id, const Job& job) {
   return own.is_range() && expand_indices(own.part).contains(parse_integer(id.part).value_or(-1));
 }
 
-// Ids wrap around, so an old record may be another job's. A requeue renews the submit time at once.
+// Whether the two are successive attempts. Ids wrap around, so an old record may be another job's; but a
+// requeued job is submitted again as soon as its attempt ends.
 bool leads_to(const Job& earlier, const Job& later) {
   constexpr double longest_gap_seconds = 86400;
-  const bool interrupted = earlier.state == "REQUEUED" || earlier.state == "NODE_FAIL" ||
-                           earlier.state == "PREEMPTED" || earlier.state == "RESIZING";
+  const bool interrupted =
+      earlier.state == "REQUEUED" || earlier.state == "NODE_FAIL" || earlier.state == "PREEMPTED";
   const bool long_before =
       earlier.end_time && later.submit_time && *later.submit_time - *earlier.end_time > longest_gap_seconds;
   return interrupted && earlier.user == later.user && !long_before;
 }
 
-// Slurm closes a job's record and opens another when the job gains or loses nodes.
-void absorb_resized(Job earlier, Job& job) {
-  job.submit_time = earlier.submit_time;
-  job.start_time = earlier.start_time;
-  job.elapsed_seconds.add(earlier.elapsed_seconds);
-  std::set<std::string> known;
-  for (const auto& step : job.steps) known.insert(step.id);
-  std::erase_if(earlier.steps, [&](const Step& step) { return known.contains(step.id); });
-  job.steps.insert(job.steps.begin(), earlier.steps.begin(), earlier.steps.end());
-  if (job.notes.empty()) job.notes.emplace_back("The job was resized: the request shown is its last size.");
-}
-
-// Gives the job those of the records, oldest first, that are its own past.
+// Gives the job those of the records, oldest first, that are its own earlier attempts.
 void attach_history(std::vector<Job> records, Job& job) {
   std::vector<Job> attempts;
   for (; !records.empty(); records.pop_back()) {
-    Job& later = attempts.empty() ? job : attempts.back();
-    if (!leads_to(records.back(), later)) break;
-    if (records.back().state == "RESIZING") {
-      absorb_resized(std::move(records.back()), later);
-    } else {
-      attempts.push_back(std::move(records.back()));
-    }
+    if (!leads_to(records.back(), attempts.empty() ? job : attempts.back())) break;
+    attempts.push_back(std::move(records.back()));
   }
   std::ranges::reverse(attempts);
   int number = 0;
@@ -76,10 +61,28 @@ Job latest_attempt(std::vector<Job> records) {
   return job;
 }
 
+// Either half of Slurm may be silent about GPU shares.
+void add_gpu_shares(const Job& from, Job& job) {
+  job.shares_gpus = job.shares_gpus || from.shares_gpus;
+  if (!job.gpu_shards) job.gpu_shards = from.gpu_shards;
+  if (!job.gpu_mps) job.gpu_mps = from.gpu_mps;
+}
+
+// The controller knows when the job was last resized, also where accounting has not heard of it or lost it.
+void add_missed_resize(const Job& live, Job& accounted) {
+  if (live.earlier_sizes.empty()) return;
+  auto& sizes = accounted.earlier_sizes;
+  if (!sizes.empty() && sizes.back().until_time >= live.earlier_sizes.back().until_time) return;
+  sizes.push_back(live.earlier_sizes.back());
+  accounted.start_time = live.start_time;
+  accounted.elapsed_seconds = live.elapsed_seconds;
+  accounted.notes = live.notes;
+}
+
 void add_what_the_controller_knows(Job live, Job& accounted) {
   if (!live.nodes.empty()) accounted.nodes = std::move(live.nodes);
   accounted.requested.gpus.raise_to(live.requested.gpus);
-  accounted.shares_gpus = live.shares_gpus;
+  add_gpu_shares(live, accounted);
   accounted.memory_is_per_core = live.memory_is_per_core;
   accounted.memory_is_per_gpu = live.memory_is_per_gpu;
   accounted.tasks = live.tasks;
@@ -109,6 +112,7 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
   }
 
   Job accounted = latest_attempt(std::move(records));
+  add_missed_resize(live, accounted);
   // A job stays COMPLETING for as long as its slowest node takes to clean up.
   if (accounted.has_ended() && (live.has_ended() || live.state == "COMPLETING")) {
     add_what_the_controller_knows(std::move(live), accounted);
@@ -118,17 +122,12 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
   live.steps = std::move(accounted.steps);
   live.cpu_seconds = accounted.cpu_seconds;
   live.earlier_attempts = std::move(accounted.earlier_attempts);
+  live.earlier_sizes = std::move(accounted.earlier_sizes);
+  add_gpu_shares(accounted, live);
   live.notes = std::move(accounted.notes);
   live.accounting_lags = live.has_ended() && live.has_started();
   if (!live.cores_asked) live.cores_asked = accounted.cores_asked;
   return live;
-}
-
-void mark_runaway(Job& job) {
-  job.notes.push_back("Accounting lists the job as " + job.state +
-                      ", but the controller does not know it: its end was never recorded.");
-  job.state = "UNKNOWN";
-  job.elapsed_seconds = Absent{"its end was never recorded"};
 }
 
 // A range of unstarted tasks may be stale: it counts only the tasks that have no record of their own.
@@ -150,7 +149,7 @@ void count_ranges(std::vector<Job>& jobs) {
 }
 
 // Keeps the records of the newest job with the id, or of the one that the controller knows.
-void drop_strangers(Records& records) {
+void drop_older_jobs_with_the_id(Records& records) {
   if (records.accounted.empty()) return;
   const Job& anchor = records.live.empty() ? records.accounted.back() : records.live.front();
   const JobId anchor_id = id_of(anchor);
@@ -184,12 +183,20 @@ std::vector<Job> join_records(Records records) {
 
 }  // namespace
 
+void mark_runaway(Job& job) {
+  job.notes.push_back("Accounting lists the job as " + job.state +
+                      ", but the controller does not know it: its end was never recorded.");
+  job.state = "UNKNOWN";
+  job.elapsed_seconds = Absent{"its end was never recorded"};
+}
+
 JobSet merge(const JobId& id, Records records) {
   for (auto* list : {&records.live, &records.accounted}) {
     std::erase_if(*list, [&](const Job& job) { return !is_named_by(id, job); });
   }
+  records.accounted = join_resizes(std::move(records.accounted));
   std::ranges::stable_sort(records.accounted, {}, submitted);
-  drop_strangers(records);
+  drop_older_jobs_with_the_id(records);
 
   JobSet set{.id = id.without_step(), .jobs = join_records(std::move(records))};
   std::ranges::stable_sort(set.jobs, {}, [](const Job& job) {

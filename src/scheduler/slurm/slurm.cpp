@@ -15,6 +15,7 @@
 #include "scheduler/slurm/listing.hpp"
 #include "scheduler/slurm/merge.hpp"
 #include "scheduler/slurm/partition_limits.hpp"
+#include "scheduler/slurm/resizes.hpp"
 #include "scheduler/slurm/sampler_step.hpp"
 
 namespace jobperf::slurm {
@@ -83,7 +84,7 @@ std::optional<EnclosingJob> Slurm::enclosing_job(const std::string& id) {
   if (!id.empty() && !names_us) return std::nullopt;
 
   client_.use_default_cluster();
-  // One task has the array's own id, which alone would name them all.
+  // One task's raw id is also the array's id, which would name every task.
   EnclosingJob job{.id = raw_id == array_id ? task_id : raw_id,
                    .submit_host = os::environment_variable("SLURM_SUBMIT_HOST")};
   if (!id.empty() && id != raw_id) job.id = id;
@@ -97,7 +98,7 @@ JobSet Slurm::find(const std::string& text) {
 
 JobSet Slurm::look_up(const JobId& id) {
   const std::string asked = id.is_range() ? id.base : id.without_step();
-  // The slower one first.
+  // sacct is the slower of the two, so it starts first.
   const auto answers =
       client_.ask_all({sacct_question_about(asked), {"scontrol", "--details", "show", "job", asked}});
   const Answer& accounting = answers[0];
@@ -142,7 +143,9 @@ void Slurm::complete(Job& job, bool controller_answered) {
   job.observed_time = os::now();
   const double age_seconds = job.observed_time - job.end_time.value_or(0);
   // sacct gives a step the job's end and state before the step's own figures have arrived.
-  const auto lacks_usage = [](const Step& step) { return !step.cpu_seconds; };
+  const auto lacks_usage = [](const Step& step) {
+    return !step.cpu_seconds && step.cpu_seconds.reason() != lost_in_resize;
+  };
   if (job.has_ended() && age_seconds < step_lag_seconds && std::ranges::any_of(job.steps, lacks_usage))
     job.accounting_lags = true;
   if (age_seconds > longest_lag_seconds) job.accounting_lags = false;
@@ -150,8 +153,9 @@ void Slurm::complete(Job& job, bool controller_answered) {
   Figure& limit = job.requested.walltime_seconds;
   if (controller_answered && !limit && limit.reason() == partition_limit_reason)
     limit = time_limit_of(job.partition);
-  if (memory_is_near_limit(job))
-    job.accounting_counts_cache = !controller_answered || accounting_counts_cache(client_);
+  if (!memory_is_near_limit(job)) return;
+  job.accounting_counts_cache = true;  // unless the configuration says otherwise
+  if (controller_answered) read_memory_settings(client_, job);
 }
 
 Figure Slurm::time_limit_of(const std::string& partition) {
@@ -177,7 +181,7 @@ std::vector<Job> Slurm::recently_ended_jobs() {
   const Answer answer = client_.ask(sacct_question(
       Arguments{"--allocations", fmt::format("--user={}", os::user_id()), "--starttime=now-7days"}));
   if (!answer.succeeded && accounting_problem(answer) != no_accounting) throw_unreachable(answer.problem);
-  auto jobs = parse_sacct(answer.output);
+  auto jobs = join_resizes(parse_sacct(answer.output));
   std::erase_if(jobs, [](const Job& job) { return !is_final_state(job.state); });
   std::ranges::stable_sort(jobs, {}, &Job::end_time);
   return jobs;
@@ -212,7 +216,7 @@ std::optional<PartitionLimits> Slurm::partition_limits(const Job& job) {
 }
 
 void Slurm::add_step_details(Job& job) {
-  job.accounting_counts_cache = accounting_counts_cache(client_);
+  read_memory_settings(client_, job);
   if (!job.is_running() || !is_ours(job)) return;
   if (!client_.cluster().empty()) {
     // sstat would answer for the local job that has the same id.
