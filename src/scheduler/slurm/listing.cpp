@@ -49,7 +49,7 @@ size_t last_job_start(std::string_view rows, size_t from) {
   return 0;
 }
 
-Answer stream_records(const Client& client, const Arguments& selection, const JobVisitor& visit) {
+Answer stream_records(const Client& client, const Arguments& selection, const RecordVisitor& visit) {
   constexpr size_t most_bytes_a_job = size_t{512} << 20U;
   std::string header;
   std::string rows;
@@ -108,9 +108,9 @@ class ControllerCheck {
 
 // Visits the jobs of the chosen records, each in one piece.
 Answer stream_jobs(const Client& client, const Arguments& selection,
-                   const std::function<bool(const Job&)>& is_chosen, const JobVisitor& visit) {
+                   const std::function<bool(const Job&)>& is_chosen, const RecordVisitor& visit) {
   ResizeJoiner joiner(visit);
-  Answer answer = stream_records(client, selection, [&](Job record) {
+  Answer answer = stream_records(client, selection, [&](Job&& record) {
     if (is_chosen(record)) joiner.add(std::move(record));
   });
   if (answer.succeeded) joiner.finish();
@@ -121,7 +121,7 @@ Answer stream_jobs(const Client& client, const Arguments& selection,
 
 Answer list_accounted(const Client& client, const JobQuery& query, const JobVisitor& visit) {
   ControllerCheck controller(client, query);
-  const auto visit_checked = [&](Job job) {
+  const auto visit_checked = [&](Job&& job) {
     const JobId id = parse_job_id(job.id).value_or(JobId{});
     if (id.is_range()) job.task_count = std::max(1.0, static_cast<double>(expand_indices(id.part).size()));
     if (!job.has_ended()) controller.apply_to(job, id.is_range());

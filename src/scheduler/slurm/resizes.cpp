@@ -77,7 +77,7 @@ void separate_attempts(Job& earlier, Job& record, double restart) {
 
 }  // namespace
 
-void ResizeJoiner::add(Job record) {
+void ResizeJoiner::add(Job&& record) {
   const std::string id = record.raw_id;
   bool was_overwritten = false;
   if (auto entry = waiting_.extract(id)) {
@@ -115,7 +115,7 @@ void ResizeJoiner::finish() {
 
 std::vector<Job> join_resizes(std::vector<Job> records) {
   std::vector<Job> jobs;
-  ResizeJoiner joiner([&](Job job) { jobs.push_back(std::move(job)); });
+  ResizeJoiner joiner([&](Job&& job) { jobs.push_back(std::move(job)); });
   for (auto& record : records) joiner.add(std::move(record));
   joiner.finish();
   return jobs;
