@@ -14,7 +14,7 @@ struct CgroupMemory {
   double charged_bytes = 0;  // those two and the kernel's own, which is what the high-water mark follows
   std::optional<double> high_water_bytes;
   std::optional<double> swap_bytes;
-  std::optional<double> faulted_bytes;  // the most that its page faults can have brought in, ever
+  std::optional<double> faulted_bytes;  // the most that all its page faults can have brought in
 };
 
 // The open files of one cgroup. Each reading covers its descendants, those that have ended too.
@@ -28,7 +28,7 @@ class Cgroup {
   virtual std::optional<double> cpu_seconds() = 0;
   virtual std::optional<CgroupMemory> memory() = 0;
   virtual std::optional<double> memory_limit_bytes() = 0;
-  // Adds pressure and out-of-memory kills; what takes a walk of the tree, only if `thorough`.
+  // Adds pressure and out-of-memory kills. What needs a walk of the cgroup tree is read only if `thorough`.
   virtual void add_events(Sample& sample, bool thorough) = 0;
 };
 

@@ -29,7 +29,8 @@ void CgroupPeak::update(const CgroupMemory& memory, double io_bytes) {
   if (suspects_spike(memory)) {
     const double unseen_cache = io_bytes > mark / 10 ? io_bytes * bookkeeping_per_cached_byte : 0;
     const double spike = mark - std::max(highest_unheld(memory), unseen_cache);
-    // Held memory arrives through page faults, and cache mostly without: this tells where I/O went unseen.
+    // Held memory arrives through page faults, and cache mostly does not. A spike with few faults was
+    // therefore cache.
     const bool was_faulted_in = memory.faulted_bytes.value_or(spike) > spike / 2;
     if (was_faulted_in && clearly_above(spike, peak_bytes_)) peak_bytes_ = spike;
   }

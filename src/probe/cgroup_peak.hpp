@@ -8,9 +8,10 @@ namespace jobperf::probe {
 // but includes page cache, so it counts only for what no cache can explain.
 class CgroupPeak {
  public:
-  // Whether the next update would take a spike from the mark, for which `io_bytes` must be fresh.
+  // Whether the high-water mark suggests a spike since the last update. The caller should then refresh
+  // `io_bytes`.
   bool suspects_spike(const CgroupMemory& memory) const;
-  // `io_bytes` is all that the job has read and written: cache that may have come and gone unseen.
+  // `io_bytes` is all that the job has read and written. That much cache may have come and gone unseen.
   void update(const CgroupMemory& memory, double io_bytes);
   double bytes() const { return peak_bytes_; }
 

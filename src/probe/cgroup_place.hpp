@@ -24,7 +24,7 @@ struct CgroupPlace {
 CgroupPlace locate_job_cgroup(std::string_view cgroups, std::string_view mounts, const JobScope& scope,
                               const std::string& root);
 
-// The folder and all below it, but for its child `skipped`.
+// Lists the folder and all folders below it, except its child `skipped`.
 std::vector<std::string> cgroup_tree(const std::string& folder, const std::string& skipped = "");
 
 std::vector<int> cgroup_processes(const std::string& folder, const std::string& skipped);

@@ -14,7 +14,7 @@ os::KernelFile open_in(const std::string& folder, const char* name) {
   return os::KernelFile(folder.empty() ? "" : folder + "/" + name);
 }
 
-// v1 does not count the faults that took a huge page, so it says nothing where those are the rule.
+// cgroup v1 does not count faults of huge pages, so its count is useless where those are always on.
 std::optional<double> faulted_bytes_v1(std::string_view stat) {
   static const bool has_huge_pages =
       contains(os::read_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or(""), "[always]");

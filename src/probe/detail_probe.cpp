@@ -72,7 +72,7 @@ NodeDetail DetailProbe::read(const std::vector<ProcessStat>& processes, double t
 std::vector<CpuLoad> DetailProbe::read_cpus(const std::set<int>& allowed) {
   constexpr size_t idle_field = 4;
   constexpr size_t waiting_field = 5;
-  constexpr size_t counted_fields = 9;  // guests' time is part of the user's
+  constexpr size_t counted_fields = 9;  // the later ones are already part of user time
   const std::string text = procfs_.system_file("stat");
   std::vector<CpuLoad> loads;
   for (const auto line : split(text, '\n')) {

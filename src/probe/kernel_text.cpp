@@ -7,7 +7,7 @@ namespace jobperf::probe {
 
 namespace {
 
-// The kernel's numbers are nearly all whole, and those are read with far less code.
+// Nearly all of the kernel's numbers are whole, and parsing those needs far less library code in memory.
 std::optional<double> kernel_number(std::string_view text) {
   const auto whole = parse_integer(text);
   return whole ? std::optional(static_cast<double>(*whole)) : parse_number(text);

@@ -6,7 +6,7 @@
 
 namespace jobperf::probe {
 
-// The whole node's, since it booted: the kernel keeps none for a job.
+// The whole node's traffic since it booted. The kernel does not count it for each job.
 struct Traffic {
   std::string device;
   double received_bytes = 0;
@@ -16,7 +16,8 @@ struct Traffic {
 // From /proc/net/dev, without the loopback device.
 std::vector<Traffic> parse_interface_traffic(std::string_view text);
 
-// Of each InfiniBand or RoCE port, as "mlx5_0/1". RDMA passes no interface. `root` goes before /sys.
+// RDMA bypasses network interfaces, so each InfiniBand or RoCE port ("mlx5_0/1") is read too. `root` goes
+// before /sys.
 std::vector<Traffic> read_infiniband_traffic(const std::string& root = "");
 
 }  // namespace jobperf::probe

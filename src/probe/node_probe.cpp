@@ -9,7 +9,7 @@
 namespace jobperf::probe {
 namespace {
 
-// The seconds until processes are scanned again: longer for a dearer scan, so that the cost stays flat.
+// The seconds until processes are scanned again. A costly scan earns a longer pause, so the cost stays flat.
 double scan_pause(double cost_seconds, size_t processes, bool only_source) {
   constexpr double share_of_a_core_beside_a_cgroup = 0.00005;
   constexpr double share_of_a_core_as_only_source = 0.01;
@@ -18,7 +18,8 @@ double scan_pause(double cost_seconds, size_t processes, bool only_source) {
   const double pause = only_source ? cost_seconds / share_of_a_core_as_only_source
                                    : std::max(cost_seconds / share_of_a_core_beside_a_cgroup,
                                               static_cast<double>(processes) * seconds_a_process);
-  // With the wait for a tick, these come to at most 30 s and 2 min at the usual rates.
+  // With the wait for the next sample, the process list is at most 30 s old, or two minutes in a job of 256
+  // processes or more.
   return std::min(pause, processes < many_processes ? 27.5 : 115.5);
 }
 
@@ -126,7 +127,7 @@ NodeDetail NodeProbe::detail() {
 void NodeProbe::glance_if_due() {
   Sample unsent{.time = os::now()};
   if (unsent.time < next_glance_time_) return;
-  const double next_scan_time = next_scan_time_;  // a glance must not cost the next sample its scan
+  const double next_scan_time = next_scan_time_;  // the next sample must still get its own scan
   scan_processes(unsent);
   next_scan_time_ = next_scan_time;
 }

@@ -26,10 +26,10 @@ enum class Effort : std::uint8_t {
   last,      // reads everything, promptly
 };
 
-// From where a probe looks at its job. By default it is inside, and the only one of its process.
+// Where a probe stands. By default it runs inside the job, and is its process's only probe.
 struct Placement {
   int member_pid = 0;       // a process of the job, for a probe that is outside it
-  bool paces_scans = true;  // otherwise a routine sample scans only where it cannot do without
+  bool paces_scans = true;  // if false, a routine sample scans only where no cgroup can be read
 };
 
 // Measures one job on this node: from its cgroup as far as there is one, else from its processes.
@@ -39,16 +39,16 @@ class NodeProbe {
   // `root` goes before /proc and /sys.
   explicit NodeProbe(const JobScope& scope, const std::string& root = "", Placement placement = {});
 
-  // From here on, a sample that scans the processes names the busiest.
+  // After this call, each sample that scans the processes also lists the busiest.
   void list_processes_too() { table_.emplace(); }
-  // Makes scans cheaper, for up to that many descriptors and 5 kB of the kernel's memory for each.
+  // Keeps up to that many /proc files open, which makes scans cheaper. Each takes 5 kB of kernel memory.
   void keep_process_files(size_t count) { scanner_.keep_files(count); }
   Sample sample(Effort effort);
   // Scans the processes. Rates need a second call.
   NodeDetail detail();
   void forget_detail() { detail_.reset(); }
-  // Processes leave no trace once they end, so where they are the only source they need a look between
-  // samples.
+  // Ended processes leave no trace. So without a cgroup they are also scanned between samples, which is
+  // called a glance.
   double next_glance_time() const { return next_glance_time_; }
   void glance_if_due();
   const std::set<std::string>& process_names() const { return scan_.names; }

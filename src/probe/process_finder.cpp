@@ -8,7 +8,7 @@ namespace jobperf::probe {
 ProcessFinder::ProcessFinder(Procfs procfs, JobScope scope)
     : procfs_(std::move(procfs)), scope_(std::move(scope)) {
   if (scope_.root_pid == 0) return;
-  // A shell that execs its last command leaves it the children that it had.
+  // When a shell execs its last command, that command inherits the shell's children.
   for (const int pid : procfs_.children(scope_.root_pid)) judged_[pid] = Kin::other_job;
 }
 

@@ -8,7 +8,8 @@
 namespace jobperf::probe {
 namespace {
 
-// Below this, sharing changes nothing that matters. Above the second, walking the pages stalls the process.
+// Dividing shared pages among processes makes the kernel walk them. That is not worth it for a small process,
+// and would stall a large one.
 constexpr double smallest_sharer_bytes = 1 * mib;
 constexpr double largest_walked_bytes = 1 * gib;
 
@@ -42,7 +43,7 @@ void ProcessMemoryMeter::measure(const Procfs& procfs, const std::vector<int>& p
     high_waters += memory.high_water_bytes;
     largest_mapped_bytes_ = std::max(largest_mapped_bytes_, memory.mapped_file_bytes);
   }
-  // One that has ended meanwhile has left its pages to those that were read after it.
+  // If a process has ended meanwhile, those read after it were given its pages, so it must not count too.
   for (const auto& [pid, share] : sharers)
     held += std::min(share, procfs.memory(pid).value_or(ProcessMemory{}).held_bytes);
   for (const auto& [pid, memory] : processes) note_high_water(memory.high_water_bytes);

@@ -7,7 +7,8 @@ namespace jobperf::probe {
 
 ProcessScanner::ProcessScanner(Procfs procfs, JobScope scope)
     : procfs_(std::move(procfs)), scope_(std::move(scope)) {
-  // The counts of reaped children survive exec, so the root may hold those of the shell that it replaced.
+  // The counts of reaped children survive exec, so the first process may carry those of the shell that it
+  // replaced.
   if (scope_.root_pid != 0) before_start_ = scan({scope_.root_pid});
 }
 
@@ -23,7 +24,7 @@ void ProcessScanner::follow(std::vector<int> pids) {
   known_ = std::move(known);
 }
 
-// A child read before its parent could be reaped in between, and count in both.
+// Parents are read first. A child that is read before its parent could be reaped in between, and count twice.
 std::vector<ProcessScanner::Known*> ProcessScanner::parents_first() {
   std::vector<Known*> order;
   order.reserve(known_.size());

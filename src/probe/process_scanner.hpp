@@ -29,7 +29,7 @@ class ProcessScanner {
  public:
   ProcessScanner(Procfs procfs, JobScope scope);
 
-  // From here on, up to that many files of processes stay open between scans.
+  // After this call, up to that many /proc files stay open between scans.
   void keep_files(size_t count) { most_kept_processes_ = count / 2; }
   ProcessScan scan(const std::vector<int>& pids);
   // Reads again just the few monitors that the last scan found.

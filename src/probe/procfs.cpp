@@ -101,7 +101,7 @@ std::optional<ProcessStat> Procfs::stat(int pid, os::Fd& kept) const {
   return parse_process_stat(record(pid, "stat", kept, buffer));
 }
 
-// A kept file stays with its process, so it fails if the pid is now another's.
+// An open file belongs to its process, so reading it fails if another process now has the pid.
 std::string_view Procfs::record(int pid, std::string_view name, os::Fd& kept,
                                 os::RecordBuffer& buffer) const {
   if (const auto text = os::read_record(kept, buffer); !text.empty()) return text;

@@ -34,7 +34,7 @@ struct ProcessMemory {
   double swap_bytes = 0;
 };
 
-// With those of the children it has reaped.
+// These include the counts of the children that the process has reaped.
 struct ProcessIo {
   double read_bytes = 0;
   double written_bytes = 0;
@@ -59,9 +59,9 @@ class Procfs {
   // Held memory with each page divided among its sharers. The kernel walks every page to answer.
   std::optional<double> proportional_bytes(int pid) const;
   std::optional<ProcessIo> io(int pid) const;
-  // Of its living threads alone.
+  // The I/O of its living threads alone, without that of reaped children.
   ProcessIo threads_io(int pid) const;
-  // Through a file that stays open for the next time, which saves two thirds of the cost.
+  // These keep the file open for the next call, which saves two thirds of the cost.
   std::optional<ProcessStat> stat(int pid, os::Fd& kept) const;
   std::optional<ProcessIo> io(int pid, os::Fd& kept) const;
   bool has_environment_entry(int pid, const std::string& entry) const;

@@ -11,7 +11,7 @@ namespace jobperf::probe {
 // job's: no other source counts it.
 class SupervisorCgroups {
  public:
-  // That of all the steps seen so far. `name` is the daemon's cgroup below a step.
+  // The daemons' CPU time in all steps seen so far. `name` is the daemon's cgroup below a step.
   double cpu_seconds(const CgroupPlace& job, const std::string& name, const std::string& skipped_step);
 
  private:

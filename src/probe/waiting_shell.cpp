@@ -41,8 +41,8 @@ bool WaitingShell::is_in_script(int pid) {
   const Procfs procfs;
   const auto own = procfs.stat(pid);
   if (!own || own->has_terminal) return false;
-  const bool is_limited =
-      procfs.stat(own->parent).value_or(ProcessStat{}).name == "timeout";  // it must reach us
+  const bool is_limited = procfs.stat(own->parent).value_or(ProcessStat{}).name ==
+                          "timeout";  // `timeout` waits for us on purpose
   return !is_limited && os::read_link(procfs.path(own->parent, "cwd")).has_value();
 }
 

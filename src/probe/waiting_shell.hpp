@@ -22,7 +22,7 @@ class WaitingShell {
   // Whether the process has no terminal, and a parent of its own user.
   static bool is_in_script(int pid);
 
-  // Call it every so often. A shell must have slept from one call to the next.
+  // Call it regularly. A shell counts as waiting only if it has slept from one call to the next.
   Awaited awaited();
 
  private:

@@ -20,7 +20,7 @@ struct GpuIdentity {
   bool is_reachable = true;  // otherwise its UUID is not known
 };
 
-// A process on a card, whoever's it is.
+// A process on a card, which may belong to anyone.
 struct GpuUser {
   int pid = 0;
   Figure memory_bytes;
@@ -31,7 +31,7 @@ struct GpuUser {
 
 struct GpuReading {
   std::string problem;
-  PerGpuMetric<Figure> values;  // the card's; its energy counts from any zero
+  PerGpuMetric<Figure> values;  // the whole card's; its energy counter may start anywhere
   Listing<std::string> throttle_reasons;
   Listing<GpuUser> users;
   std::optional<GpuHealth> health;  // with GpuDetail::everything, if the vendor has any

@@ -4,17 +4,17 @@
 
 namespace jobperf::probe {
 
-GpuReader::Wish GpuReader::wish_for(GpuDetail detail) {
-  Wish wish = std::make_shared<GpuDetail>(detail);
-  wishes_.push_back(wish);
-  return wish;
+GpuReader::DetailRequest GpuReader::request_detail(GpuDetail detail) {
+  DetailRequest request = std::make_shared<GpuDetail>(detail);
+  requests_.push_back(request);
+  return request;
 }
 
 void GpuReader::start() {
   constexpr double shortest_interval_seconds = 0.2;  // NVML's activity counters need more than 0.1 s
-  std::erase_if(wishes_, [](const auto& wish) { return wish.expired(); });
+  std::erase_if(requests_, [](const auto& request) { return request.expired(); });
   GpuDetail wanted = GpuDetail::users_only;
-  for (const auto& wish : wishes_) wanted = std::max(wanted, *wish.lock());
+  for (const auto& request : requests_) wanted = std::max(wanted, *request.lock());
   if (wanted != GpuDetail::users_only) wanted = std::max(wanted, options_.least_card_detail);
   const bool lacks_the_card = *detail_ == GpuDetail::users_only && wanted != GpuDetail::users_only;
   if (os::now() < next_read_time_ && !lacks_the_card) return;
@@ -27,7 +27,7 @@ void GpuReader::start() {
 
 const GpuReading& GpuReader::await() {
   constexpr double patience_seconds = 0.5;
-  constexpr double hang_seconds = 3;  // until then, a slow device's last reading stands
+  constexpr double hang_seconds = 3;  // until then, a slow device keeps its last reading
   constexpr double turn_seconds = 0.002;
   while (options_.meanwhile && call_->busy_seconds() > 0 && call_->busy_seconds() < patience_seconds) {
     options_.meanwhile();

@@ -21,15 +21,15 @@ struct GpuReadOptions {
 // ask at one time, it is read once.
 class GpuReader {
  public:
-  using Wish = std::shared_ptr<GpuDetail>;
+  using DetailRequest = std::shared_ptr<GpuDetail>;
 
   GpuReader(std::shared_ptr<GpuDevice> device, GpuReadOptions options)
       : device_(std::move(device)), options_(std::move(options)) {}
 
   const GpuIdentity& identity() const { return device_->identity(); }
-  // It holds, and may be changed, for as long as it is kept.
-  Wish wish_for(GpuDetail detail);
-  // Does nothing where it has just been read, in as much detail as is wished now.
+  // The request lasts as long as the caller keeps the result, through which it can also be changed.
+  DetailRequest request_detail(GpuDetail detail);
+  // Starts a read, unless the device has just been read in enough detail.
   void start();
   const GpuReading& await();
   const GpuReading& latest() const { return latest_; }
@@ -37,7 +37,7 @@ class GpuReader {
  private:
   std::shared_ptr<GpuDevice> device_;
   GpuReadOptions options_;
-  std::vector<std::weak_ptr<GpuDetail>> wishes_;
+  std::vector<std::weak_ptr<GpuDetail>> requests_;
   std::shared_ptr<std::atomic<GpuDetail>> detail_ = std::make_shared<std::atomic<GpuDetail>>();
   std::optional<os::BackgroundCall<GpuReading>> call_;
   double next_read_time_ = 0;
@@ -61,9 +61,9 @@ class GpuFleet {
   explicit GpuFleet(std::string root, GpuReadOptions options = {})
       : root_(std::move(root)), options_(std::move(options)) {}
 
-  // Null while the drivers are starting, for which it waits until they have taken `patience_seconds`.
+  // Waits until the drivers have had `patience_seconds` to start. Null if they are still starting.
   const Vendors* vendors(double patience_seconds);
-  // Of both vendors; none while the drivers are starting.
+  // The readers of both vendors, or none while the drivers are starting.
   std::vector<std::shared_ptr<GpuReader>> readers();
 
  private:

@@ -12,7 +12,7 @@
 namespace jobperf::probe {
 namespace {
 
-// Drivers speak of the first PID namespace, whose number the kernel fixes.
+// Drivers report pids of the host's PID namespace, which always has this number.
 bool in_first_pid_namespace(const std::string& root) {
   return os::read_link(root + "/proc/self/ns/pid").value_or("pid:[4026531836]") == "pid:[4026531836]";
 }
@@ -27,7 +27,8 @@ Owner owner_of_invisible(int pid, const std::string& root) {
 
 GpuProbe::Watched::Watched(std::shared_ptr<GpuReader> device, bool chosen, Claim claim)
     : reader(std::move(device)),
-      detail(reader->wish_for(claim == Claim::shared ? GpuDetail::card_and_each_user : GpuDetail::card)),
+      detail(
+          reader->request_detail(claim == Claim::shared ? GpuDetail::card_and_each_user : GpuDetail::card)),
       is_chosen(chosen),
       share(claim) {
   if (!chosen) *detail = GpuDetail::users_only;
@@ -39,7 +40,7 @@ bool GpuProbe::start(double patience_seconds, const ListJob& list_job) {
   if (found == nullptr) return false;
 
   watch(found->nvidia, "CUDA_VISIBLE_DEVICES", list_job);
-  // Beside NVIDIA's cards, working or not, an AMD one is part of the processor and no job's own.
+  // On a node with NVIDIA cards, working or not, an AMD GPU is taken for the processor's built-in one.
   const std::string& trouble = found->nvidia.problem;
   const bool has_nvidia = !found->nvidia.readers.empty() || (!trouble.empty() && !means_no_gpu(trouble));
   if (scope_.use == GpuUse::shared || !has_nvidia) watch(found->amd, "ROCR_VISIBLE_DEVICES", list_job);
@@ -105,7 +106,7 @@ void GpuProbe::identify_users(const ListJob& list_job) {
   processes_ = std::move(current);
 }
 
-// Where the choice was a guess from indices, a device that the job really uses displaces one that it has not.
+// If the GPUs were guessed from indices, one that the job is seen on replaces one that it has never used.
 void GpuProbe::follow_the_job() {
   const auto is_ours = [&](const GpuUser& user) { return processes_.at(user.pid).owner == Owner::job; };
   for (auto& device : devices_)

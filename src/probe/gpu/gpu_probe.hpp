@@ -21,17 +21,18 @@ class GpuProbe {
   // Scans the job's processes anew.
   using ListJob = std::function<std::vector<int>()>;
 
-  // From inside the job. It touches no driver before the first sample. `root` goes before /proc, /sys and
-  // /dev.
+  // For a probe inside the job. It calls no driver before the first sample. `root` goes before /proc, /sys
+  // and /dev.
   GpuProbe(GpuScope scope, const std::string& root)
       : scope_(std::move(scope)), root_(root), procfs_(root), fleet_(std::make_shared<GpuFleet>(root)) {}
-  // From outside, where `assigned` has node-wide indices or UUIDs. Other jobs may have the same cards.
+  // For a probe outside the job. `assigned` has node-wide indices or UUIDs. Other jobs may have the same
+  // cards.
   GpuProbe(int count, std::string assigned, std::shared_ptr<GpuFleet> fleet)
       : scope_{GpuUse::allocated, count}, assigned_(std::move(assigned)), fleet_(std::move(fleet)) {}
 
   // Waits for the driver to start until it has taken `patience_seconds`.
   void add_to(Sample& sample, double patience_seconds, const ListJob& list_job);
-  // What stands behind a GPU of the latest sample.
+  // The reader of one of the latest sample's GPUs.
   const GpuReader& reader_of(const GpuSample& gpu) const;
 
  private:
@@ -39,7 +40,7 @@ class GpuProbe {
     Watched(std::shared_ptr<GpuReader> device, bool chosen, Claim claim);
 
     std::shared_ptr<GpuReader> reader;
-    GpuReader::Wish detail;
+    GpuReader::DetailRequest detail;
     bool is_chosen;
     bool has_had_job = false;
     JobShare share;

@@ -31,7 +31,7 @@ enum class Claim : std::uint8_t {
   shared,
 };
 
-// Tells the job's part of one device from the device's totals.
+// Works out the job's share of one device from the device's totals.
 class JobShare {
  public:
   explicit JobShare(Claim claim) : claim_(claim) {}

@@ -15,7 +15,7 @@ namespace {
 
 using Nvml = std::shared_ptr<const nvml::Library>;
 
-// A MIG instance answers for its memory and processes, and its card for the rest.
+// A MIG instance reports its own memory and processes. The other figures come from its card.
 class NvidiaDevice final : public GpuDevice {
  public:
   NvidiaDevice(GpuIdentity identity, const Nvml& nvml, nvml::Device device, nvml::Device card,
@@ -44,7 +44,7 @@ class NvidiaDevice final : public GpuDevice {
       memory_utilization = nvml::figure(status, utilization.memory);
     }
     if (reading.health) reading.health->memory_utilization_percent = memory_utilization;
-    // As under WSL and in some containers.
+    // The driver may hide processes, as it does under WSL and in some containers.
     lists_users_ = lists_users_ || !reading.users.items.empty();
     if (!lists_users_ && reading.users.absent.empty() &&
         values[GpuMetric::card_utilization].value_or(0) > 0) {
@@ -74,7 +74,8 @@ class NvidiaDevice final : public GpuDevice {
     return status;
   }
 
-  // Cards before Volta have no counter. One source is kept to, as their zeros differ.
+  // Cards before Volta have no energy counter, so their power is integrated. The two start from different
+  // zeros, so a card never switches between them.
   Figure energy(const Figure& watts) {
     Figure counted =
         has_energy_counter_ == false ? Figure() : nvml::ask<nvml::U64>(1e-3, nvml_->millijoules, card_);
@@ -118,7 +119,7 @@ class NvidiaDevice final : public GpuDevice {
   PowerIntegral power_integral_;
 };
 
-// It keeps its place, or the job's index could come to mean its neighbour.
+// A card that cannot be opened keeps its place in the list, or the job's index could point to its neighbour.
 class UnreachableDevice final : public GpuDevice {
  public:
   UnreachableDevice(int index, std::string problem)
@@ -203,7 +204,7 @@ std::vector<std::optional<OpenedCard>> open_cards(const Nvml& nvml, unsigned cou
 }
 
 void add_card(const Nvml& nvml, const std::optional<OpenedCard>& card, GpuInventory& inventory) {
-  // CUDA counts only the cards that it may use, and those denied are other jobs'.
+  // CUDA numbers only the cards that it may use. A card that we are denied belongs to another job.
   if (card && (card->status == nvml::no_permission || card->status == nvml::blocked_by_system)) return;
   const int position = inventory.devices.empty() ? 0 : inventory.devices.back()->identity().index + 1;
   if (!card || card->status != nvml::success) {

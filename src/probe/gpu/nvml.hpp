@@ -54,7 +54,7 @@ constexpr int ecc_since_load = 0;
 constexpr U64 event_xid = 0x8;
 constexpr unsigned no_instance = ~0U;
 
-// Each counts the nanoseconds for which it held the clocks down.
+// Each of these fields counts the nanoseconds for which its cause slowed the card.
 constexpr unsigned field_power_policy = 74;
 constexpr unsigned field_thermal_policy = 75;
 constexpr unsigned field_sync_boost_policy = 76;

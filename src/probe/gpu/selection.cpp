@@ -19,7 +19,7 @@ GpuSelection select_gpus(const std::vector<GpuIdentity>& devices, const std::opt
   const bool has_uuids = std::ranges::any_of(
       entries, [](auto entry) { return contains(entry, "GPU-") || contains(entry, "MIG-"); });
 
-  // A device cgroup hides the others, and renumbers these.
+  // A device cgroup hides other jobs' GPUs and renumbers the job's own.
   const bool sees_only_its_own = count > 0 && devices.size() <= count;
   if (!has_uuids && (sees_only_its_own || (count == 0 && !visible))) {
     choose([](const GpuIdentity& /*device*/) { return true; });

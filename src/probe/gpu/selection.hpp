@@ -11,7 +11,7 @@ namespace jobperf::probe {
 
 struct GpuSelection {
   std::set<size_t> chosen;
-  bool is_certain = true;  // otherwise the job's processes have the last word
+  bool is_certain = true;  // if false, the GPUs that the job's processes use will decide
 };
 
 // Which of one vendor's devices are the job's. `visible` is a list such as CUDA_VISIBLE_DEVICES, if it is
