@@ -40,7 +40,11 @@ add_library(nvml-header-check OBJECT EXCLUDE_FROM_ALL gpu/nvml_header_check.cpp)
 target_include_directories(nvml-header-check PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS *_test.cpp)
+if(NOT JOBPERF_SERVICE)
+  list(FILTER unit_tests EXCLUDE REGEX /tests/daemon/)
+endif()
 add_executable(unit-tests ${unit_tests} ${fuzz_targets})
 target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit-tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-target_link_libraries(unit-tests PRIVATE jobperf_cli GTest::gtest_main rapidcheck ${fuzz_libraries})
+target_link_libraries(unit-tests PRIVATE jobperf_cli $<TARGET_NAME_IF_EXISTS:jobperf_daemon> GTest::gtest_main
+                                         rapidcheck ${fuzz_libraries})

@@ -15,18 +15,18 @@ namespace jobperf::daemon {
 void Alerts::update(const DeliveryStatus& status) {
   constexpr double reminder_seconds = 3600;
   const std::string& destination = status.destination;
-  Told& told = told_[destination];
-  const bool was_failing = std::exchange(told.is_failing, !status.problem.empty());
-  if (told.is_failing && (!was_failing || os::now() >= told.next_failure_time)) {
-    told.next_failure_time = os::now() + reminder_seconds;
+  Alerted& alerted = alerted_[destination];
+  const bool was_failing = std::exchange(alerted.is_failing, !status.problem.empty());
+  if (alerted.is_failing && (!was_failing || os::now() >= alerted.next_failure_time)) {
+    alerted.next_failure_time = os::now() + reminder_seconds;
     raise("failing", destination,
           fmt::format("Delivery to the {} fails, and is tried again: {}.", destination, status.problem));
   }
-  if (was_failing && !told.is_failing)
+  if (was_failing && !alerted.is_failing)
     raise("recovered", destination, fmt::format("Delivery to the {} works again.", destination));
-  if (status.queue.dropped > told.dropped && os::now() >= told.next_loss_time) {
-    told.next_loss_time = os::now() + reminder_seconds;
-    const double lost = status.queue.dropped - std::exchange(told.dropped, status.queue.dropped);
+  if (status.queue.dropped > alerted.dropped && os::now() >= alerted.next_loss_time) {
+    alerted.next_loss_time = os::now() + reminder_seconds;
+    const double lost = status.queue.dropped - std::exchange(alerted.dropped, status.queue.dropped);
     raise("dropping", destination,
           fmt::format("The queue for the {} is at service.queue_limit, and has dropped {}.", destination,
                       counted(lost, "item")));

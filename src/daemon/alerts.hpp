@@ -7,8 +7,8 @@
 
 namespace jobperf::daemon {
 
-// Logs failures and tells the administrator's command: when one begins, every hour while it lasts, and when
-// it ends.
+// Logs a failure to deliver, and runs the administrator's command when it begins, every hour while it lasts,
+// and when it ends.
 class Alerts {
  public:
   Alerts(std::string command, std::string node) : command_(std::move(command)), node_(std::move(node)) {}
@@ -16,7 +16,7 @@ class Alerts {
   void update(const DeliveryStatus& status);
 
  private:
-  struct Told {
+  struct Alerted {
     bool is_failing = false;
     double next_failure_time = 0;
     double next_loss_time = 0;
@@ -27,7 +27,7 @@ class Alerts {
 
   std::string command_;
   std::string node_;
-  std::map<std::string, Told> told_;
+  std::map<std::string, Alerted> alerted_;
 };
 
 }  // namespace jobperf::daemon

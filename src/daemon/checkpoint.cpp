@@ -10,8 +10,8 @@
 #include "os/whole_file.hpp"
 #include "store/daemon_report_json.hpp"
 
-// The line "jobperfd jobs 1 BOOT", then a line for each job: its Progress and its one or two reports, between
-// tabs.
+// The file begins with the line "jobperfd jobs 1 BOOT_ID". Each job then has a line with its Progress and its
+// one or two reports, separated by tabs.
 namespace jobperf::daemon {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, was_announced, has_certain_end, has_spanning_step,

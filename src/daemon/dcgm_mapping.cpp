@@ -45,7 +45,7 @@ void map_job(const std::string& folder, const std::string& job_id, const std::ve
     for (const auto line : split(before, '\n')) jobs.insert(line);
     const bool is_its = std::ranges::count(names, name) > 0;
     if (is_its ? !jobs.insert(job_id).second : jobs.erase(job_id) == 0) continue;
-    // Emptied, never removed: the exporter fails on a file that vanishes.
+    // A file is emptied but never removed, since the exporter fails on one that vanishes.
     std::string after;
     for (const auto job : jobs) after.append(job).append("\n");
     os::put_file(lock, name, after, file_for_all, os::Sync::no);

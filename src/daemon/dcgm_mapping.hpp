@@ -11,7 +11,7 @@ namespace jobperf::daemon {
 // "3", or "3.7" for a MIG instance.
 std::string dcgm_name(const probe::GpuIdentity& gpu);
 
-// Of a list of indices or UUIDs. `known` has a line "UUID NAME" for each GPU; a UUID that it lacks is left
+// Translates a list of indices or UUIDs. `known` has a line "UUID NAME" for each GPU; other UUIDs are left
 // out.
 std::vector<std::string> dcgm_names(const std::string& list, const std::string& known);
 

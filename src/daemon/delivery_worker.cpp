@@ -60,7 +60,8 @@ class DeliveryWorker::Work {
   }
 
  private:
-  // One item that is refused, for a user's quota say, does not hold up the others.
+  // An item that is refused, say for a user's quota, does not hold up the others. Returns whether the
+  // destination could be reached.
   bool deliver_all(bool retries) {
     if (retries) refused_.clear();
     std::string problem = refused_.empty() ? "" : status().problem;

@@ -25,12 +25,12 @@ class DeliveryWorker {
   DeliveryWorker& operator=(const DeliveryWorker&) = delete;
   ~DeliveryWorker();
 
-  // It is on disk when this returns.
+  // The item is in the queue on disk when this returns.
   void send(const std::vector<DaemonReport>& item);
   DeliveryStatus status() const;
 
  private:
-  // Shared with the thread, which is never joined, as it may hang.
+  // The thread may hang, so it is never joined, and shares ownership of its state.
   class Work;
   std::shared_ptr<Work> work_;
 };

@@ -21,7 +21,7 @@ class Destination {
   Destination& operator=(const Destination&) = delete;
   virtual ~Destination() = default;
 
-  // These two enclose each round of deliveries.
+  // Each round of deliveries begins with open() and ends with close().
   virtual void open() = 0;
   virtual void close() = 0;
   // An item that has arrived before is left as it is.

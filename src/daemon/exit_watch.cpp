@@ -13,7 +13,7 @@ ExitWatch::ExitWatch() : events_(epoll_create1(EPOLL_CLOEXEC)) {
 }
 
 os::Fd ExitWatch::watch(int pid) const {
-  constexpr long pidfd_open_call = 434;  // on every architecture that has clusters; old headers lack it
+  constexpr long pidfd_open_call = 434;  // old headers lack it; it is the same on all common architectures
   os::Fd process(static_cast<int>(syscall(pidfd_open_call, pid, 0)));
   epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.fd = pid}};
   if (process && epoll_ctl(events_.get(), EPOLL_CTL_ADD, process.get(), &event) != 0) process.close();

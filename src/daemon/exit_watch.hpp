@@ -11,10 +11,11 @@ class ExitWatch {
  public:
   ExitWatch();
 
-  // For as long as the result is open. It is closed before Linux 5.3, or if the process has gone.
+  // Watches the process while the result stays open. The result is empty before Linux 5.3, or if the process
+  // has gone.
   os::Fd watch(int pid) const;
   int fd() const { return events_.get(); }
-  // Each is told once.
+  // Returns each pid only once.
   std::vector<int> take_ended() const;
 
  private:

@@ -53,11 +53,10 @@ void GpuMeter::add(const std::vector<Card>& cards, Purpose purpose, double time,
     add_gauges(card.share, purpose, seconds, gpu);
     add_events(*card.reading, time, uuid);
     add_energy(card, time, gpu);
-    if (purpose != Purpose::sample) {
-      if (is_new) gpu.latest.is_shared = false;
-      continue;
-    }
-    gpu.latest.is_shared = gpu.latest.is_shared || card.share.is_shared;
+    // At the job's start, another process on the card may be the last of the job before.
+    const bool is_sample = purpose == Purpose::sample;
+    gpu.latest.is_shared = (!is_new && gpu.latest.is_shared) || (is_sample && card.share.is_shared);
+    if (!is_sample) continue;
     details.memory_utilization_percent.add(health_of(*card.reading).memory_utilization_percent, seconds);
     add_processes(card, seconds, uuid);
   }
@@ -90,15 +89,21 @@ void GpuMeter::add_events(const probe::GpuReading& reading, double time, const s
 
 void GpuMeter::add_energy(const Card& card, double time, GpuTimeline& gpu) {
   Series& energy = gpu.series[GpuMetric::energy];
-  const Figure& job_joules = card.share.values[GpuMetric::energy];
+  Figure job_joules = card.share.values[GpuMetric::energy];
   if (const Figure& card_joules = card.reading->values[GpuMetric::card_energy]) {
-    // The probe counts from its own start. While jobperfd was down, the card went on counting.
-    const double card_growth = growth(state_->progress.gpu_counters[gpu.latest.uuid], "energy", *card_joules);
-    if (counting_energy_.insert(gpu.latest.uuid).second)
-      energy.expect_zero(gpu.latest.is_shared || card.share.is_shared ? 0 : card_growth);
-    if (job_joules) energy.add(MetricKind::counter, time, *job_joules, false);
-    // If the job's share is not known, what was counted so far must not pass for the whole.
-    if (!job_joules) energy.state.latest.reset();
+    Counters& counters = state_->progress.gpu_counters[gpu.latest.uuid];
+    const auto [is_whole, is_new_probe] =
+        has_whole_energy_.try_emplace(gpu.latest.uuid, energy.latest() || !counters.contains("energy"));
+    // A probe counts from its own start. While jobperfd was down, the card went on counting.
+    const double card_growth = growth(counters, "energy", *card_joules);
+    if (is_new_probe) energy.expect_zero(gpu.latest.is_shared || card.share.is_shared ? 0 : card_growth);
+    if (job_joules && !is_whole->second)
+      job_joules = Absent{"the job's share before jobperfd restarted is not known"};
+    if (job_joules) {
+      energy.add(MetricKind::counter, time, *job_joules, false);
+    } else {
+      energy.state.latest.reset();  // what was counted so far must not pass for the whole
+    }
   }
   gpu.latest.values[GpuMetric::energy] = {energy.latest(), job_joules.reason()};
 }

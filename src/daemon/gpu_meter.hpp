@@ -36,8 +36,8 @@ class GpuMeter {
 
   JobState* state_;
   std::vector<std::string> dcgm_names_;
-  std::set<std::string> counting_energy_;      // UUIDs whose energy was read since jobperfd started
-  std::map<std::string, std::set<int>> pids_;  // by UUID, as of the latest sample
+  std::map<std::string, bool> has_whole_energy_;  // by UUID, from the probe's first reading of it
+  std::map<std::string, std::set<int>> pids_;     // by UUID, as of the latest sample
 };
 
 }  // namespace jobperf::daemon

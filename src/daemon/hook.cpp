@@ -26,7 +26,8 @@ LocalJob job_of_this_hook() {
   for (const NodeAgent* agent : node_agents()) {
     if (auto job = agent->job_of_hook(variables)) return std::move(*job);
   }
-  throw Error("Neither SLURM_JOB_ID nor PBS_JOBID names a job; a hook is for the scheduler to run.");
+  throw Error(
+      "Neither SLURM_JOB_ID nor PBS_JOBID names a job; this command is meant to be run by the scheduler.");
 }
 
 // Returns what went wrong.
@@ -55,13 +56,13 @@ std::string tell_the_service(Hook hook) {
     map_job(settings.dcgm_mapping_folder, event.job.id,
             dcgm_names(list, os::read_file(state.gpu_names()).value_or("")));
   };
-  // Mapped first, so that this cannot undo what the service corrects.
+  // The GPUs are mapped before the event is posted, so that this cannot undo the service's corrections.
   const std::string problems = settings.dcgm_mapping_folder.empty() ? "" : attempt(map);
   return problems + attempt(post);
 }
 
-// It lets go of the scheduler's pipes, for which the scheduler would wait.
-[[noreturn]] void work_apart(Hook hook, int answer_fd) {
+// The child closes the scheduler's pipes, or the scheduler would wait for it.
+[[noreturn]] void work_in_child(Hook hook, int answer_fd) {
   constexpr unsigned longest_life_seconds = 30;
   const os::Fd nowhere(open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
@@ -74,20 +75,21 @@ std::string tell_the_service(Hook hook) {
   std::_Exit(0);
 }
 
-// A process that waits for a dead disk cannot even exit, so another does the work.
+// A process that waits for a dead disk cannot even exit, so a child does the work while the hook keeps time.
 void supervise(Hook hook) {
   constexpr double patience_seconds = 0.7;
   const double deadline = os::now() + patience_seconds;
   os::Pipe answer = os::make_pipe();
   const int pid = fork();
   if (pid < 0) os::throw_errno("cannot start a process");
-  if (pid == 0) work_apart(hook, answer.writer.get());
+  if (pid == 0) work_in_child(hook, answer.writer.get());
   answer.writer.close();
 
   std::string problems;
   do {
     if (!os::wait_readable({answer.reader.get()}, deadline - os::now()).front())
-      throw Error("The hook takes too long, and is not waited for; check the disk of service.state_folder.");
+      throw Error(
+          "The hook took too long and goes on in the background; check the disk of service.state_folder.");
   } while (os::read_some(answer.reader.get(), problems));
   for (const auto line : split(problems, '\n')) log_line(std::string(line));
 }

@@ -6,13 +6,13 @@
 #include "model/daemon_report.hpp"
 #include "os/fd.hpp"
 
-// What hooks tell the service, a file each, so that nothing is lost while it is down. An event is a report
-// without figures, and that of an epilog has an ending.
+// Hooks pass each event to the service as a file, so that none is lost while it is down. An event is a report
+// without figures; an epilog's also has an ending.
 namespace jobperf::daemon {
 
 inline constexpr const char* epilog_ending = "epilog";
 
-// Throws where it cannot be written, or too many wait already.
+// Throws if the file cannot be written, or if too many are waiting already.
 void post_event(const std::string& folder, const DaemonReport& event);
 
 class HookEvents {
@@ -21,7 +21,7 @@ class HookEvents {
 
   // Readable when there may be new ones.
   int fd() const { return changes_.get(); }
-  // Oldest first. They come again after a crash, unless `commit` has returned.
+  // Handles the events, oldest first. After a crash they come again, unless `commit` had returned.
   void take(const std::function<void(const DaemonReport&)>& handle, const std::function<void()>& commit);
 
  private:

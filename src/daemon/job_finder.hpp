@@ -19,7 +19,7 @@ struct Sighting {
   int pid = 0;
   bool is_daemon = false;
   double start_time = 0;
-  int reaper = 0;  // its parent, if that is the daemon of this step alone
+  int reaper = 0;  // its parent, if that is this step's own daemon
 };
 
 // Finds the jobs on this node from its processes. Each is examined once, so a look costs little more than
@@ -32,7 +32,7 @@ class JobFinder {
   std::vector<Sighting> look();
   // Whether the last look found that process.
   bool lists(int pid) const { return known_.contains(pid); }
-  // A user's process that was put into the job's cgroup, as one that came by ssh is.
+  // Finds a user's process in the job's cgroup that no daemon started, such as one that came by ssh.
   std::optional<int> attached_process(const JobScope& scope);
 
  private:

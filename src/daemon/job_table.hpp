@@ -28,6 +28,7 @@ class JobTable {
 
   const std::list<TrackedJob>& jobs() const { return jobs_; }
 
+  void start_gpu_drivers() { gpus_.start_drivers(); }
   void handle(const DaemonReport& hook_event);
   // Finds new jobs and steps, and ends those that have gone.
   void look();

@@ -19,7 +19,7 @@ struct ServiceStatus {
   std::vector<DeliveryStatus> deliveries;
 };
 
-// With the network's traffic, which it reads.
+// This also reads the node's network traffic.
 std::string node_metrics(const ServiceStatus& status);
 
 }  // namespace jobperf::daemon

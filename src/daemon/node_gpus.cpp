@@ -10,7 +10,11 @@
 namespace jobperf::daemon {
 
 NodeGpus::NodeGpus(std::string names_file, std::function<void()> while_waiting)
-    : names_file_(std::move(names_file)), options_{probe::GpuDetail::everything, std::move(while_waiting)} {
+    : names_file_(std::move(names_file)),
+      options_{probe::GpuDetail::everything, std::move(while_waiting)},
+      fleet_(std::make_shared<probe::GpuFleet>("", options_)) {}
+
+void NodeGpus::start_drivers() {
   constexpr double driver_start_seconds = 5;
   discover(driver_start_seconds);
 }

@@ -9,13 +9,15 @@
 
 namespace jobperf::daemon {
 
-// The node's GPUs, looked for anew when a job names one that was not there: the driver may load late, and MIG
-// instances change.
+// The node's GPUs. They are listed again when a job names an unknown one, since the driver may load late and
+// MIG instances change.
 class NodeGpus {
  public:
-  // That file tells the hooks what dcgm-exporter calls each UUID.
+  // `names_file` tells the hooks what dcgm-exporter calls each UUID.
   NodeGpus(std::string names_file, std::function<void()> while_waiting);
 
+  // Loads the drivers now, so that the first job with a GPU need not wait for them.
+  void start_drivers();
   std::shared_ptr<probe::GpuFleet> fleet_for(const LocalJob& job);
 
  private:

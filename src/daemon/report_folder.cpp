@@ -17,7 +17,8 @@
 namespace jobperf::daemon {
 namespace {
 
-// For files only, and in this thread only. The user gains no right over the service by it.
+// Changes the user for file access only, and in this thread only, so the user cannot signal or trace
+// jobperfd.
 class ActingAs {
  public:
   explicit ActingAs(uid_t uid) : before_(static_cast<uid_t>(setfsuid(uid))) {
@@ -32,7 +33,7 @@ class ActingAs {
   uid_t before_;
 };
 
-// Its owner may have put anything in its place.
+// The user may have put a link or another user's folder in its place, so both are refused.
 os::Fd open_own_folder(const os::Fd& parent, const std::string& name, uid_t uid, mode_t mode) {
   const auto make = [&] { return mkdirat(parent.get(), name.c_str(), mode) == 0 || errno == EEXIST; };
   if (!make()) os::throw_errno("cannot make the folder " + name);
@@ -48,7 +49,7 @@ class ReportFolder final : public Destination {
   explicit ReportFolder(std::string path) : path_(std::move(path)) {}
 
   void open() override {
-    // A squashed root may have no right to read it.
+    // O_PATH needs no right to read the folder, which root may lack on NFS.
     top_ = os::Fd(::open(path_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!top_ || fstat(top_.get(), &status_) != 0)
       throw Unreachable("cannot open " + path_ + ": " + os::error_text(errno));
@@ -59,7 +60,7 @@ class ReportFolder final : public Destination {
   void deliver(const std::vector<DaemonReport>& item) override {
     for (const auto& report : item) {
       if (!report.job.uid)
-        log_line("Job " + report.job.id + " gets no report: no hook or process told whose it is.");
+        log_line("Job " + report.job.id + " gets no report: no hook or process named its owner.");
       try {
         if (report.job.uid) write(report, static_cast<uid_t>(*report.job.uid));
       } catch (const std::exception& error) {
@@ -75,14 +76,14 @@ class ReportFolder final : public Destination {
     const mode_t folder_mode = os::private_folder_mode | (has_group ? S_IRGRP | S_IXGRP : 0);
     const mode_t file_mode = os::private_file_mode | (has_group ? S_IRGRP : 0);
     const store::ReportPath file = store::report_path_of(report);
-    // Where users may make no folders, root must.
+    // If users may not make folders there, root makes the user's and hands it over.
     if ((status_.st_mode & S_IWOTH) == 0 && mkdirat(top_.get(), file.user_folder.c_str(), folder_mode) == 0 &&
         fchownat(top_.get(), file.user_folder.c_str(), uid, static_cast<gid_t>(-1), AT_SYMLINK_NOFOLLOW) !=
             0) {
       const int error = errno;
       unlinkat(top_.get(), file.user_folder.c_str(), AT_REMOVEDIR);
       errno = error;
-      os::throw_errno("cannot give the folder " + file.user_folder + " away");
+      os::throw_errno("cannot hand the folder " + file.user_folder + " to its user");
     }
 
     const ActingAs owner(uid);

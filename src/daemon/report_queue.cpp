@@ -47,7 +47,7 @@ void ReportQueue::put(const std::vector<DaemonReport>& item) {
     os::put_file(path_of(name), text, os::private_file_mode, os::Sync::yes);
     enter(name, text.size(), std::nullopt);
   } catch (const std::exception& error) {
-    log_line(std::string(error.what()) + "; it waits in memory.");
+    log_line(std::string(error.what()) + "; the report waits in memory instead.");
     enter(name, text.size(), text);
   }
   while (bytes_ > limit_bytes_) {

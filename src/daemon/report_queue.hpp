@@ -10,8 +10,9 @@
 
 namespace jobperf::daemon {
 
-// Reports that wait on the node's disk, for any thread. An item is an ended job's report, or one snapshot of
-// all running jobs. Beyond the limit the oldest snapshots go first, and then the oldest reports.
+// Reports that wait on the node's disk. Any thread may use it. An item is an ended job's report, or one
+// snapshot of all running jobs. Beyond the limit, the oldest snapshots are dropped first, and then the oldest
+// reports.
 class ReportQueue {
  public:
   struct Size {
@@ -22,7 +23,7 @@ class ReportQueue {
 
   ReportQueue(std::string folder, double limit_bytes);
 
-  // Where the disk fails, it waits in memory.
+  // If the disk fails, the item waits in memory.
   void put(const std::vector<DaemonReport>& item);
   // Ended jobs first.
   std::vector<std::string> names() const;

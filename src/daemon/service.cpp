@@ -25,8 +25,8 @@
 namespace jobperf::daemon {
 namespace {
 
-// A prolog or a process's end means that a step is about to start or a job to go. So looks come quickly after
-// either, and ever more slowly until the samples' own suffice.
+// After a prolog or a process's end, a step is likely to start or a job to end. So /proc is searched again
+// soon, and then at doubling pauses until the search before each sample is enough.
 class ExtraLooks {
  public:
   double next_time() const { return next_time_; }
@@ -76,6 +76,7 @@ class Service {
         }) {}
 
   void run(const os::SignalReader& stop_signals) {
+    table_.start_gpu_drivers();
     const std::string& address = config_.service.listen.address;
     log_line(fmt::format("Serving /metrics on {}, port {}.", address.empty() ? "all addresses" : address,
                          server_.port()));

@@ -4,7 +4,7 @@
 
 namespace jobperf::daemon {
 
-// Until SIGTERM or SIGINT. Throws if it cannot start.
+// Runs until SIGTERM or SIGINT. Throws if it cannot start.
 void run_service(config::Config config);
 
 }  // namespace jobperf::daemon

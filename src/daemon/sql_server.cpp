@@ -61,7 +61,7 @@ class SqlServer final : public Destination {
       throw Unreachable(last_error());
   }
 
-  // It asks first, so that an account without the right to create will do.
+  // The version is read first, so that an account that may not create tables works too.
   void ensure_schema() {
     std::optional<std::int64_t> version;
     if (run("SELECT MAX(version) FROM jobperf_format")) {

@@ -11,7 +11,7 @@ namespace jobperf::daemon {
 
 inline constexpr int database_format = 1;
 
-// They do nothing to what exists.
+// These statements leave existing tables as they are.
 std::vector<std::string> schema_statements();
 
 // Makes text an SQL literal.

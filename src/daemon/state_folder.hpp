@@ -4,7 +4,7 @@
 
 namespace jobperf::daemon {
 
-// Where the service keeps what must outlive it. Only root can reach it.
+// The folder for what must survive a restart of the service. Only root can reach it.
 struct StateFolder {
   std::string path;
 

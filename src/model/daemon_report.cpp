@@ -1,5 +1,6 @@
 #include "model/daemon_report.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace jobperf {
@@ -7,6 +8,12 @@ namespace jobperf {
 void Gauge::add(const Figure& value, double seconds) {
   latest = value;
   if (value) series.add_held(*value, seconds);
+}
+
+// Rounding must not carry the mean of equal readings away from them.
+Figure Gauge::mean() const {
+  return if_read(
+      std::min(std::max(series.mean().value_or(0), series.lowest().value_or(0)), series.highest()));
 }
 
 Figure Gauge::if_read(double value) const {

@@ -19,7 +19,7 @@ struct Gauge {
   Figure latest = Absent{never_sampled};
 
   void add(const Figure& value, double seconds);
-  Figure mean() const { return if_read(series.mean().value_or(0)); }
+  Figure mean() const;
   Figure lowest() const { return if_read(series.lowest().value_or(0)); }
   Figure highest() const { return if_read(series.highest()); }
   Figure if_read(double value) const;
