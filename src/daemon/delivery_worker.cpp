@@ -38,7 +38,7 @@ class DeliveryWorker::Work {
     }
   }
 
-  void send(const std::vector<DaemonReport>& item) {
+  void send(const std::vector<const DaemonReport*>& item) {
     queue_.put(item);
     const std::scoped_lock lock(mutex_);
     has_news_ = true;
@@ -125,7 +125,7 @@ DeliveryWorker::~DeliveryWorker() {
   work_->abandon();
 }
 
-void DeliveryWorker::send(const std::vector<DaemonReport>& item) {
+void DeliveryWorker::send(const std::vector<const DaemonReport*>& item) {
   work_->send(item);
 }
 

@@ -26,7 +26,7 @@ class DeliveryWorker {
   ~DeliveryWorker();
 
   // The item is in the queue on disk when this returns.
-  void send(const std::vector<DaemonReport>& item);
+  void send(const std::vector<const DaemonReport*>& item);
   DeliveryStatus status() const;
 
  private:

@@ -89,7 +89,7 @@ void supervise(Hook hook) {
   do {
     if (!os::wait_readable({answer.reader.get()}, deadline - os::now()).front())
       throw Error(
-          "The hook took too long and goes on in the background; check the disk of service.state_folder.");
+          "The hook takes too long and goes on in the background; check the disk of service.state_folder.");
   } while (os::read_some(answer.reader.get(), problems));
   for (const auto line : split(problems, '\n')) log_line(std::string(line));
 }

@@ -32,14 +32,14 @@ ReportQueue::ReportQueue(std::string folder, double limit_bytes)
   }
 }
 
-void ReportQueue::put(const std::vector<DaemonReport>& item) {
+void ReportQueue::put(const std::vector<const DaemonReport*>& item) {
   if (item.empty()) return;
-  const DaemonReport& first = item.front();
+  const DaemonReport& first = *item.front();
   const std::string name = first.ending.empty()
                                ? fmt::format("{}{:015.3f}", snapshot_prefix, first.end_time)
                                : fmt::format("job-{:015.3f}-{}", first.start_time, first.job.id);
   std::string text;
-  for (const auto& report : item) text += store::to_json(report);
+  for (const DaemonReport* report : item) text += store::to_json(*report);
 
   const std::scoped_lock lock(mutex_);
   if (items_.contains(name)) return;

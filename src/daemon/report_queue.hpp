@@ -24,7 +24,7 @@ class ReportQueue {
   ReportQueue(std::string folder, double limit_bytes);
 
   // If the disk fails, the item waits in memory.
-  void put(const std::vector<DaemonReport>& item);
+  void put(const std::vector<const DaemonReport*>& item);
   // Ended jobs first.
   std::vector<std::string> names() const;
   // Empty if it has been dropped meanwhile. Throws Error if it is damaged.

@@ -72,7 +72,7 @@ class Service {
         alerts_(config_.service.alert_command, config_.service.node),
         events_(state_.events()),
         table_(config_.service, [this](const DaemonReport& report) {
-          for (DeliveryWorker* worker : workers()) worker->send({report});
+          for (DeliveryWorker* worker : workers()) worker->send({&report});
         }) {}
 
   void run(const os::SignalReader& stop_signals) {
@@ -135,10 +135,9 @@ class Service {
         os::now() + (config_.service.interval_seconds / 2) < last_snapshot_time_ + snapshot_seconds)
       return;
     last_snapshot_time_ = os::now();
-    std::vector<DaemonReport> snapshot;
-    snapshot.reserve(table_.jobs().size());
+    std::vector<const DaemonReport*> snapshot;
     for (const auto& job : table_.jobs()) {
-      if (job.is_seen() && job.report().sampled_seconds > 0) snapshot.push_back(job.report());
+      if (job.is_seen() && job.report().sampled_seconds > 0) snapshot.push_back(&job.report());
     }
     if (!snapshot.empty()) database_->send(snapshot);
   }

@@ -19,6 +19,10 @@ DaemonReport queued_report(const std::string& id, double time, const char* endin
   return report;
 }
 
+void enqueue(ReportQueue& queue, const DaemonReport& report) {
+  queue.put({&report});
+}
+
 std::vector<std::string> ids_in(const ReportQueue& queue) {
   std::vector<std::string> ids;
   for (const auto& name : queue.names()) ids.push_back(queue.read(name).at(0).job.id);
@@ -52,8 +56,8 @@ TEST(DaemonQueue, OutlivesTheDaemonAndHoldsEachReportOnce) {
   const FakeRoot folder({});
   for (int start = 0; start < 2; ++start) {
     ReportQueue queue(folder.path(), 1e6);
-    queue.put({queued_report("running", 1000, "")});
-    queue.put({queued_report("ended", 2000, "epilog")});
+    enqueue(queue, queued_report("running", 1000, ""));
+    enqueue(queue, queued_report("ended", 2000, "epilog"));
   }
   ReportQueue queue(folder.path(), 1e6);
   EXPECT_EQ(ids_in(queue), (std::vector<std::string>{"ended", "running"}));
@@ -64,11 +68,11 @@ TEST(DaemonQueue, OutlivesTheDaemonAndHoldsEachReportOnce) {
 TEST(DaemonQueue, AtItsLimitDropsSnapshotsAndThenTheOldestReports) {
   const FakeRoot folder({});
   ReportQueue queue(folder.path(), 2 * 4096);
-  queue.put({queued_report("1", 1000, "epilog")});
-  queue.put({queued_report("running", 1500, "")});
-  queue.put({queued_report("2", 2000, "epilog")});
+  enqueue(queue, queued_report("1", 1000, "epilog"));
+  enqueue(queue, queued_report("running", 1500, ""));
+  enqueue(queue, queued_report("2", 2000, "epilog"));
   EXPECT_EQ(ids_in(queue), (std::vector<std::string>{"1", "2"}));
-  queue.put({queued_report("3", 3000, "epilog")});
+  enqueue(queue, queued_report("3", 3000, "epilog"));
   EXPECT_EQ(ids_in(queue), (std::vector<std::string>{"2", "3"}));
   EXPECT_EQ(queue.size().dropped, 2);
 }
