@@ -6,25 +6,24 @@
 
 #include "collect/sampler.hpp"
 #include "model/error.hpp"
-#include "os/clock.hpp"
 
 namespace jobperf::cli {
 namespace {
 
-// When to ask the scheduler again. It serves thousands of users, so once a minute, and sooner only for a
-// while after something has happened that no sampler can follow.
+// Decides when to ask the scheduler again. It serves thousands of users, so that is once a minute. Only
+// without samplers, as when a job waits or has just ended, do the pauses start short and then double.
 class QuestionPacer {
  public:
   double next_time() const { return next_time_; }
 
-  void asked(bool is_sampling) {
-    next_time_ = os::now() + (is_sampling ? longest_pause_seconds : pause_seconds_);
+  void asked(double now, bool is_sampling) {
+    next_time_ = now + (is_sampling ? longest_pause_seconds : pause_seconds_);
     pause_seconds_ = std::min(pause_seconds_ * 2, longest_pause_seconds);
   }
 
-  void samplers_ended() {
+  void samplers_ended(double now) {
     constexpr double scheduler_delay_seconds = 0.3;
-    next_time_ = std::min(next_time_, os::now() + scheduler_delay_seconds);
+    next_time_ = std::min(next_time_, now + scheduler_delay_seconds);
     pause_seconds_ = 1;
   }
 
@@ -40,27 +39,30 @@ class Watch {
       : rate_seconds_(rate_seconds), monitor_(&monitor), hooks_(std::move(hooks)) {}
 
   void follow(int stop_fd, ScriptGuard& guard) {
-    pacer_.asked(monitor_->is_sampling());
+    pacer_.asked(now(), monitor_->is_sampling());
     double next_report_time = 0;
     while (!monitor_->has_ended()) {
-      if (os::now() >= next_report_time) {
+      if (now() >= next_report_time) {
         hooks_.tick();
         next_report_time = after_next_samples();
       }
       const double wake_time = std::min({next_report_time, pacer_.next_time(), guard.next_check_time()});
-      const auto ready = os::wait_readable({stop_fd, guard.fd(), monitor_->news_fd()}, wake_time - os::now());
+      const auto ready =
+          monitor_->clock().wait({stop_fd, guard.fd(), monitor_->news_fd()}, wake_time - now());
       if (ready[0] || guard.says_stop()) return;
-      if (monitor_->take_ending()) pacer_.samplers_ended();
+      if (monitor_->take_ending()) pacer_.samplers_ended(now());
       if (ready[2]) hooks_.news();
-      if (os::now() >= pacer_.next_time()) ask();
+      if (now() >= pacer_.next_time()) ask();
     }
   }
 
  private:
+  double now() const { return monitor_->clock().now(); }
+
   // Samples are taken at multiples of the rate, and need a moment to arrive.
   double after_next_samples() const {
     const double delay = std::min(rate_seconds_ / 4, 0.2);
-    return next_tick(os::now() - delay, rate_seconds_) + delay;
+    return next_tick(now() - delay, rate_seconds_) + delay;
   }
 
   void ask() {
@@ -68,12 +70,12 @@ class Watch {
       monitor_->refresh();
       failures_ = 0;
     } catch (const Error& error) {
-      // Samplers do not need the scheduler. Without them there is nothing left to wait for.
+      // Samplers go on without the scheduler, so the watch gives up only when it has neither.
       constexpr int most_failures = 3;
       if (!monitor_->is_sampling() && ++failures_ >= most_failures) throw;
       if (!std::exchange(warned_, true)) hooks_.warn(error.what());
     }
-    pacer_.asked(monitor_->is_sampling());
+    pacer_.asked(now(), monitor_->is_sampling());
   }
 
   double rate_seconds_;

@@ -12,17 +12,17 @@ namespace jobperf::cli {
 struct WatchHooks {
   std::function<void()> tick;  // when a round of samples is in
   std::function<void(const std::string&)> warn;
-  std::function<void()> news = [] {};  // when the monitor has any, or is poked
+  std::function<void()> news = [] {};  // when the monitor's news_fd() was readable
 };
 
 // Returns when the job has ended, `stop_fd` is readable or the guard says so. Throws Error when neither the
 // scheduler nor the samplers answer any more.
 void follow(Monitor& monitor, double rate_seconds, int stop_fd, ScriptGuard& guard, const WatchHooks& hooks);
 
-// Those that end a watch, but for any that were inherited as ignored.
+// The signals that end a watch, except any that were already ignored when jobperf started.
 std::vector<int> stop_signals();
 
-// For which a watch waits once its job has ended.
+// How long a watch waits, after its job has ended, for the scheduler's final figures.
 inline constexpr double longest_accounting_lag_seconds = 16;
 
 }  // namespace jobperf::cli

@@ -1,5 +1,7 @@
 #include "collect/monitor.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -7,13 +9,12 @@
 
 #include "model/error.hpp"
 #include "model/units.hpp"
-#include "os/clock.hpp"
 #include "os/log.hpp"
 
 namespace jobperf {
 namespace {
 
-// Each task of an array needs a launch of its own, which the controller must serve.
+// Each task of an array needs its own launch of samplers, and each launch is work for the controller.
 constexpr long most_sampled_tasks = 8;
 
 std::vector<Step> ended_steps(const Job& job) {
@@ -22,22 +23,15 @@ std::vector<Step> ended_steps(const Job& job) {
   return steps;
 }
 
-// Otherwise the scheduler's polling may have seen a peak that the node cannot vouch for.
+// Whether the node's bounds on its memory peak are tight. If not, the scheduler's polls may have seen more.
 bool knows_its_peak(const NodeTimeline& node) {
   const auto latest = [&](Metric metric) { return node.series[metric].latest(); };
   return node.sources && node.sources->memory == MeasuredBy::cgroup && latest(Metric::memory_peak_upper) &&
          !are_far_apart(latest(Metric::memory_peak).value_or(0), *latest(Metric::memory_peak_upper));
 }
 
-// The scheduler was asked up to a minute after the samplers had died with the job.
-void end_with_samples(const Timeline& timeline, double interval_seconds, Job& job) {
-  constexpr double longest_delay_seconds = 70;
-  const double late_seconds = job.end_time.value_or(0) - timeline.last_time() - (interval_seconds / 2);
-  if (late_seconds <= 0 || late_seconds > longest_delay_seconds ||
-      job.elapsed_seconds.value_or(0) < late_seconds)
-    return;
-  *job.end_time -= late_seconds;
-  job.elapsed_seconds.add(-late_seconds);
+bool has_too_many_tasks(const JobSet& set) {
+  return set.kind == JobKind::array && std::ranges::count_if(set.jobs, &Job::is_running) > most_sampled_tasks;
 }
 
 }  // namespace
@@ -50,8 +44,13 @@ Monitor::~Monitor() {
 }
 
 void Monitor::ask() {
+  for (const auto& [key, part] : parts_) {
+    // On average, a job ends halfway between its last sample and the one that never comes.
+    if (const double time = part.collector->timeline().last_time(); time > 0)
+      scheduler_->seen_running(key, time + (options_.interval_seconds / 2));
+  }
   jobs_ = scheduler_->find(id_);
-  for (auto& job : jobs_.jobs) {
+  for (const auto& job : jobs_.jobs) {
     const auto part = parts_.find(job.key());
     if (part == parts_.end() || !(job.has_ended() || job.state == "COMPLETING")) continue;
     Collector& collector = *part->second.collector;
@@ -59,7 +58,6 @@ void Monitor::ask() {
       collector.request_stop();
       collector.wait_until_stopped();
     }
-    if (job.end_is_guessed) end_with_samples(collector.timeline(), options_.interval_seconds, job);
     if (part->second.dies_with_job)
       collector.excuse_deaths(job.start_time.value_or(0) + job.elapsed_seconds.value_or(0));
   }
@@ -69,30 +67,29 @@ void Monitor::refresh() {
   ask();
   announce_jobs();
   std::set<std::string> current;
-  std::vector<const Job*> running;
-  for (const auto& job : jobs_.jobs) {
-    current.insert(job.key());
-    if (job.is_running()) running.push_back(&job);
-  }
+  for (const auto& job : jobs_.jobs) current.insert(job.key());
   for (const auto& [key, part] : parts_) {
     if (!current.contains(key)) requeued_.emplace(key, part.collector->timeline());
   }
   std::erase_if(parts_, [&](const auto& part) { return !current.contains(part.first); });
 
-  const bool too_many = jobs_.kind == JobKind::array && std::ssize(running) > most_sampled_tasks;
-  for (auto& job : jobs_.jobs) {
-    if (!job.is_running()) continue;
-    if (too_many && !parts_.contains(job.key())) {
-      job.notes.push_back("Running tasks are not sampled when there are more than " +
-                          std::to_string(most_sampled_tasks) + ": name one, as in 'jobperf " +
-                          running.front()->id + "'.");
-    } else {
-      start_samplers(job);
-    }
+  const bool starts_no_more = has_too_many_tasks(jobs_);
+  for (const auto& job : jobs_.jobs) {
+    if (job.is_running() && (!starts_no_more || parts_.contains(job.key()))) start_samplers(job);
   }
   await_first_rates();
   add_step_details();
   announce_jobs();
+}
+
+std::vector<std::string> Monitor::notes() const {
+  if (!has_too_many_tasks(jobs_)) return {};
+  const auto unsampled = std::ranges::find_if(
+      jobs_.jobs, [&](const Job& job) { return job.is_running() && !parts_.contains(job.key()); });
+  if (unsampled == jobs_.jobs.end()) return {};
+  return {
+      fmt::format("Running tasks are not sampled when there are more than {}: name one, as in 'jobperf {}'.",
+                  most_sampled_tasks, unsampled->id)};
 }
 
 void Monitor::announce_jobs() {
@@ -118,15 +115,15 @@ void Monitor::start_samplers(const Job& job) {
   Part& part = parts_[job.key()];
   if (!part.collector)
     part.collector = std::make_unique<Collector>(new_timeline(job), options_.interval_seconds, news_);
-  if (os::now() < part.next_launch_time) return;
+  if (clock().now() < part.next_launch_time) return;
 
-  // A node that never answered may take the whole launch down, so those that did get one of their own.
   const Timeline timeline = part.collector->timeline();
-  // Samplers that have all just been killed tell of the job's end sooner than the scheduler does.
+  // If all samplers have just been killed, the job has probably ended, and the scheduler will soon say so.
   constexpr double end_delay_seconds = 5;
   if (part.dies_with_job && !part.collector->is_sampling() &&
-      os::now() < timeline.last_time() + options_.interval_seconds + end_delay_seconds)
+      clock().now() < timeline.last_time() + options_.interval_seconds + end_delay_seconds)
     return;
+  // A node that never answered can make a whole launch fail, so the others get a separate launch.
   std::map<bool, std::vector<std::string>> nodes_by_health;
   for (const auto& node : job.nodes) {
     if (part.collector->covers(node.name)) continue;
@@ -144,9 +141,11 @@ void Monitor::start_samplers(const Job& job) {
     part.dies_with_job = plan.dies_with_job;
     part.collector->launch(plan, nodes);
   }
-  // Every launch uses up one of the job's steps, so the second is at once and later ones ever rarer.
+  // Every launch uses up one of the job's steps, so only the first retry is at once. The pauses before
+  // later ones are 1, 3, 7, 15 and 31 minutes, and then an hour.
   constexpr double longest_pause_seconds = 3600;
-  part.next_launch_time = os::now() + std::min(60 * (std::exp2(part.launches++) - 1), longest_pause_seconds);
+  part.next_launch_time =
+      clock().now() + std::min(60 * (std::exp2(part.launches++) - 1), longest_pause_seconds);
 }
 
 void Monitor::await_first_rates() {
@@ -164,7 +163,8 @@ void Monitor::add_step_details() {
     const Timeline timeline = part->second.collector->timeline();
     const auto is_hung = [](const auto& node) { return node.second.status == NodeStatus::silent; };
     const auto is_sure = [](const auto& node) { return knows_its_peak(node.second); };
-    if (std::ranges::any_of(timeline.nodes(), is_hung)) continue;  // the question would hang too
+    // The scheduler would ask the hung node, and hang too.
+    if (std::ranges::any_of(timeline.nodes(), is_hung)) continue;
     if (options_.wants_running_steps || !std::ranges::all_of(timeline.nodes(), is_sure))
       scheduler_->add_step_details(job);
   }
@@ -177,10 +177,10 @@ void Monitor::finish() {
 
 void Monitor::await_ending(double longest_seconds) {
   const auto is_settling = [](const Job& job) { return job.accounting_lags || job.state == "COMPLETING"; };
-  const double deadline = os::now() + longest_seconds;
+  const double deadline = clock().now() + longest_seconds;
   double pause = 0.25;
-  while (std::ranges::any_of(jobs_.jobs, is_settling) && os::now() + pause <= deadline) {
-    if (os::wait_readable({options_.cancel_fd}, pause).front() || !try_update()) return;
+  while (std::ranges::any_of(jobs_.jobs, is_settling) && clock().now() + pause <= deadline) {
+    if (clock().wait({options_.cancel_fd}, pause).front() || !try_update()) return;
     pause *= 2;
   }
 }
@@ -238,7 +238,7 @@ bool Monitor::take_ending() {
   bool ending = false;
   for (auto& [key, part] : parts_) ending = part.collector->take_ending() || ending;
   if (jobs_.kind != JobKind::array) return ending;
-  // Tasks end all the time; only the last is news.
+  // An array's tasks end all the time, so only the end of the last is worth a question to the scheduler.
   const auto goes_on = [&](const Job& job) {
     const auto part = parts_.find(job.key());
     return !job.has_ended() && (part == parts_.end() || part->second.collector->is_sampling());

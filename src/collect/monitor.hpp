@@ -4,22 +4,33 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "collect/collector.hpp"
 #include "model/job.hpp"
 #include "model/timeline.hpp"
+#include "os/clock.hpp"
+#include "os/fd.hpp"
 #include "scheduler/scheduler.hpp"
 
 namespace jobperf {
+
+// How a monitor, and a watch of it, tell the time and wait. In tests, a wait only moves the time on.
+struct MonitorClock {
+  std::function<double()> now = os::now;
+  std::function<std::vector<bool>(const std::vector<int>& fds, double seconds)> wait =
+      [](const std::vector<int>& fds, double seconds) { return os::wait_readable(fds, seconds); };
+};
 
 struct MonitorOptions {
   double interval_seconds = 2;
   bool wants_running_steps = false;
   bool wants_all_details = false;
-  bool keeps_processes = true;  // otherwise only the listeners hear of the busiest
+  bool keeps_processes = true;  // if not, only the listeners get the lists of processes
   int cancel_fd = -1;           // waits end when this becomes readable
   Listeners listeners;
-  std::function<Timeline(const Job&)> past;  // what was measured before, to go on from
+  std::function<Timeline(const Job&)> past;  // earlier measurements, which the new ones continue
+  MonitorClock clock;
 };
 
 // Follows one job id: what the scheduler says of it, and samplers on the nodes of its running parts.
@@ -41,22 +52,26 @@ class Monitor {
 
   const JobSet& jobs() const { return jobs_; }
   Timelines timelines() const;
-  // Asks for the details of one node of one part, or of none.
+  // Sentences for the report, on what the monitor has chosen not to sample.
+  std::vector<std::string> notes() const;
+  const MonitorClock& clock() const { return options_.clock; }
+  // Asks one node for all its processes and cores from now on. An empty name stops that.
   void look_at(const std::string& job_id, const std::string& node);
   JobDetails details() const;
   bool has_ended() const;
   bool is_running() const;
-  // Whether samplers will tell of the end of every part that has not ended yet.
+  // Whether every part that has not ended has samplers, which will notice its end.
   bool is_sampling() const;
 
-  // Readable when take_ending() may have something to say.
+  // Readable when samplers have ended or sent details.
   int news_fd() const { return news_.fd(); }
-  // Makes it so. The only call that another thread may make.
+  // Makes news_fd() readable. This is the only call that another thread may make.
   void poke() const { news_.notify(); }
-  // Whether the samplers have hinted, since the last call, that the job has ended or changed.
+  // Whether samplers have ended since the last call, so that the scheduler should be asked about the job.
   bool take_ending();
 
  private:
+  // The samplers of one job, array task or heterogeneous component.
   struct Part {
     std::unique_ptr<Collector> collector;
     double next_launch_time = 0;

@@ -73,6 +73,8 @@ class Scheduler {
   // cluster.
   virtual std::optional<EnclosingJob> enclosing_job(const std::string& id) = 0;
   virtual JobSet find(const std::string& id) = 0;
+  // Says until when samplers saw a job run. A scheduler that forgets jobs as they end has no better end time.
+  virtual void seen_running(const std::string& /*job_key*/, double /*time*/) {}
 
   // The user's jobs, oldest first and without their usage.
   virtual std::vector<Job> active_jobs() = 0;

@@ -15,7 +15,7 @@ struct News {
   bool has_failed = false;  // nothing more will come
 };
 
-// Where the live view gets its job. No call waits.
+// Where the live view gets its job. No call blocks.
 class Feed {
  public:
   Feed() = default;
@@ -26,7 +26,7 @@ class Feed {
   // Readable when there is something new.
   virtual int fd() const = 0;
   virtual News latest() = 0;
-  // Whose processes are to be read often; nobody's, if the node is empty.
+  // Asks one node for all its processes from now on. An empty name stops that.
   virtual void look_at(const std::string& job_id, const std::string& node) = 0;
 };
 

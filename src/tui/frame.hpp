@@ -17,7 +17,8 @@ inline Figure figure_of(float reading) {
   return std::isnan(reading) ? Figure() : Figure(reading);
 }
 
-// What a node, or a whole job, used at one moment. Small, since a thousand nodes have hundreds each.
+// What a node, or a whole job, used at one moment. Floats keep it small: a thousand nodes have
+// hundreds of these each.
 struct Reading {
   float cores = no_reading;
   float memory_bytes = no_reading;
@@ -42,7 +43,7 @@ struct Frame {
 
 Frame present_frame(const Report& report);
 
-// A few hundred, in equal steps through the recording.
+// Up to a few hundred frames, in equal steps through the recording.
 std::vector<Frame> recorded_frames(const Report& report, const Recordings& recordings);
 
 // What a screen shows: the last of the frames is the present.
@@ -52,8 +53,9 @@ struct Scene {
   std::span<const Frame> frames;
   bool is_replay = false;
   std::string problem;
+  double clock_time = 0;  // later than the report's time, so that the time left counts down between reports
 
-  // Of a host, or with `whole_job` of all.
+  // `host` is an index into `hosts`, or whole_job for their sum.
   static constexpr size_t whole_job = SIZE_MAX;
   Reading now(size_t host) const;
   // The last `count` values, as shares of `top`, or of the highest if that is absent.

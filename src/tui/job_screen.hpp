@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "tui/frame.hpp"
-#include "tui/terminal.hpp"
+#include "tui/keys.hpp"
 
 namespace jobperf::tui {
 
@@ -12,7 +12,7 @@ class JobScreen {
  public:
   Lines draw(const Canvas& canvas, const Scene& scene);
   void press(const Key& key);
-  // Of the scene's hosts.
+  // An index into scene.hosts.
   std::optional<size_t> chosen_host(const Scene& scene) const;
 
  private:

@@ -31,7 +31,7 @@ Line& Line::add(const Line& other) {
 }
 
 Line& Line::left(std::string text, size_t width, Ink ink) {
-  // Cut without a mark, a number or a list would pass for another.
+  // A cut is marked, or a shortened number would be read as a smaller one.
   if (width > 0 && view::display_width(text) > width) text = view::cut_to_width(text, width - 1) + "+";
   return add(Line(std::move(text), ink).fit(width));
 }

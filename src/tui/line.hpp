@@ -27,14 +27,14 @@ struct Span {
   Ink ink = Ink::plain;
 };
 
-// What a screen may use.
+// The size of the screen, and what it can show.
 struct Canvas {
   size_t columns = 80;
   size_t rows = 24;
   bool unicode = true;
   bool colour = true;
 
-  // Text from a job, as it may be shown.
+  // A user's text without control characters, and in ASCII where the terminal has no Unicode.
   std::string safe(std::string_view text) const;
   const char* glyph(const char* wide, const char* ascii) const { return unicode ? wide : ascii; }
 };
@@ -51,7 +51,7 @@ class Line {
   Line& left(std::string text, size_t width, Ink ink = Ink::plain);
   Line& right(const std::string& text, size_t width, Ink ink = Ink::plain);
   Line& fit(size_t width);
-  // With `end` at the right edge; this gives way.
+  // Puts `end` at the right edge, and cuts this line as far as that needs.
   Line& finish(const Line& end, size_t width);
   Line& paint(Ink ink);
 
@@ -67,7 +67,7 @@ using Lines = std::vector<Line>;
 
 std::string repeated(std::string_view text, size_t times);
 
-// `whole` less `part`, or 0.
+// `whole` minus `part`, but never below 0.
 inline size_t spare(size_t whole, size_t part) {
   return whole > part ? whole - part : 0;
 }

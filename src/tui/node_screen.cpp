@@ -11,7 +11,7 @@
 namespace jobperf::tui {
 namespace {
 
-// A meter for each while they fit, else a single bar.
+// Each core gets a meter if all of them fit, and otherwise one character.
 Lines core_rows(const Canvas& canvas, const NodeReport& node, size_t width, size_t most_rows) {
   constexpr size_t meter_columns = 19;
   const size_t across = std::max<size_t>(width / meter_columns, 1);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tui/frame.hpp"
+#include "tui/keys.hpp"
 #include "tui/process_rows.hpp"
-#include "tui/terminal.hpp"
 
 namespace jobperf::tui {
 
@@ -10,7 +10,7 @@ namespace jobperf::tui {
 class NodeScreen {
  public:
   Lines draw(const Canvas& canvas, const Scene& scene, size_t host);
-  // False if the key is not one of its own. While a filter is typed, all are.
+  // Returns whether it has used the key. While a filter is being typed, it uses every key.
   bool press(const Key& key);
 
  private:

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "model/text.hpp"
-#include "os/clock.hpp"
 #include "tui/widgets.hpp"
 #include "view/printable.hpp"
 #include "view/style.hpp"
@@ -38,7 +37,7 @@ Line time_line(const Canvas& canvas, const Scene& scene) {
   if (scene.is_replay && !scene.frames.empty())
     seconds = std::max(0.0, scene.frames.back().time - *job.start_time);
   if (!scene.is_replay && job.is_running() && seconds && !is_array)
-    seconds.add(os::now() - scene.report.time);
+    seconds.add(scene.clock_time - scene.report.time);
   const Figure limit = is_array ? Figure() : job.requested.walltime_seconds;
 
   Line end(seconds ? format_duration(*seconds) : "-", Ink::strong);

@@ -12,7 +12,7 @@ Lines heading(const Canvas& canvas, const Scene& scene);
 // CPU, memory and GPUs side by side, each against the request and over time.
 Lines usage_panels(const Canvas& canvas, const Scene& scene, size_t host, size_t height);
 
-// Its findings, and what is wrong with the figures. None if there is nothing to say.
+// The job's findings, and what is wrong with the figures. No lines if there is nothing to say.
 Lines findings_panel(const Canvas& canvas, const Scene& scene, size_t most_rows);
 
 Ink memory_ink(const Figure& share);

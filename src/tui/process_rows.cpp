@@ -17,7 +17,7 @@ bool passes(const Process& process, std::string_view filter) {
          process.step == filter || std::to_string(process.pid) == filter;
 }
 
-// Ascending.
+// Rows with a lower rank come first.
 double rank_of(const ProcessRow& row, ProcessOrder order) {
   const Process& process = *row.process;
   const std::array ranks{-process.cores.value_or(0),
@@ -30,7 +30,7 @@ double rank_of(const ProcessRow& row, ProcessOrder order) {
   return ranks.at(static_cast<size_t>(order));
 }
 
-// Siblings keep their order. Without recursion, since a chain may be thousands deep.
+// Siblings keep their order. There is no recursion, since a chain of processes may be thousands deep.
 std::vector<ProcessRow> as_tree(const std::vector<ProcessRow>& rows) {
   constexpr size_t deepest_drawn = 16;
   std::set<int> pids;

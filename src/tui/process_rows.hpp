@@ -17,19 +17,19 @@ struct ProcessChoice {
   ProcessOrder order = ProcessOrder::cpu;
   bool is_reversed = false;
   bool is_tree = false;
-  std::string filter;  // in the command, pid or step, in either case
+  std::string filter;  // a part of the command in upper or lower case, or a whole pid or step
 };
 
 struct ProcessRow {
   const Process* process;
   Figure gpu_memory_bytes;
-  std::string
-      branches;  // in a tree, a letter for each level: '|' or ' ' above it, then '+', or '`' for the last
+  // In a tree: '|' or ' ' for each level above its own, then '+', or '`' for a last child.
+  std::string branches;
 };
 
 std::vector<ProcessRow> process_rows(const NodeReport& node, const ProcessChoice& choice);
 
-// Without its program's folder, which would take all the room.
+// The command without its program's folder, which would fill the column.
 inline std::string_view command_of(const Process& process) {
   const std::string_view command = process.command.empty() ? process.name : process.command;
   return command.starts_with('/') ? command.substr(command.rfind('/', command.find(' ')) + 1) : command;

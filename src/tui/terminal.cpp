@@ -38,9 +38,9 @@ constexpr auto looks = std::to_array<Look>({{-1, -1, A_NORMAL},
                                             {70, COLOR_GREEN, A_NORMAL},
                                             {-1, -1, A_REVERSE}});
 
-// A login may name a locale that this machine lacks.
+// ssh may pass on a UTF-8 locale that this machine lacks. C.UTF-8 then takes its place.
 bool start_utf8_locale() {
-  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread looks at characters' classes
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread depends on LC_CTYPE
   if (std::setlocale(LC_CTYPE, "") == nullptr && os::locale_is_utf8())
     (void)std::setlocale(LC_CTYPE, "C.UTF-8");
   return std::string_view(nl_langinfo(CODESET)) == "UTF-8";
@@ -75,7 +75,7 @@ std::vector<int> Terminal::signals() {
 Terminal::Terminal(const os::SignalReader& signals) : signals_(&signals), unicode_(start_utf8_locale()) {
   constexpr int escape_delay_milliseconds = 50;
   const std::string type = os::environment_variable("TERM");
-  // A cluster seldom knows the newest terminals, which all speak xterm's language.
+  // Clusters often lack the terminfo entries of newer terminals, all of which understand xterm's codes.
   for (const char* name : {type.c_str(), "xterm-256color", "xterm"}) {
     if (screen_ == nullptr && !type.empty() && type != "dumb") screen_ = newterm(name, stdout, stdin);
   }
@@ -110,7 +110,7 @@ Canvas Terminal::canvas() const {
   return {static_cast<size_t>(getmaxx(stdscr)), static_cast<size_t>(getmaxy(stdscr)), unicode_, has_colour_};
 }
 
-void Terminal::draw(const Lines& lines) const {
+void Terminal::draw(const Lines& lines) {
   const Canvas size = canvas();
   werase(stdscr);
   for (size_t row = 0; row < std::min(lines.size(), size.rows); ++row) {
@@ -136,7 +136,7 @@ std::optional<std::vector<Key>> Terminal::wait(int fd) {
     }
     fit_to_window();
   }
-  if (!os::terminal_size(STDIN_FILENO)) return std::nullopt;  // it has hung up
+  if (!os::terminal_size(STDIN_FILENO)) return std::nullopt;  // the terminal was closed
   std::vector<Key> keys;
   for (int code = 0; (code = wgetch(stdscr)) != ERR;) keys.push_back(key_of(code));
   return keys;

@@ -1,36 +1,30 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "os/signals.hpp"
-#include "tui/keys.hpp"
-#include "tui/line.hpp"
-#include "tui/widgets.hpp"
+#include "tui/display.hpp"
 
 struct screen;
 
 namespace jobperf::tui {
 
-// The whole terminal, given back as it was when this is destroyed or the process is suspended.
-class Terminal {
+// Takes over the terminal through ncurses, and restores it on destruction and while the process is suspended.
+class Terminal final : public Display {
  public:
-  // Those that the reader must be made with.
+  // The signals that the constructor's SignalReader must catch.
   static std::vector<int> signals();
 
   // Throws Error.
   explicit Terminal(const os::SignalReader& signals);
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
-  ~Terminal();
+  ~Terminal() override;
 
-  Canvas canvas() const;
-  void draw(const Lines& lines) const;
-  // Returns when keys were pressed, the size has changed, `fd` is readable or a second has passed. Empty when
-  // it is time to quit.
-  std::optional<std::vector<Key>> wait(int fd);
+  Canvas canvas() const override;
+  void draw(const Lines& lines) override;
+  std::optional<std::vector<Key>> wait(int fd) override;
 
  private:
   void choose_colours();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "tui/job_screen.hpp"
 #include "tui/node_screen.hpp"
@@ -17,14 +18,14 @@ class Navigator {
     return host ? node_screen_.draw(canvas, scene, *host) : job_screen_.draw(canvas, scene);
   }
 
-  // By its label, since the hosts of an array come and go.
+  // The host whose screen is open. It is remembered by its label, since an array's hosts come and go.
   std::optional<size_t> open_host(const Scene& scene) const {
     const auto host = std::ranges::find(scene.hosts, label_, &Host::label);
     return host == scene.hosts.end() ? std::nullopt
                                      : std::optional(static_cast<size_t>(host - scene.hosts.begin()));
   }
 
-  // False if the key is left to the caller.
+  // Returns true if the node's screen has used the key, so that the caller must ignore it.
   bool press(const Key& key, const Scene& scene) {
     const auto host = open_host(scene);
     if (host && node_screen_.press(key)) return true;
@@ -49,7 +50,7 @@ class Navigator {
 };
 
 // The last few hundred ticks of a live job.
-class Trail {
+class RecentFrames {
  public:
   void take(const News& news) {
     constexpr std::ptrdiff_t most_frames = 300;
@@ -67,7 +68,9 @@ class Trail {
     frames_.erase(frames_.begin(), frames_.end() - std::min(most_frames, std::ssize(frames_)));
   }
 
-  Scene scene(const std::string& problem) const { return {*report_, hosts_, frames_, false, problem}; }
+  Scene scene(const std::string& problem, double now) const {
+    return {*report_, hosts_, frames_, false, problem, now};
+  }
 
  private:
   void reorder(const std::vector<Host>& old_hosts) {
@@ -94,28 +97,28 @@ bool quits(const Key& key) {
 
 }  // namespace
 
-Parting show_live(Terminal& terminal, Feed& feed, bool is_recorded) {
+Parting show_live(Display& display, Feed& feed, bool is_recorded, const std::function<double()>& now) {
   News news;
   while (!(news = feed.latest()).report) {
     if (news.has_failed) return Parting::nothing_live;
-    terminal.draw({Line(" jobperf ", Ink::key).add(" Asking the scheduler and the nodes...", Ink::quiet),
-                   {},
-                   key_help({{"q", "quit"}})});
-    const auto keys = terminal.wait(feed.fd());
+    display.draw({Line(" jobperf ", Ink::key).add(" Asking the scheduler and the nodes...", Ink::quiet),
+                  {},
+                  key_help({{"q", "quit"}})});
+    const auto keys = display.wait(feed.fd());
     if (!keys || std::ranges::any_of(*keys, quits)) return Parting::quit;
   }
   if (is_recorded && news.report->job.has_ended()) return Parting::nothing_live;
 
   Navigator navigator;
-  Trail trail;
+  RecentFrames recent;
   for (;; news = feed.latest()) {
-    trail.take(news);
-    const Scene scene = trail.scene(news.problem);
+    recent.take(news);
+    const Scene scene = recent.scene(news.problem, now());
     const auto host = navigator.open_host(scene);
     feed.look_at(host ? scene.hosts[*host].run->job.id : "",
                  host ? scene.hosts[*host].node->allocation.name : "");
-    terminal.draw(navigator.draw(terminal.canvas(), scene));
-    const auto keys = terminal.wait(feed.fd());
+    display.draw(navigator.draw(display.canvas(), scene));
+    const auto keys = display.wait(feed.fd());
     if (!keys) return Parting::quit;
     for (const Key& key : *keys) {
       if (!navigator.press(key, scene) && quits(key)) return Parting::quit;
@@ -123,15 +126,15 @@ Parting show_live(Terminal& terminal, Feed& feed, bool is_recorded) {
   }
 }
 
-void show_recording(Terminal& terminal, const Report& report, const std::vector<Frame>& frames) {
+void show_recording(Display& display, const Report& report, const std::vector<Frame>& frames) {
   const auto hosts = hosts_of(report);
   const size_t leap = std::max<size_t>(frames.size() / 10, 2);
   Navigator navigator;
   for (size_t shown = frames.size();;) {
     shown = std::clamp(shown, std::min<size_t>(frames.size(), 1), frames.size());
     const Scene scene{report, hosts, std::span(frames).first(shown), true};
-    terminal.draw(navigator.draw(terminal.canvas(), scene));
-    const auto keys = terminal.wait(-1);
+    display.draw(navigator.draw(display.canvas(), scene));
+    const auto keys = display.wait(-1);
     if (!keys) return;
     for (const Key& key : *keys) {
       if (navigator.press(key, scene)) continue;
@@ -142,11 +145,11 @@ void show_recording(Terminal& terminal, const Report& report, const std::vector<
   }
 }
 
-std::optional<std::string> pick_job(Terminal& terminal, const std::vector<Job>& jobs) {
+std::optional<std::string> pick_job(Display& display, const std::vector<Job>& jobs) {
   size_t id_columns = 6;
   for (const auto& job : jobs) id_columns = std::max(id_columns, job.id.size());
   for (Scroll scroll;;) {
-    const Canvas canvas = terminal.canvas();
+    const Canvas canvas = display.canvas();
     scroll.settle(jobs.size(), spare(canvas.rows, 4));
     Lines body{Line()
                    .left("Job ID", id_columns + 2)
@@ -170,9 +173,9 @@ std::optional<std::string> pick_job(Terminal& terminal, const std::vector<Job>& 
     Lines lines = boxed(canvas, Line("Your jobs", Ink::strong), {}, std::move(body), canvas.columns,
                         spare(canvas.rows, 1));
     lines.push_back(key_help({{"q", "quit"}, {canvas.glyph("↑↓", "Up/Down"), "choose"}, {"Enter", "show"}}));
-    terminal.draw(lines);
+    display.draw(lines);
 
-    const auto keys = terminal.wait(-1);
+    const auto keys = display.wait(-1);
     if (!keys) return std::nullopt;
     for (const Key& key : *keys) {
       if (quits(key) || key.name == KeyName::escape) return std::nullopt;

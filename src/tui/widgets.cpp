@@ -11,7 +11,7 @@
 namespace jobperf::tui {
 namespace {
 
-// How many of a row's levels a share fills. The lowest row shows a zero too, unlike a gap.
+// How many of a row's levels a share fills. Zero fills one, so that it does not look like a gap.
 size_t level(float share, size_t row, size_t rows, size_t levels) {
   if (std::isnan(share)) return 0;
   const auto all =

@@ -10,11 +10,11 @@
 
 namespace jobperf::tui {
 
-// A share from 0 to 1; empty if it is absent.
+// A horizontal bar for a share from 0 to 1. It is empty if the share is absent.
 Line meter(const Canvas& canvas, const Figure& share, size_t width, Ink ink);
 
-// The newest of the shares, from the right: one to a column, or in a graph up to two. One that is not a
-// number is a gap.
+// Shares over time, with the newest at the right. `bars` shows one in each column, and `graph` up to two. NaN
+// is drawn as a gap.
 Line bars(const Canvas& canvas, std::span<const float> shares, size_t width, Ink ink);
 Lines graph(const Canvas& canvas, std::span<const float> shares, size_t width, size_t height, Ink ink);
 

@@ -25,36 +25,6 @@ bool knows_no_such_job(const os::Captured& answer) {
   return contains(answer.errors, "Unknown Job Id");
 }
 
-// Without history, PBS forgets a job as it ends.
-void mark_forgotten(Job& job, double now) {
-  if (job.has_ended()) return;
-  if (job.is_running()) job.elapsed_seconds.add(now - job.observed_time);
-  job.observed_time = now;
-  job.end_time = now;
-  job.end_is_guessed = job.is_running();
-  for (auto& step : job.steps) step.end_time = now;
-  job.reason.clear();
-  if (job.exit_code && job.exit_signal == 0) {
-    job.state = job.exit_code == 0 ? "COMPLETED" : "FAILED";
-  } else {
-    job.state = "UNKNOWN";
-    job.notes.emplace_back("The job has ended, and PBS keeps no record here of how.");
-  }
-}
-
-// Without history, PBS says of an ended sub-job only that it has ended, so we keep what we last saw.
-void restore_ended_sub_jobs(const std::vector<Job>& before, std::vector<Job>& jobs) {
-  std::map<std::string_view, const Job*> known;
-  for (const auto& job : before) known[job.id] = &job;
-  for (auto& job : jobs) {
-    if (job.state != "UNKNOWN" || !job.nodes.empty() || !known.contains(job.id) ||
-        known[job.id]->nodes.empty())
-      continue;
-    job = *known[job.id];
-    mark_forgotten(job, os::now());
-  }
-}
-
 JobId checked_id(const std::string& text) {
   if (auto id = parse_job_id(trim(text))) return std::move(*id);
   throw UsageError(fmt::format(
@@ -88,6 +58,44 @@ std::optional<EnclosingJob> Pbs::enclosing_job(const std::string& id) {
                       .submit_host = os::environment_variable("PBS_O_HOST")};
 }
 
+// Without history, PBS forgets a job as it ends.
+void Pbs::mark_forgotten(Job& job) const {
+  if (job.has_ended()) return;
+  const double now = os::now();
+  job.end_time = now;
+  if (job.is_running()) {
+    // Its samplers died with it, and PBS is asked within about a minute. If they died earlier, it went on.
+    constexpr double longest_delay_seconds = 70;
+    const double start_time = job.observed_time - job.elapsed_seconds.value_or(0);
+    const auto seen = seen_running_.find(job.key());
+    if (seen != seen_running_.end() && seen->second >= std::max(now - longest_delay_seconds, start_time))
+      job.end_time = std::min(now, seen->second);
+    job.elapsed_seconds.add(*job.end_time - job.observed_time);
+  }
+  job.observed_time = now;
+  for (auto& step : job.steps) step.end_time = job.end_time;
+  job.reason.clear();
+  if (job.exit_code && job.exit_signal == 0) {
+    job.state = job.exit_code == 0 ? "COMPLETED" : "FAILED";
+  } else {
+    job.state = "UNKNOWN";
+    job.notes.emplace_back("The job has ended, and PBS keeps no record here of how.");
+  }
+}
+
+// Without history, PBS says of an ended sub-job only that it has ended, so we keep what we last saw.
+void Pbs::restore_ended_sub_jobs(const std::vector<Job>& before, std::vector<Job>& jobs) const {
+  std::map<std::string_view, const Job*> known;
+  for (const auto& job : before) known[job.id] = &job;
+  for (auto& job : jobs) {
+    if (job.state != "UNKNOWN" || !job.nodes.empty() || !known.contains(job.id) ||
+        known[job.id]->nodes.empty())
+      continue;
+    job = *known[job.id];
+    mark_forgotten(job);
+  }
+}
+
 JobSet Pbs::find(const std::string& text) {
   const JobId id = checked_id(text);
   std::vector<Job> jobs = look_up(id);
@@ -102,7 +110,7 @@ JobSet Pbs::find(const std::string& text) {
     if (seen == last_seen_.end())
       throw Error(fmt::format("PBS knows no job {}; check the id, or name another server with --cluster.",
                               id.text()));
-    for (auto& job : seen->second.jobs) mark_forgotten(job, os::now());
+    for (auto& job : seen->second.jobs) mark_forgotten(job);
     return seen->second;
   }
 

@@ -17,6 +17,7 @@ class Pbs final : public Scheduler {
 
   std::optional<EnclosingJob> enclosing_job(const std::string& id) override;
   JobSet find(const std::string& text) override;
+  void seen_running(const std::string& job_key, double time) override { seen_running_[job_key] = time; }
   std::vector<Job> active_jobs() override;
   std::vector<Job> recently_ended_jobs() override;
   Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) override;
@@ -29,6 +30,8 @@ class Pbs final : public Scheduler {
   std::vector<Check> diagnose() override;
 
  private:
+  void mark_forgotten(Job& job) const;
+  void restore_ended_sub_jobs(const std::vector<Job>& before, std::vector<Job>& jobs) const;
   std::vector<Job> look_up(const JobId& id);
   std::vector<Job> ask_server(JobId id);
   enum class Reach : std::uint8_t { active, history, history_and_sub_jobs };
@@ -38,7 +41,8 @@ class Pbs final : public Scheduler {
   std::map<std::string, std::optional<PartitionLimits>> partition_limits_;
   std::string named_server_;
   std::optional<std::string> why_without_server_;
-  std::map<std::string, JobSet> last_seen_;  // by the id that was asked for
+  std::map<std::string, JobSet> last_seen_;     // by the id that was asked for
+  std::map<std::string, double> seen_running_;  // until when, by Job::key()
 };
 
 }  // namespace jobperf::pbs
