@@ -31,7 +31,7 @@ CallBackListener::CallBackListener(CallBack call_back)
   constexpr size_t nonce_bytes = 16;
   call_back_.port = os::port_of(listener_);
   call_back_.nonce = os::random_hex(nonce_bytes);
-  // A caller is shown to us only once it has spoken, so a silent one holds nobody up.
+  // The kernel passes a connection on only once it has data, so a silent client cannot block a sampler.
   setsockopt(fd(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &call_seconds, sizeof call_seconds);
 }
 

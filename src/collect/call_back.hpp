@@ -22,7 +22,7 @@ class CallBackListener {
   // For the sampler's command line.
   std::vector<std::string> arguments() const { return to_arguments(call_back_); }
   int fd() const { return listener_.get(); }
-  // Closed unless the caller is our sampler. It never waits.
+  // Accepts a connection without waiting. The result is closed unless the caller proves to be our sampler.
   os::Fd answer() const;
 
  private:

@@ -13,11 +13,11 @@ namespace {
 constexpr double chore_interval_seconds = 1;
 constexpr double terminate_after_seconds = 3;
 constexpr double kill_after_seconds = 5;
-// Where each node takes a launch of its own, a large job must not flood the scheduler's daemons.
+// At most this many launches start at once, so that a job of many nodes does not flood the scheduler.
 constexpr std::ptrdiff_t most_starting = 32;
 constexpr size_t most_nodes_heard_singly = 16;
 
-// Waking up costs more than a sample does, so those of many nodes are left to gather for a moment.
+// Waking up costs more than reading a sample, so with many nodes it waits 20 ms and reads them in a batch.
 std::vector<bool> await_input(const std::vector<int>& fds, double deadline, bool gathers) {
   constexpr double gathering_seconds = 0.02;
   if (gathers) {

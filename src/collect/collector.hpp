@@ -29,10 +29,10 @@ class Collector {
   void request_stop();
   void wait_until_stopped();
 
-  // The job ended at that time, so nodes that were heard until shortly before have missed nothing.
+  // The job ended at `end_time`. Samplers that died shortly before were killed with it, and are not lost.
   void excuse_deaths(double end_time);
 
-  // Whose details are wanted from now on: a node, every_node or none.
+  // Asks for all processes and cores from now on: of one node, of every_node, or with "" of none.
   void look_at(const std::string& node);
   NodeDetails details() const;
 

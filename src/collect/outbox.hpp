@@ -12,7 +12,7 @@ class Outbox {
  public:
   bool is_empty() const { return waiting_.empty(); }
 
-  // Dropped if the reader is far behind: counters lose nothing by that. False if the reader has gone.
+  // Drops the lines if the reader is far behind, which cumulative counters allow. False if it has gone.
   bool send(const std::string& lines) {
     constexpr size_t most_waiting_bytes = size_t{8} << 20U;
     constexpr size_t far_behind_messages = 16;

@@ -52,7 +52,7 @@ class Sampler {
       const double wait = std::clamp(std::min({due, detail_time_, probe_.next_glance_time()}) - before, 0.0,
                                      wire::heartbeat_timeout_seconds / 2);
       const auto ready = outbox_.is_empty() ? inputs.wait(wait) : inputs.wait(wait, STDOUT_FILENO);
-      // Time spent suspended, perhaps with the collector, is no silence.
+      // Time spent suspended does not count as silence, since the collector may have been suspended too.
       silence_seconds_ += std::min(os::now() - before, wait);
 
       const bool input_open = !ready[1] || listen();
@@ -90,7 +90,7 @@ class Sampler {
     probe_.forget_detail();
   }
 
-  // Within a twentieth of a core, however many processes there are.
+  // Details are sent so seldom that they cost at most 5 % of a core, however many processes there are.
   bool send_detail_if_due() {
     constexpr double share_of_a_core = 0.05;
     if (os::now() < detail_time_) return true;
@@ -137,7 +137,7 @@ double next_tick(double now, double interval_seconds) {
 
 int run_sampler(const SamplerOptions& options) {
   const os::SignalReader stop_signals({SIGTERM, SIGINT});
-  // Those meant for the job's own steps, as from `scancel --signal`, must not end this one.
+  // Signals for the job's own steps, as from `scancel --signal`, must not end the sampler.
   std::vector<int> unwanted{SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU};
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) unwanted.push_back(signal);
   os::block_signals(unwanted);

@@ -49,7 +49,7 @@ void SamplerChannel::read_output(std::string& text) {
   connection_ = listener_->answer();
   if (!connection_) return;
   listener_.reset();
-  launcher_.reset();  // it would only take up the job's memory
+  launcher_.reset();  // its work is done, and it would use the job's memory
 }
 
 void SamplerChannel::read_errors() {

@@ -17,19 +17,19 @@ class SamplerChannel {
   // Throws std::system_error.
   explicit SamplerChannel(const SamplerLaunch& launch);
 
-  // Negative once closed.
+  // These are negative once the stream has closed.
   int output_fd();
   int errors_fd() { return launcher_ ? launcher_->errors().get() : -1; }
   void read_output(std::string& text);
   void read_errors();
 
-  // Dropped if there is no room, or nobody to hear it yet.
+  // The text is dropped if the pipe is full, or if the sampler has not connected yet.
   void send(std::string_view text);
   void close_input();
   void terminate();
 
   bool has_ended() { return output_fd() < 0 && errors_fd() < 0; }
-  // Why it has ended, as far as its launcher says.
+  // The launcher's reason why the samplers ended. Empty if it gave none.
   std::string complaint();
 
  private:

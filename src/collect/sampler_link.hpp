@@ -18,7 +18,7 @@ class SamplerLink {
  public:
   SamplerLink(const SamplerLaunch& launch, double interval_seconds);
 
-  // Negative once closed.
+  // These are negative once the stream has closed.
   int output_fd() { return channel_.output_fd(); }
   int errors_fd() { return channel_.errors_fd(); }
   void read_output(LiveTimeline& timeline);
@@ -34,7 +34,7 @@ class SamplerLink {
   void terminate() { channel_.terminate(); }
 
   bool has_ended() { return channel_.has_ended(); }
-  // Marks the nodes that did not say goodbye.
+  // Marks the nodes whose samplers ended without a last sample.
   void record_end(LiveTimeline& timeline);
 
   bool covers(const std::string& node) const { return nodes_.contains(node); }
@@ -43,7 +43,7 @@ class SamplerLink {
   bool is_sampling() const { return first_answer_time_ && !any_finished_; }
   // Whether the first sampler has ended or fallen silent, or the whole launch has ended, since the last call.
   bool take_ending();
-  // Whether each node has sent enough for a present rate, or is known not to.
+  // Whether each node has sent the two samples that a rate needs, or is known to have failed.
   bool is_ready(const Timeline& timeline) const;
 
  private:

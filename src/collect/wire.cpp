@@ -16,7 +16,7 @@ constexpr size_t framing_bytes = 64;
 constexpr std::int64_t max_parts = 10'000;
 
 std::string checksum(std::string_view text) {
-  // zlib's tables for longer pieces are eight times as large, and cold whenever a sampler wakes.
+  // For longer pieces zlib uses tables eight times as large, which a waking sampler has to fetch from RAM.
   constexpr size_t piece_bytes = 40;
   constexpr std::string_view digits = "0123456789abcdef";
   uLong sum = 0;

@@ -14,10 +14,10 @@
 // What samplers and the collector say to each other; docs/architecture.md describes the format.
 namespace jobperf::wire {
 
-// What survives `srun --label` in one piece.
+// `srun --label` may split a longer line.
 inline constexpr size_t max_line_bytes = 900;
 
-// The way back. A sampler that hears nothing for the time-out exits.
+// What the collector sends to its samplers. A sampler exits if it gets nothing within the time-out.
 inline constexpr std::string_view heartbeat = "beat\n";
 inline constexpr std::string_view stop_request = "stop\n";
 inline constexpr std::string_view detail_request = "detail ";  // then a node, or none, and a line break

@@ -92,7 +92,7 @@ Process parse_process(std::string_view value) {
 
 }  // namespace
 
-// By hand, since a sampler wakes with cold caches and a general formatter is most of what it would run.
+// Written by hand: a sampler wakes with cold CPU caches, and fmt would be most of the code that it runs.
 void append_number(double value, std::string& text) {
   constexpr double largest_plain = 1e18;
   constexpr std::uint64_t million = 1'000'000;

@@ -16,7 +16,7 @@ struct Request {
   std::multimap<std::string, std::string> headers;  // names in lower case
   os::Address peer{};
 
-  // Empty unless it was sent exactly once.
+  // The header's value. Empty unless the header was sent exactly once.
   std::string header(const std::string& name) const;
 };
 
@@ -25,7 +25,7 @@ struct Response {
   std::string content_type = "text/plain; charset=utf-8";
   std::string body;
   std::map<std::string, std::string> headers;
-  bool is_for_the_owner = false;  // so it is worth compressing, and is the last to be dropped in a crowd
+  bool is_for_the_owner = false;  // if so, it is compressed, and under load its connection is closed last
 };
 
 // Fills in the path and the query. False if the target is malformed.

@@ -56,7 +56,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
                             });
   }
 
-  // As opposed to one that anybody may have opened to take up room.
+  // When there are too many connections, strangers' are closed before the owner's.
   bool serves_the_owner() const { return serves_the_owner_; }
   void close() { stream_.close(); }
 
@@ -164,7 +164,7 @@ class Server::Loop {
     });
   }
 
-  // Not through Asio, whose sockets the commands that we start would inherit.
+  // Asio's accept does not set close-on-exec, so the commands that jobperf starts would inherit the socket.
   void accept_client() {
     const int socket = accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
     if (socket < 0) return;

@@ -11,7 +11,7 @@ namespace jobperf::http {
 using Handler = std::function<Response(const Request&)>;
 
 // Serves on a thread of its own. Requests that are oversized, malformed or slow never reach the handler.
-// The thread is never joined, as a handler may hang on a file system, so that must own all that it uses.
+// A handler may hang on a file system, so the thread is never joined. The handler must own all that it uses.
 class Server {
  public:
   Server(os::Fd listener, Handler handler);

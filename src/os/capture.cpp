@@ -22,7 +22,7 @@ struct Stream {
   std::string* text;
 };
 
-// False if it was cancelled.
+// Returns false if `cancel_fd` became readable.
 bool read_to_end(std::vector<Stream> streams, double deadline, int cancel_fd) {
   while (!streams.empty() && now() < deadline) {
     std::vector<int> fds{cancel_fd};

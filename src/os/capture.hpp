@@ -21,7 +21,7 @@ struct Captured {
 std::vector<Captured> capture(const std::vector<Command>& commands, double timeout_seconds,
                               int cancel_fd = -1);
 
-// Hands the output over piece by piece, and keeps none. The time-out is for each piece.
+// Passes the output to `take` as it arrives, and keeps none of it. The time-out starts anew with each piece.
 Captured stream(const Command& command, double timeout_seconds,
                 const std::function<void(std::string_view)>& take);
 

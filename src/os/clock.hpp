@@ -8,7 +8,7 @@ double system_time();
 // When the machine started, by the system clock as it is now.
 double boot_time();
 
-// Seconds since 1970 as of this process's start, advancing evenly from there.
+// Seconds since 1970 by a clock that is set at the first call, and never jumps afterwards.
 double now();
 
 // The CPU seconds that the calling thread has used.

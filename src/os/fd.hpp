@@ -37,7 +37,7 @@ struct Pipe {
 
 Pipe make_pipe();
 void set_nonblocking(int fd);
-// As many as the hard limit allows. Returns how many that is.
+// Raises the limit on open descriptors to the hard limit, and returns it.
 size_t allow_more_descriptors();
 
 // Appends one read's worth. False at the end of input.

@@ -78,7 +78,7 @@ std::string resolve_path(const std::string& path) {
   constexpr int most_links = 40;
   std::error_code error;
   auto resolved = std::filesystem::absolute(path, error);
-  // A link to a file that is yet to be made counts too.
+  // weakly_canonical() does not follow a link to a file that does not exist yet, so this loop does.
   for (int links = 0; links < most_links && std::filesystem::is_symlink(resolved, error); ++links) {
     resolved = resolved.parent_path() / read_link(resolved).value_or("");
   }
@@ -106,7 +106,7 @@ Fd create_file(const std::string& path) {
 std::string read_ordinary_file(const std::string& path, size_t largest_bytes) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) throw_errno("cannot read " + path);
-  if (!S_ISREG(status.st_mode)) throw std::runtime_error(path + " is no ordinary file.");
+  if (!S_ISREG(status.st_mode)) throw std::runtime_error(path + " is not an ordinary file.");
   if (std::cmp_greater(status.st_size, largest_bytes))
     throw std::runtime_error(path + " is larger than " + std::to_string(largest_bytes >> 20U) + " MiB.");
   auto text = read_file(path);

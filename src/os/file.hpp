@@ -19,19 +19,19 @@ bool file_starts_with(const std::string& path, std::string_view start);
 // The names of the folders in a folder.
 std::vector<std::string> list_folders(const std::string& path);
 
-// Whether it surely has no folders. Quicker than listing one that has many files, as every cgroup has.
+// True only if the folder has no subfolders. It is quicker than listing the many files of a cgroup.
 bool is_leaf_folder(const std::string& path);
 
-// Of everything in a folder, sorted.
+// The names of everything in a folder, sorted.
 std::vector<std::string> list_names(const std::string& path);
 
-// Absolute, and without symbolic links as far as it exists.
+// The absolute path, with symbolic links resolved in the part of it that exists.
 std::string resolve_path(const std::string& path);
 
 inline constexpr unsigned private_file_mode = 0600;
 inline constexpr unsigned private_folder_mode = 0700;
 
-// The folder, and those above it that are missing.
+// Makes the folder and any missing parents.
 void make_private_folders(const std::string& path);
 
 // Makes or empties a file for writing.
@@ -40,7 +40,7 @@ Fd create_file(const std::string& path);
 // Throws std::runtime_error, in a sentence that names the file.
 std::string read_ordinary_file(const std::string& path, size_t largest_bytes);
 
-// A kernel file of one short record, such as a process's stat, in one system call. Empty if it fails.
+// Reads a short kernel file, such as /proc/PID/stat, in one system call. Empty if that fails.
 using RecordBuffer = std::array<char, 2048>;
 std::string_view read_record(const Fd& file, RecordBuffer& buffer);
 Fd open_to_read(const std::string& path);

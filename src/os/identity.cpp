@@ -13,7 +13,7 @@
 namespace jobperf::os {
 namespace {
 
-// This boot and PID namespace, in which a pid has one meaning. Empty if they cannot be told.
+// Names this boot and PID namespace, outside of which a pid means nothing. Empty if either is unknown.
 std::string pid_scope() {
   const std::string boot = boot_id();
   struct stat space{};
@@ -22,7 +22,7 @@ std::string pid_scope() {
   return boot + "-" + std::to_string(space.st_ino);
 }
 
-// It tells a process from a later one with its pid. Empty if it is hidden.
+// The start time tells a process from a later one with the same pid. Empty if /proc hides the process.
 std::string start_ticks(int pid) {
   constexpr int fields_after_state = 19;
   const auto text = read_file("/proc/" + std::to_string(pid) + "/stat");

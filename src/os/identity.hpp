@@ -6,17 +6,17 @@
 
 namespace jobperf::os {
 
-// Differs with each start of any machine; empty if the kernel does not say.
+// An id that is new each time the machine boots. Empty if the kernel does not give one.
 std::string boot_id();
 
-// Names this process among all on any machine, and differs with each call. It is fit for a file name.
+// A token that identifies this process across machines. Each call gives a new one, safe in a file name.
 std::string new_process_token();
 
 // Unknown for a process on another machine or in another PID namespace.
 enum class Liveness : std::uint8_t { alive, dead, unknown };
 Liveness liveness_of(std::string_view process_token);
 
-// Twice as many hexadecimal digits, from the kernel's random source.
+// That many bytes from the kernel's random source, as two hexadecimal digits each.
 std::string random_hex(size_t bytes);
 
 }  // namespace jobperf::os

@@ -9,13 +9,13 @@
 
 namespace jobperf::os {
 
-// IPv6, into which IPv4 is mapped.
+// An IPv6 address. An IPv4 one is kept as ::ffff:A.B.C.D.
 using Address = std::array<unsigned char, 16>;
 
 std::optional<Address> parse_address(const std::string& text);
 bool is_loopback(const Address& address);
 
-// Without its domain, unless it is a numeric address.
+// The host's name without its domain. A numeric address stays whole.
 std::string short_host(const std::string& host);
 
 struct Network {
@@ -28,11 +28,11 @@ struct Network {
 // "10.0.0.7", "10.0.0.0/24" or "fd00::/64".
 std::optional<Network> parse_network(const std::string& text);
 
-// On that numeric address, or on all if it is empty. Port 0 is any free one. Throws std::system_error.
+// Listens on a numeric address, or on all if it is empty. Port 0 is any free one. Throws std::system_error.
 Fd listen_on(const std::string& address, int port);
 int port_of(const Fd& listener);
 
-// Closed if none of the host's addresses answers within the time.
+// The result is closed if none of the host's addresses answers within the time.
 Fd connect_to(const std::string& host, int port, int timeout_seconds);
 
 }  // namespace jobperf::os

@@ -27,7 +27,7 @@ std::vector<char*> c_strings(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// A pipe takes a standard stream's number if this process started with that stream closed.
+// If this process started with stdin, stdout or stderr closed, a new pipe gets that descriptor's number.
 Fd above_standard_streams(const Fd& fd) {
   return Fd(fcntl(fd.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
@@ -79,7 +79,7 @@ int run_in_foreground(const Command& command, OnTerminate on_terminate) {
   while (waitpid(pid, &status, WNOHANG) == 0) {
     wait_readable({signals.fd()}, 3600);
     const auto signal = signals.take();
-    // The terminal signals the whole process group itself.
+    // A terminal's signals go to the whole process group, so the command has had them already.
     if (!signal || signal->number == SIGCHLD || (signal->from_kernel && signal->number != SIGHUP)) continue;
     kill(pid, signal->number);
     if (signal->number == SIGTERM && on_terminate == OnTerminate::hang_up_too && isatty(STDIN_FILENO) != 0)

@@ -23,14 +23,14 @@ int spawn(const Command& command, const std::function<void()>& prepare);
 // An interactive shell ignores SIGTERM, and would hold a job's node until it is killed.
 enum class OnTerminate : bool { pass_on, hang_up_too };
 
-// Passes signals on, and returns the exit status as a shell gives it. Throws std::system_error.
+// Runs the command, passes signals on, and returns its status as a shell would. Throws std::system_error.
 int run_in_foreground(const Command& command, OnTerminate on_terminate);
 
 // A helper program behind three pipes, in a session of its own so that the terminal's signals miss it.
 // It and its children are killed if they still run when this is destroyed.
 class Helper {
  public:
-  // One that outlives its parent must end by itself when its input does.
+  // With ends_with_input the helper may outlive this process, and must exit when its stdin closes.
   enum class Lifetime : bool { dies_with_parent, ends_with_input };
 
   Helper(const Command& command, Lifetime lifetime);

@@ -9,7 +9,7 @@ namespace jobperf::os {
 
 // Signals are blocked, never ignored or handled, so that a child can start exactly as this process did.
 void block_signals(const std::vector<int>& signals);
-// For a child between fork and exec.
+// Gives a child, between fork and exec, the signal mask that this process started with.
 void restore_signal_mask();
 
 bool is_ignored(int signal);
@@ -22,11 +22,11 @@ void suspend();
 
 struct Signal {
   int number = 0;
-  bool from_kernel = false;  // the terminal's Ctrl-C, for one, which reaches the whole process group
+  bool from_kernel = false;  // such as Ctrl-C, which the terminal sends to the whole process group
   int sender = 0;
 };
 
-// Blocks the signals for good and delivers them through a descriptor. Make it before any thread.
+// Blocks the signals permanently and delivers them through a descriptor. Make it before any thread starts.
 class SignalReader {
  public:
   explicit SignalReader(const std::vector<int>& signals);

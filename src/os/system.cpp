@@ -105,7 +105,7 @@ std::optional<TerminalSize> terminal_size(int fd) {
 }
 
 Audience audience_of(int fd) {
-  // srun --unbuffered writes to a job's log through a terminal, but not the controlling one.
+  // Only the controlling terminal is private: `srun --unbuffered` writes a job's log through another one.
   if (tcgetpgrp(fd) >= 0) return Audience::owner;
   struct stat status{};
   if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) return Audience::unknown;

@@ -19,9 +19,9 @@ double page_bytes();
 std::vector<int> allowed_cpus(int pid);
 std::string host_name();
 std::int64_t user_id();
-// The number itself if it has no name.
+// The uid as text if the user has no name.
 std::string user_name(std::int64_t uid);
-// $HOME, else the account's; empty if there is neither.
+// $HOME, or else the home folder in the user database. Empty if there is neither.
 std::string home_folder();
 std::string own_executable();
 std::optional<std::string> find_program(const std::string& name);
@@ -35,7 +35,7 @@ struct TerminalSize {
 std::optional<TerminalSize> terminal_size(int fd);
 bool locale_is_utf8();
 
-// Who may come to read what is written to a descriptor. A pipe may lead anywhere.
+// Who can read what is written to a descriptor. For a pipe, that is unknown.
 enum class Audience : std::uint8_t { owner, unknown, others };
 Audience audience_of(int fd);
 

@@ -6,7 +6,7 @@
 
 namespace jobperf::os {
 
-// Two descriptors that are waited for again and again, at less cost than wait_readable's.
+// Waits for the same two descriptors again and again, more cheaply than wait_readable() does.
 class WaitSet {
  public:
   // Throws std::system_error.

@@ -8,7 +8,7 @@
 namespace jobperf::store {
 namespace {
 
-// A number's lowest two bits.
+// The lowest two bits of a stored number say how the rest is to be read.
 enum NumberTag : std::uint8_t { absent_tag, whole_tag, millionths_tag };
 
 }  // namespace

@@ -14,13 +14,13 @@ namespace jobperf::store {
 
 inline constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double millionths = 1e6;
-// Above this a double has no millionths to keep.
+// Above this, a double is too coarse to hold six decimals.
 inline constexpr double largest_fractional = 9e9;
 
 inline std::int64_t to_integer(double value) {
   constexpr double largest = 1e18;
   const double bounded = value < largest ? std::max(value, -largest) : largest;
-  const auto whole = static_cast<std::int64_t>(bounded);  // llround would be a call, for every number stored
+  const auto whole = static_cast<std::int64_t>(bounded);  // quicker than calling llround for each number
   return whole + static_cast<std::int64_t>(2 * (bounded - static_cast<double>(whole)));
 }
 
@@ -47,7 +47,7 @@ struct ByteWriter {
   }
 };
 
-// Throws Damaged at the end of its bytes.
+// Throws Damaged on a read beyond the end.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}

@@ -7,7 +7,7 @@
 namespace jobperf::store {
 namespace {
 
-// RFC 8949's major types, of those items that go on after their argument.
+// Those of RFC 8949's major types whose items have content after their argument.
 enum CborType : std::uint8_t { cbor_bytes = 2, cbor_text = 3, cbor_array = 4, cbor_map = 5, cbor_tag = 6 };
 
 std::string_view take_cbor_bytes(std::string_view& rest, std::uint64_t count) {

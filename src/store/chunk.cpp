@@ -76,7 +76,7 @@ Chunk decode_chunk(std::string_view stored, Chunk chunk) {
 }
 
 std::vector<Stretch> stretches_of(const Chunk& chunk, const Column& column) {
-  // Counters move in ticks, which would make spikes of the rates over shorter times.
+  // Counters rise in steps, so a rate over a very short time would be a false spike.
   const double shortest_rate_seconds = std::min(chunk.interval_seconds / 2, 0.2);
   std::vector<Stretch> stretches;
   stretches.reserve(chunk.times.size());

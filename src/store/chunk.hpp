@@ -27,18 +27,18 @@ struct Chunk {
 
   // Whether samples are missing before that row.
   bool has_gap_before(size_t row) const;
-  // The empty chunk that goes on from this one.
+  // An empty chunk that continues this one.
   Chunk successor() const;
 };
 
-// Empty, with a column for each row of the node's or the GPU's metric table.
+// An empty chunk with a column for each metric of a node, or of a GPU.
 Chunk new_chunk(bool is_gpu, double interval_seconds);
 
 std::string encode_chunk(const Chunk& chunk);
 // Fills in those columns that `chunk` has.
 Chunk decode_chunk(std::string_view stored, Chunk chunk);
 
-// The time that ends with the sample in a row, and a gauge's reading or a counter's rate in it.
+// The time from the sample before a row to that row's, with a gauge's reading or a counter's rate.
 struct Stretch {
   size_t row = 0;
   double start_time = 0;
@@ -46,10 +46,10 @@ struct Stretch {
   double value = 0;
 };
 
-// They leave out the gaps.
+// A column's stretches, without the times in which samples are missing.
 std::vector<Stretch> stretches_of(const Chunk& chunk, const Column& column);
 
-// What a stored block starts with.
+// Reads the number of rows, with which a stored block starts.
 size_t read_row_count(ByteReader& reader);
 
 }  // namespace jobperf::store

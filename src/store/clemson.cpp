@@ -19,7 +19,7 @@ Figure above_zero(std::optional<double> value, double unit = 1) {
   return value > 0 ? Figure(*value / unit) : Absent{not_kept};
 }
 
-// It stores the state in which it first saw the job, in the scheduler's own words.
+// Clemson's jobperf stores the state in which it first saw the job, in the scheduler's own words.
 std::string state_of(const std::string& stored) {
   return is_final_state(stored) ? stored : "RUNNING";
 }
@@ -77,7 +77,7 @@ double mean_interval(const Connection& connection, const std::string& job_id) {
   return row.step() ? row.real(0).value_or(1) : 1;
 }
 
-// It reads a node and each of its GPUs at slightly different times.
+// Clemson's jobperf reads a node and its GPUs at slightly different times. This joins them into one sample.
 class SampleJoiner {
  public:
   explicit SampleJoiner(SegmentWriter& writer) : writer_(&writer) {}
@@ -180,7 +180,7 @@ std::optional<double> parse_clemsons_time(std::string_view text) {
 std::optional<Recording> load_clemsons(const Connection& connection, const std::string& job_id) {
   auto job = read_clemsons_job(connection, job_id);
   if (!job) return std::nullopt;
-  // Through a temporary database of our own kind, so that all that reads a recording can read this one.
+  // The samples are copied into a temporary database in our format, so that the usual code can read them.
   const auto database = std::make_shared<Database>();
   Recording recording;
   database->write([&](Connection& own) {

@@ -33,7 +33,7 @@ bool needs_millionths(const std::vector<double>& values) {
   return fractional;
 }
 
-// A steadily rising counter differs less from its last step than from its last value.
+// For a steadily rising counter, the differences between its steps are smaller than the steps themselves.
 bool rises_steadily(const std::vector<std::int64_t>& steps) {
   double first = 0;
   double second = 0;
@@ -53,7 +53,7 @@ std::string encode_column(const std::vector<double>& values) {
   std::vector<std::int64_t> steps;
   steps.reserve(values.size());
   std::int64_t first = 0;
-  std::int64_t unit = 0;  // memory moves in pages, for one
+  std::int64_t unit = 0;  // a common divisor, such as the page size
   bool any = false;
   for (std::int64_t previous = 0; const double value : values) {
     if (std::isnan(value)) continue;

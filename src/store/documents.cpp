@@ -90,7 +90,7 @@ class DocumentReader {
   template <class Value>
   void read(const Json& json, Value& value) {
     if constexpr (Plain<Value>) {
-      if (std::is_integral_v<Value> && json.is_number_float()) throw Damaged("a count is no whole number");
+      if (std::is_integral_v<Value> && json.is_number_float()) throw Damaged("a count is not a whole number");
       json.get_to(value);
     } else if constexpr (std::is_enum_v<Value>) {
       for (int number = 0; number <= static_cast<int>(last_of(value)); ++number) {

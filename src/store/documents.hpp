@@ -8,7 +8,7 @@
 #include "model/job.hpp"
 #include "model/timeline.hpp"
 
-// What is stored seldom is compressed CBOR with named fields. A reader skips those that it does not know.
+// All but samples is stored as a document: compressed CBOR with named fields. Readers skip unknown fields.
 namespace jobperf::store {
 
 struct JournalHeader {
@@ -18,7 +18,7 @@ struct JournalHeader {
   std::vector<std::string> gpu_metrics;
 };
 
-// All of a sample's GPUs but their numbers, which is what seldom changes.
+// What seldom changes about a sample's GPUs: everything but their figures.
 struct GpuLabels {
   std::vector<GpuSample> gpus;
   std::string problem;
@@ -31,7 +31,7 @@ struct ProcessList {
   std::vector<Process> processes;
 };
 
-// Where the folding of one recorder's view of one job stands.
+// What has been folded of a segment so far, from which the next fold continues.
 struct SegmentState {
   Timeline timeline;
   std::map<std::string, GpuLabels> labels;  // by node

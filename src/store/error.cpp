@@ -14,7 +14,7 @@ struct Wording {
 
 // In the order of Trouble.
 constexpr auto wordings = std::to_array<Wording>({
-    {"{} is no database of jobperf's ({}), and was left untouched", "name another with -record-db"},
+    {"{} is not a jobperf database ({}), and was left untouched", "name another with -record-db"},
     {"{} was written by a newer jobperf ({}), and was left untouched",
      "use that version, or another -record-db"},
     {"{} is damaged ({}), and was left untouched",

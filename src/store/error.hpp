@@ -19,7 +19,7 @@ class StoreError : public Error {
  public:
   StoreError(Trouble trouble, const std::string& path, const std::string& detail);
   Trouble trouble() const { return trouble_; }
-  // The sentence without its next step.
+  // The message without its advice on what to do.
   const std::string& cause() const { return cause_; }
 
  private:

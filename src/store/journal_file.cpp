@@ -14,7 +14,7 @@
 namespace jobperf::store {
 
 void JournalFile::append(const std::string& name_start, const std::vector<JournalEntry>& entries) {
-  // A reader takes a writer that was long silent, as in a suspended job, for gone.
+  // A reader removes a journal whose writer has long been silent, as in a suspended job. Start another then.
   if (!file_ || !os::exists(folder_ + "/" + name_)) create(name_start);
   std::string bytes;
   for (const auto& [frame, standing_key] : entries) {

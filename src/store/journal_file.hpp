@@ -11,8 +11,8 @@ namespace jobperf::store {
 
 struct JournalEntry {
   std::string frame;
-  // Set for a record that later ones rely on until another with this key replaces it. Keys sort as their
-  // records must come.
+  // Set for a record that later ones rely on. A new journal starts with the latest record of each key, in
+  // the order of the keys.
   std::string standing_key;
 };
 

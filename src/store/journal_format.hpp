@@ -9,14 +9,14 @@
 #include "store/bytes.hpp"
 #include "store/documents.hpp"
 
-// docs/storage.md describes it.
+// The format of a journal, which docs/storage.md describes.
 namespace jobperf::store {
 
 inline constexpr int journal_version = 1;
 inline constexpr std::string_view journal_title = "jobperf journal ";
 inline constexpr std::string_view journal_suffix = ".journal";
 
-// The numbers are stored.
+// These numbers are stored, so they must never change.
 enum class RecordType : std::uint8_t {
   header = 1,
   job = 2,
@@ -37,7 +37,7 @@ struct Record {
 };
 
 std::string journal_folder(const std::string& database_path);
-// It starts with the job's ids, so that a reader of one job can pass over the others.
+// A journal's name starts with its job's ids, so that a reader of one job can skip the other journals.
 std::string journal_name_start(const Job& job);
 bool journal_may_hold(std::string_view name, std::string_view job_id);
 

@@ -17,7 +17,7 @@ class JournalReader {
 
   // Empty if the journal was cut short before its end.
   const std::optional<JournalHeader>& header() const { return header_; }
-  // Takes in what has been appended since.
+  // Updates the size, so that records appended since can be read.
   void measure();
   std::uint64_t size() const { return size_; }
   double modified_time() const { return modified_time_; }

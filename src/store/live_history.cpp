@@ -22,7 +22,7 @@ class LiveHistory::Samples {
     if (const std::unique_lock lock(stored_mutex_, std::try_to_lock); lock) store_waiting();
   }
 
-  // With all that has been heard so far.
+  // Calls `use` with a history that has every sample received so far.
   void use(const std::string& job_key, const std::function<void(const History&)>& use) {
     const std::scoped_lock lock(stored_mutex_);
     store_waiting();

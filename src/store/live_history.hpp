@@ -8,8 +8,8 @@
 
 namespace jobperf::store {
 
-// Keeps the samples that it hears in a temporary database, so that memory does not grow with them.
-// Hearing never waits for a chart that is being made.
+// Keeps live samples in a temporary database, so that memory does not grow with their number.
+// node_event() never waits for a chart that is being made.
 class LiveHistory final : public Listener {
  public:
   explicit LiveHistory(double interval_seconds);
@@ -19,7 +19,7 @@ class LiveHistory final : public Listener {
   }
   void node_event(const std::string& job_key, const std::string& node, const NodeEvent& event) override;
 
-  // It goes on growing, and may outlive this.
+  // The result includes later samples too, and may outlive this object.
   std::shared_ptr<const History> of(const std::string& job_key) const;
 
   class Samples;

@@ -5,7 +5,7 @@
 namespace jobperf::store {
 namespace {
 
-// As fine as a plot can show, and a peak is never rounded down.
+// Values are rounded to what a plot can show, but a peak is never rounded down.
 std::string encode_spreads(const std::vector<SpreadSum>& sums) {
   double largest = 0;
   for (const auto& sum : sums) largest = std::max(largest, sum.spread().value_or(Spread{}).high);

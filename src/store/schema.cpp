@@ -85,7 +85,7 @@ size_t format_version(const Connection& connection, const std::vector<std::strin
 void migrate(Connection& connection, const std::vector<std::string>& steps) {
   const size_t version = format_version(connection, steps);
   if (version == steps.size()) return;
-  // So that deleting gives the room back. It can only be chosen for an empty file.
+  // With auto_vacuum, deleting recordings shrinks the file. It can only be turned on while the file is empty.
   if (!connection.integer("SELECT 1 FROM sqlite_master")) connection.run_script("PRAGMA auto_vacuum = FULL");
   connection.transaction([&] {
     for (size_t step = version; step < steps.size(); ++step) connection.run_script(steps[step]);

@@ -7,14 +7,14 @@
 
 namespace jobperf::store {
 
-// The one at index N takes a database from version N to the next; 0 is a database without our tables.
-// A released one never changes.
+// The migration at index N takes a database from version N to N + 1. Version 0 has none of our tables.
+// A migration that has been released must never change.
 const std::vector<std::string>& migrations();
 
-// Throws StoreError if the database is a stranger's, or of a version beyond `steps`.
+// Throws StoreError if the database is another program's, or of a version beyond `steps`.
 size_t format_version(const Connection& connection, const std::vector<std::string>& steps = migrations());
 
-// All the way or not at all.
+// Brings the database up to the latest version, in one transaction.
 void migrate(Connection& connection, const std::vector<std::string>& steps = migrations());
 
 bool has_clemsons_tables(const Connection& connection);

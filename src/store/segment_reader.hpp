@@ -17,7 +17,7 @@ struct SegmentNode {
   std::vector<std::string> gpus;
 };
 
-// The part of a segment that counts.
+// One recorder's samples of one job, without the times that an earlier recorder covers.
 struct Segment {
   std::int64_t id = 0;
   std::string journal;
@@ -25,7 +25,7 @@ struct Segment {
   std::map<std::string, SegmentNode> nodes;
 };
 
-// In order of time. The database is free for others between two chunks, however slow the visitor is.
+// Visits the samples in order of time. The lock is released between chunks, so a slow visitor blocks nobody.
 void replay_segment(Database& database, const Segment& segment, const History::Visitor& visit);
 
 std::vector<Trace> chart_segments(const Connection& connection, const std::vector<Segment>& segments,

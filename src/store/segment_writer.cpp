@@ -38,7 +38,7 @@ void SegmentWriter::add(const std::string& node, Sample sample) {
   sample = state_.timeline.as_counted(node, std::move(sample));
   add_row(metric_table, sample.time, sample.values, chunk_with_room(node, ""));
   for (const auto& gpu : sample.gpus) {
-    if (gpu.uuid.empty()) continue;  // that is the name of the node's own track
+    if (gpu.uuid.empty()) continue;  // the empty name is taken by the node's own track
     add_row(gpu_metric_table, sample.time, gpu.values, chunk_with_room(node, gpu.uuid));
   }
   ++samples_;

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::string_view lock_suffix = ".lock";
 
-// Opening makes an NFS client ask the server again.
+// The file is opened, since only that makes an NFS client ask the server instead of its cache.
 std::optional<double> touched_time(const std::string& path) {
   const os::Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
@@ -28,7 +28,7 @@ std::optional<double> touched_time(const std::string& path) {
   return static_cast<double>(status.st_mtim.tv_sec) + (static_cast<double>(status.st_mtim.tv_nsec) / 1e9);
 }
 
-// Only that holder's file goes, and only an empty folder, so this cannot hit a later holder.
+// This removes only that holder's file, and the folder only if it is empty, so a later holder keeps its lock.
 void remove_lock(const std::string& folder, const std::string& token) {
   unlink((folder + "/" + token).c_str());
   rmdir(folder.c_str());

@@ -23,10 +23,10 @@ class SharedLock {
   SharedLock& operator=(const SharedLock&) = delete;
   ~SharedLock();
 
-  // False for good once this process has been stopped or cut off for so long that others may soon take it.
+  // Turns false permanently once the lock has gone untouched for so long that others may soon take it.
   bool is_held() const;
 
-  // Removes what processes left that were killed as they reached for the lock.
+  // Removes the folders left by processes that were killed while they tried to take the lock.
   static void sweep(const std::string& database_path);
 
  private:

@@ -23,7 +23,7 @@ Trouble trouble_of(int status) {
       return Trouble::unwritable;
     case SQLITE_NOMEM:
       return Trouble::unreadable;
-    default:  // our statements are sound, so a table or column that they miss is damage too
+    default:  // our statements are correct, so a missing table or column means damage too
       return Trouble::damaged;
   }
 }
@@ -88,7 +88,7 @@ Connection::Connection(const std::string& path, bool writable, const char* vfs_n
   check(status);
   sqlite3_extended_result_codes(handle, 1);
   sqlite3_busy_timeout(handle, other_programs_patience_milliseconds);
-  // The file may be anyone's. A journal is removed after a commit, which must therefore be durable.
+  // The schema is not trusted, as the file may be anyone's. A commit must be durable before a journal goes.
   run_script("PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA");
 }
 

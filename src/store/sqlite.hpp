@@ -72,7 +72,7 @@ class Connection {
   void run(std::string_view sql, const Values&... values) {
     query(sql, values...).step();
   }
-  // Of the first row; empty if there is none, or it is NULL.
+  // The first value of the first row. Empty if there is no row, or the value is NULL.
   template <class... Values>
   std::optional<std::int64_t> integer(std::string_view sql, const Values&... values) const {
     Statement statement = query(sql, values...);
@@ -84,7 +84,7 @@ class Connection {
   bool has_table(const std::string& name) const;
   void copy_from(const Connection& source);
 
-  // Rolls back unless `work` returns.
+  // Commits when `work` returns, and rolls back if it throws.
   template <class Work>
   void transaction(const Work& work) {
     run_script("BEGIN IMMEDIATE");

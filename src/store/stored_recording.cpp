@@ -42,7 +42,7 @@ class StoredHistory final : public History {
   std::vector<Segment> segments_;
 };
 
-// `reached` has the time up to which earlier segments cover each node, and moves on.
+// `reached` has the time up to which earlier segments cover each node. This advances it past the segment.
 Segment part_that_counts(Segment segment, const Timeline& own, std::map<std::string, double>& reached) {
   // Two recorders sample at the same ticks, and stamp them a little differently.
   const double same_tick_seconds = std::min(segment.interval_seconds / 2, 0.5);
@@ -60,7 +60,7 @@ Segment part_that_counts(Segment segment, const Timeline& own, std::map<std::str
   return segment;
 }
 
-// Chunks hold only numbers.
+// Chunks hold only numbers, so statuses, GPU labels and processes come from the segment's own timeline.
 void adopt_last_words(const Segment& segment, const Timeline& own, Timeline& merged) {
   for (const auto& [name, part] : segment.nodes) {
     const NodeTimeline& from = own.nodes().at(name);

@@ -7,7 +7,7 @@
 namespace jobperf::web {
 namespace {
 
-// Its time does not tell how much of a guess was right.
+// Compares in constant time, so that the time does not show how much of a guess was right.
 bool is_secret(std::string_view guess, std::string_view secret) {
   if (guess.size() != secret.size()) return false;
   unsigned difference = 0;

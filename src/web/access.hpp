@@ -9,9 +9,9 @@ namespace jobperf::web {
 
 // Who may read a job's data.
 struct Access {
-  std::string secret;  // empty for anyone
+  std::string secret;  // if it is empty, anyone may read
   std::string owner;
-  std::vector<os::Network> proxies;  // which have checked the user's login, and name them truly
+  std::vector<os::Network> proxies;  // trusted to give the user's name in X-Forwarded-User
 
   bool admits(const http::Request& request) const;
 };

@@ -19,7 +19,7 @@ struct JobView {
   Report report;
   std::vector<PartHistory> histories;  // where two of one part overlap, the first counts
   double interval_seconds = 0;
-  bool is_final = false;  // no other will follow
+  bool is_final = false;  // no later view will follow
 };
 
 struct ChartQuery {
@@ -29,7 +29,7 @@ struct ChartQuery {
   std::vector<std::string> metrics;  // those of GPUs start with "gpu_"; by default, the page's
   std::vector<std::string> figures{"low", "mean", "high"};
   std::string node;
-  size_t most_numbers = 2'000'000;  // it gets fewer points rather than more of these
+  size_t most_numbers = 2'000'000;  // a chart with more numbers gets fewer points
 };
 
 // Throws UsageError for a metric or figure that does not exist. docs/web.md describes the JSON.

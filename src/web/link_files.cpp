@@ -28,7 +28,7 @@ std::string links_folder() {
   return os::home_folder() + "/.local/state/jobperf/pages";
 }
 
-// Most servers are killed with their jobs, and leave their files. Returns the age of one that stays.
+// Most servers are killed with their jobs, so this removes stale files. Returns the age of one that it keeps.
 std::optional<double> age_unless_swept(const std::string& folder, const std::string& name) {
   const std::string path = folder + "/" + name;
   struct stat status{};

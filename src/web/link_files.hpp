@@ -10,15 +10,15 @@
 namespace jobperf::web {
 
 struct PostedLink {
-  std::vector<std::string> job_ids;  // all that name the job
+  std::vector<std::string> job_ids;  // every id by which the job can be named
   std::string cluster;
   bool ends_with_job = false;
   std::string link;
   std::string tunnel;
-  bool is_certainly_served = false;  // found out by the reader
+  bool is_certainly_served = false;  // not stored: posted_links() sets it
 };
 
-// Keeps the file fresh from a thread of its own, and removes it at the end.
+// Touches the file from a thread of its own, to show that the server lives, and removes it at the end.
 class LinkFile {
  public:
   // Throws Error if it cannot be written, or is not private. Like the destructor, it waits only briefly.

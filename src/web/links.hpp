@@ -6,7 +6,7 @@ namespace jobperf::web {
 
 // How a browser gets to a page.
 struct Way {
-  std::string host;  // as other machines name the server's
+  std::string host;  // the server's host, as other machines know it
   int port = 0;
   std::string secret;  // empty if none is needed
   std::string user;
@@ -17,9 +17,9 @@ struct Way {
 };
 
 std::string link_of(const Way& way, bool with_secret);
-// Lines on how to get there from another machine; empty through a portal.
+// Instructions for an ssh tunnel from another machine. Empty if there is a portal.
 std::string tunnel_of(const Way& way, bool with_secret);
-// All that a server says as it starts.
+// What a server prints when it starts.
 std::string announcement(const Way& way, const std::string& job_id, bool may_show_secret);
 
 }  // namespace jobperf::web

@@ -7,7 +7,7 @@
 #include "os/identity.hpp"
 #include "view/json.hpp"
 
-// What esbuild made of ui/.
+// Embeds the script and the styles that esbuild has bundled from ui/.
 asm(".pushsection .rodata\n"
     "jobperf_page_script: .incbin \"" PAGE_FOLDER
     "/main.js\"\n.byte 0\n"
@@ -40,7 +40,7 @@ std::string page_with(std::string_view data, std::string_view may_ask) {
                      os::random_hex(16), may_ask, &jobperf_page_styles[0], data, &jobperf_page_script[0]);
 }
 
-// Nothing in it can then end its element.
+// With '<' escaped, a job's name cannot close the <script> element that holds the JSON.
 std::string without_angle_brackets(std::string_view json) {
   std::string safe;
   safe.reserve(json.size());

@@ -11,7 +11,7 @@
 
 namespace jobperf::web {
 
-// The routes. Publishing never waits for an answer that is being made.
+// Answers the page's requests from the latest JobView. publish() never waits for a request to finish.
 class Routes {
  public:
   explicit Routes(Access access);

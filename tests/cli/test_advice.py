@@ -85,7 +85,7 @@ def test_a_script_gets_a_diff_and_then_the_change(slurm):
         (["advise"], 2, "Name a job"),
         (["advise", 1, "--write"], 2, "needs --script"),
         (["advise", 1, "--script", "none.sh"], 1, "cannot read none.sh"),
-        (["advise", 1, "--script", "bin"], 1, "no ordinary file"),
+        (["advise", 1, "--script", "bin"], 1, "not an ordinary file"),
         (["advise", 1, "--script", "a", "--output", "./a"], 2, "would overwrite"),
         (["advise", 2], 1, "has not run"),
         (["advise", 1, 3], 1, "knows no job 3"),

@@ -58,7 +58,7 @@ def test_a_batch_script_may_be_long_but_not_endless(slurm):
     )
     assert_fails_clearly(advise("\n" * 500_000), 1, "more than 500000 lines")
     assert_fails_clearly(advise("x" * 2**24), 1, "larger than 16 MiB")
-    assert_fails_clearly(slurm.attempt("advise", "--script", "/dev/zero", 7), 1, "no ordinary file")
+    assert_fails_clearly(slurm.attempt("advise", "--script", "/dev/zero", 7), 1, "not an ordinary file")
 
 
 @pytest.mark.parametrize("text", ["größe = 1", "h\ufedf", "[\x06a]", "a = " + "[" * 10_000], ids=range(4))
