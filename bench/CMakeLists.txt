@@ -1,6 +1,6 @@
 # The tests use it too.
 add_executable(make-recording make_recording.cpp)
-target_link_libraries(make-recording PRIVATE jobperf_store)
+target_link_libraries(make-recording PRIVATE jobperf_session)
 if(NOT JOBPERF_TESTS)
   set_target_properties(make-recording PROPERTIES EXCLUDE_FROM_ALL TRUE)
 endif()
@@ -24,3 +24,11 @@ add_dependencies(bench-programs jobperf make-recording floor fixed-work simulate
 if(TARGET jobperfd)
   add_dependencies(bench-programs jobperfd)
 endif()
+
+# The seeded simulation, optimised. The tests run it too.
+file(GLOB simulation CONFIGURE_DEPENDS ../tests/simulation/*.cpp)
+list(FILTER simulation EXCLUDE REGEX "_test\\.cpp$")
+add_executable(simulate EXCLUDE_FROM_ALL ${simulation})
+target_include_directories(simulate PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(simulate PRIVATE jobperf_sources jobperf_view static_fmt)
+add_dependencies(bench-programs simulate)

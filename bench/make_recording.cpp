@@ -11,7 +11,7 @@
 
 #include "invented_node.hpp"
 #include "model/units.hpp"
-#include "store/recorder.hpp"
+#include "session/recording_store.hpp"
 
 namespace jobperf {
 namespace {
@@ -44,8 +44,9 @@ void record(const std::vector<std::string>& arguments) {
     invented.emplace_back(index, gpus, interval_seconds);
   }
 
-  store::Recorder recorder(arguments[0], interval_seconds,
-                           [](const std::string& warning) { std::cerr << warning << '\n'; });
+  store::Recorder recorder(
+      arguments[0], interval_seconds, [](const std::string& warning) { std::cerr << warning << '\n'; },
+      row_of_recording);
   const std::string key = job.key();
   recorder.job_seen(job);
   for (const auto& node : job.nodes)

@@ -6,15 +6,17 @@ add_layer(probe USES model os LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 add_layer(scheduler USES model os LIBRARIES static_fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_layer(collect USES probe scheduler LIBRARIES Boost::headers static_fmt Threads::Threads ZLIB::ZLIB)
 add_layer(analysis USES model LIBRARIES static_fmt)
-add_layer(store USES analysis os LIBRARIES static_fmt nlohmann_json::nlohmann_json SQLite::SQLite3
+add_layer(store USES model os LIBRARIES static_fmt nlohmann_json::nlohmann_json SQLite::SQLite3
                                           zstd::libzstd_static Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
+add_layer(sources USES store LIBRARIES static_fmt Threads::Threads)
+add_layer(session USES analysis collect sources LIBRARIES static_fmt Threads::Threads)
 add_layer(view USES analysis LIBRARIES static_fmt nlohmann_json::nlohmann_json)
 add_layer(web USES http view LIBRARIES static_fmt Threads::Threads)
 include(${PROJECT_SOURCE_DIR}/cmake/Page.cmake)
 set_source_files_properties(web/page.cpp PROPERTIES OBJECT_DEPENDS "${page_files}"
                                                     COMPILE_DEFINITIONS PAGE_FOLDER="${page_folder}")
 add_layer(tui USES os view LIBRARIES static_fmt ${NCURSESW_LIBRARY} ${TINFO_LIBRARY})
-add_layer(cli USES collect config store tui view web LIBRARIES static_fmt)
+add_layer(cli USES config session tui view web LIBRARIES static_fmt)
 set_source_files_properties(cli/help_command.cpp PROPERTIES COMPILE_DEFINITIONS JOBPERF_VERSION="${PROJECT_VERSION}")
 set(share ${PROJECT_SOURCE_DIR}/share)
 set_source_files_properties(cli/completion_command.cpp PROPERTIES COMPILE_DEFINITIONS SHARE_FOLDER="${share}"

@@ -5,7 +5,7 @@
 
 namespace jobperf {
 
-// Sets the phases and findings of a report and of its parts, warnings first.
+// Sets the phases, findings and verdict of a report and of its parts. Warnings come first.
 void add_findings(Report& report, const Thresholds& limits);
 
 }  // namespace jobperf

@@ -24,6 +24,9 @@ Figure rank_of(const Listed& row, std::string_view key) {
   const auto descending = [](const Figure& figure) { return ratio(figure, 1, -1); };
   if (key == "waste") return descending(tally.unused_core_hours);
   if (key == "memory-waste") return descending(tally.unused_gib_hours);
+  // GPU-hours that nobody measured may all be waste, so they come before those that are known to hold none.
+  if (key == "gpu-waste" && !tally.unused_gpu_hours && tally.gpu_hours.value_or(0) > 0)
+    return -1e-12 * *tally.gpu_hours;
   if (key == "gpu-waste") return descending(tally.unused_gpu_hours);
   if (key == "core-hours") return descending(tally.core_hours);
   if (key == "walltime") return descending(tally.walltime_seconds);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "analysis/runs.hpp"
@@ -30,7 +31,7 @@ void note_gpus_without_figures(Report& report) {
     auto& names = names_by_reason[reason];
     if (names.empty() || names.back() != node.allocation.name) names.push_back(node.allocation.name);
   };
-  const bool expected = report.job.requested.gpus.value_or(0) > 0 || report.job.shares_gpus;
+  const bool expected = report.gpus.value_or(0) > 0 || report.job.shares_gpus;
   for (const auto& node : report.nodes) {
     if (!node.sample_time || node.status != NodeStatus::ok) continue;
     if (!node.gpus.absent.empty() && (expected || !means_no_gpu(node.gpus.absent)))
@@ -38,8 +39,10 @@ void note_gpus_without_figures(Report& report) {
     for (const auto& gpu : node.gpus.items) {
       if (!gpu.latest.problem.empty()) {
         add("A GPU cannot be read on {}: " + gpu.latest.problem, node);
-      } else if (!gpu.utilization_mean_percent) {
-        add("A GPU's utilisation is not known on {}: " + gpu.utilization_mean_percent.reason(), node);
+      } else if (!gpu.totals.utilization_mean_percent.estimate) {
+        add("A GPU's utilisation is not known on {}: " +
+                gpu.totals.utilization_mean_percent.estimate.reason(),
+            node);
       }
     }
   }
@@ -49,66 +52,47 @@ void note_gpus_without_figures(Report& report) {
   }
 }
 
-void note_memory_bounds(Report& report) {
-  const Usage& used = report.used;
-  if (!peak_is_uncertain(used)) return;
-  const auto has = [&](auto&& condition) { return std::ranges::any_of(report.nodes, condition); };
-  const bool by_kernel =
-      has([](const NodeReport& node) { return node.sources && node.sources->memory == MeasuredBy::cgroup; });
-  const bool overlaps =
-      has([](const NodeReport& node) { return node.values[Metric::memory_overlap].value_or(0) > 0; });
-  const char* upper_origin = by_kernel ? "the kernel's high-water mark, which includes page cache"
-                                       : "the peaks of its processes added up, with mapped files";
-  if (used.upper_bound_is_accounted)
-    upper_origin = "what the job may have reached after the last sample, by the scheduler";
-  const char* lower_origin =
-      overlaps ? "if its large forked processes share all their pages" : "the most that was sampled";
-  if (!used.measured_since && report.nodes.size() > 1)
-    lower_origin = "the fullest node's, if they peaked in turn";
-  report.notes.push_back(fmt::format("The memory peak lies between {} ({}) and {} ({}).",
-                                     format_bytes(*used.memory_peak_lower_bytes), lower_origin,
-                                     format_bytes(*used.memory_peak_upper_bytes), upper_origin));
+std::string basis_of_upper_bound(const UpperBasis& basis) {
+  std::vector<std::string> words;
+  if (basis.kernel_marks) words.emplace_back("the kernel's high-water mark, which includes page cache");
+  if (basis.process_marks) words.emplace_back("the peaks of its processes added up, with mapped files");
+  if (basis.polls) words.emplace_back("the scheduler's polls of what ended before measuring began");
+  if (basis.limit) words.emplace_back("the job's limit, where not every moment was measured");
+  return join(words, "; and ");
 }
 
-void note_unaccounted_past(Report& report) {
-  const Job& job = report.job;
-  const Usage& used = report.used;
-  if (!attached_late(report)) return;
-  const bool accounted =
-      std::ranges::any_of(job.steps, [](const Step& step) { return step.start_time.has_value(); });
-  if (!accounted && (job.nodes.size() > 1 || used.cpu_source == MeasuredBy::processes)) {
-    report.notes.push_back(
-        fmt::format("Steps that ended before measuring began may be missing: {}.", job.cpu_seconds.reason()));
+void note_memory_bounds(Report& report) {
+  const Total& peak = report.used.memory_peak();
+  if (!peak_is_uncertain(report)) return;
+  const auto lower = fmt::format("{} ({})", format_bytes(peak.lower),
+                                 peak.lower_basis.empty() ? "nothing is sure" : peak.lower_basis);
+  if (peak.upper) {
+    report.notes.push_back(fmt::format("The memory peak lies between {} and {} ({}).", lower,
+                                       format_bytes(*peak.upper), basis_of_upper_bound(peak.upper_basis)));
+  } else if (peak.coverage >= 1) {
+    report.notes.push_back(fmt::format("The memory peak is at least {}, and has no sure upper bound: {}.",
+                                       lower, peak.upper.reason()));
   }
 }
 
+constexpr std::string_view of_the_run = " % of the run: ";
+
 void note_accounting_caveat(Report& report) {
-  const Usage& used = report.used;
-  const bool rests_on_it = (used.cpu_seconds && used.cpu_source == MeasuredBy::accounting) ||
-                           (used.memory_peak_bytes && used.memory_source == MeasuredBy::accounting);
+  const auto is_accounted = [](const Total& total) {
+    return total.estimate && total.measured_by == MeasuredBy::accounting;
+  };
+  const bool rests_on_it = is_accounted(report.used.cpu()) || is_accounted(report.used.memory_peak());
   if (rests_on_it && !report.job.accounting_caveat.empty())
     report.notes.push_back(report.job.accounting_caveat);
 }
 
 void note_cache_in_accounting(Report& report) {
-  if (report.used.memory_source == MeasuredBy::accounting &&
-      report.job.accounting_counts_cache.value_or(true) &&
+  if (report.used.memory_peak().may_include_cache &&
       report.efficiency.memory.value_or(0) >= cache_matters_percent) {
     report.notes.emplace_back(
         "Accounted memory may include page cache, which the kernel gives back on demand: the job may need "
         "much less.");
   }
-}
-
-void note_steps_without_memory(Report& report) {
-  constexpr double negligible_cpu_seconds = 0.5;
-  if (report.used.memory_source != MeasuredBy::accounting || !report.used.memory_peak_bytes) return;
-  const auto count = std::ranges::count_if(report.job.steps, [](const Step& step) {
-    return !step.memory_peak_bytes && step.cpu_seconds.value_or(0) >= negligible_cpu_seconds;
-  });
-  if (count == 0) return;
-  report.notes.push_back(fmt::format("Accounting has no memory figure for {}, so the peak may be higher.",
-                                     counted(static_cast<double>(count), "step")));
 }
 
 void note_memory_kills(Report& report) {
@@ -121,7 +105,7 @@ void note_memory_kills(Report& report) {
 void note_nodes_without_steps(Report& report) {
   const Job& job = report.job;
   const double nodes = job.requested.nodes.value_or(1);
-  if (report.used.measured_since || !job.has_ended() || !report.used.cpu_seconds || nodes < 2) return;
+  if (report.used.measured_since || !job.has_ended() || !report.used.cpu().estimate || nodes < 2) return;
   const auto worked = [](const Step& step) {
     return !step.spans_job || (step.nodes->size() > 1 && step.cpu_seconds.value_or(0) >= 1);
   };
@@ -135,7 +119,9 @@ void note_nodes_without_steps(Report& report) {
 
 void note_rounded_cores(Report& report) {
   const Job& job = report.job;
-  if (!report.efficiency.cpu_of_asked || *job.cores_asked >= job.requested.cores.value_or(0)) return;
+  if (!report.efficiency.cpu_of_asked || !job.earlier_sizes.empty() ||
+      *job.cores_asked >= job.requested.cores.value_or(0))
+    return;
   report.notes.push_back(fmt::format(
       "The job asked for {} and was given {} (whole cores or nodes); it used {:.2f} % of what it asked for.",
       counted(*job.cores_asked, "CPU"), *job.requested.cores, *report.efficiency.cpu_of_asked));
@@ -153,11 +139,30 @@ void note_more_cores_than_given(Report& report) {
 
 }  // namespace
 
+void note_partial_totals(Report& report) {
+  const auto add = [&](const char* subject, const Total& total) {
+    if (!total.is_partial()) return;
+    // Rounded down, so that a part never reads as 100 %.
+    report.notes.push_back(fmt::format("{} only {:.0f}{}{}.", subject, std::floor(total.coverage * 100),
+                                       of_the_run, total.unseen));
+  };
+  const Total& cpu = report.used.cpu();
+  const Total& memory = report.used.memory_peak();
+  if (cpu.coverage == memory.coverage && cpu.unseen == memory.unseen)
+    return add("CPU time and memory were seen for", cpu);
+  add("CPU time was seen for", cpu);
+  add("Memory was seen for", memory);
+}
+
+bool is_note_on_coverage(std::string_view note) {
+  return contains(note, of_the_run);
+}
+
 void add_notes(Report& report) {
   for (const auto note :
-       {note_nodes_without_samples, note_gpus_without_figures, note_memory_kills, note_memory_bounds,
-        note_unaccounted_past, note_accounting_caveat, note_cache_in_accounting, note_steps_without_memory,
-        note_nodes_without_steps, note_rounded_cores, note_more_cores_than_given}) {
+       {note_nodes_without_samples, note_gpus_without_figures, note_memory_kills, note_partial_totals,
+        note_memory_bounds, note_accounting_caveat, note_cache_in_accounting, note_nodes_without_steps,
+        note_rounded_cores, note_more_cores_than_given}) {
     note(report);
   }
 }

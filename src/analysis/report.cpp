@@ -1,78 +1,50 @@
 #include "analysis/report.hpp"
 
-#include <algorithm>
-#include <utility>
-
-#include "analysis/accounted_usage.hpp"
-#include "analysis/gpu_usage.hpp"
-#include "analysis/measured_usage.hpp"
 #include "analysis/notes.hpp"
-#include "analysis/summarised_usage.hpp"
-#include "analysis/totals.hpp"
+#include "analysis/reconcile.hpp"
+#include "analysis/whole_report.hpp"
+#include "model/units.hpp"
 
 namespace jobperf {
 namespace {
 
-Figure walltime_of(const Job& job, const Timeline& timeline, double now) {
-  if (!job.has_started()) return Absent{job.has_ended() ? "the job never ran" : "the job has not started"};
-  if (!job.elapsed_seconds || !job.is_running()) return job.elapsed_seconds;
-  // The scheduler counts whole seconds, and may say 0. Samples, though, also span time spent suspended.
-  constexpr double rounding_seconds = 2;
-  const double seconds = *job.elapsed_seconds + (now - job.observed_time);
-  return std::clamp(now - timeline.first_time().value_or(now), seconds, seconds + rounding_seconds);
-}
-
-Efficiency efficiency_of(const Job& job, const Usage& used) {
-  return {.walltime = percent(used.walltime_seconds, job.requested.walltime_seconds),
-          .cpu = percent(used.cores_mean, job.requested.cores),
-          .cpu_of_asked = percent(used.cores_mean, job.cores_asked),
-          .memory = percent(used.memory_peak_bytes, job.requested.memory_bytes)};
-}
-
-const Timeline& timeline_of(const Job& job, const Timelines& timelines) {
-  static const Timeline unmeasured;
-  const auto timeline = timelines.find(job.key());
-  return timeline == timelines.end() ? unmeasured : timeline->second;
-}
-
-}  // namespace
-
-Report build_report(Job job, const Timeline& timeline, double now, const Timelines& others) {
-  Report report{.time = now};
-  for (auto& attempt : std::exchange(job.earlier_attempts, {})) {
-    const Timeline& own = timeline_of(attempt, others);
-    report.earlier_attempts.push_back(build_report(std::move(attempt), own, now));
-  }
-  report.job = std::move(job);
-  report.notes = report.job.notes;
-
-  Usage& used = report.used;
-  used = accounted_usage(report.job, walltime_of(report.job, timeline, now));
-  if (report.job.is_running() || timeline.first_time()) {
-    add_measurements(timeline, report);
-  } else if (report.job.has_ended() && !report.job.node_summaries.empty()) {
-    add_site_summary(report);
-  }
-  used.gpus = gpu_usage(report);
-  const bool lags = !used.measured_since && report.job.accounted_seconds;
-  used.cpu_span_seconds = lags ? report.job.accounted_seconds : used.walltime_seconds;
-  used.cores_mean = mean_cores(used.cpu_seconds, used.cpu_span_seconds);
-  report.efficiency = efficiency_of(report.job, used);
-
-  report.core_seconds_all_attempts = core_seconds(report);
-  for (const auto& attempt : report.earlier_attempts)
-    report.core_seconds_all_attempts.add(core_seconds(attempt));
+Report attempt_report(const Job& attempt, const Job& latest, const Gather& gather, double now) {
+  const RunSpans spans(attempt, now);
+  Report report = reconcile(attempt, spans, gather({attempt, latest, spans, now}), now);
+  report.core_seconds_all_attempts = report.held.core_seconds;
   add_notes(report);
   return report;
 }
 
-Report build_report(const JobSet& set, const Timelines& timelines, double now) {
+Report job_report(const Job& job, const Gather& gather, double now) {
+  Report report = attempt_report(job, job, gather, now);
+  for (const auto& attempt : job.earlier_attempts) {
+    const Report& earlier = report.earlier_attempts.emplace_back(attempt_report(attempt, job, gather, now));
+    report.core_seconds_all_attempts.add(earlier.held.core_seconds);
+  }
+  return report;
+}
+
+}  // namespace
+
+const Total& Usage::operator[](Metric metric) const {
+  static const Total unmeasured = unknown_total("nothing measured it");
+  const auto found = totals.find(metric);
+  return found == totals.end() ? unmeasured : found->second;
+}
+
+bool peak_is_uncertain(const Report& report) {
+  const Total& peak = report.used.memory_peak();
+  return peak.estimate && (report.used.measured_since || peak.measured_by != MeasuredBy::accounting) &&
+         (!peak.upper || are_far_apart(peak.lower, *peak.upper));
+}
+
+Report build_report(const JobSet& set, const Gather& gather, double now) {
+  if (set.kind == JobKind::single) return job_report(set.jobs.at(0), gather, now);
   std::vector<Report> parts;
   parts.reserve(set.jobs.size());
-  for (const auto& job : set.jobs)
-    parts.push_back(build_report(job, timeline_of(job, timelines), now, timelines));
-  if (set.kind == JobKind::single) return std::move(parts.at(0));
-  return total_of(set.id, set.kind, std::move(parts));
+  for (const auto& job : set.jobs) parts.push_back(job_report(job, gather, now));
+  return whole_report(set.id, set.kind, std::move(parts));
 }
 
 void add_details(const JobDetails& details, Report& report) {

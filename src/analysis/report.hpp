@@ -1,83 +1,75 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/figure.hpp"
-#include "model/job.hpp"
+#include "analysis/rules/table.hpp"
+#include "model/evidence.hpp"
 #include "model/need.hpp"
 #include "model/node_detail.hpp"
-#include "model/timeline.hpp"
-#include "model/units.hpp"
 
+// The one account of a job. Front ends only draw it.
 namespace jobperf {
-
-struct GpuReport {
-  GpuSample latest;   // with the energy since measuring began
-  std::string label;  // where the UUID is not known
-  Figure utilization_mean_percent;
-  Figure utilization_peak_percent;
-  Figure memory_peak_bytes;
-};
 
 struct NodeReport {
   NodeAllocation allocation;
   NodeStatus status = NodeStatus::unsampled;
   std::string reason;
-  std::optional<NodeSources> sources;
+  std::string method;
   std::optional<double> sample_time;
   PerMetric<Figure> values;  // totals since the job began, or the latest reading
   PerMetric<Figure> rates;   // of counters, between the latest two readings
   PerMetric<Figure> means;   // of gauges, over the time measured
   Figure cores_mean;
+  double cpu_coverage = 0;
+  double memory_coverage = 0;
+  Figure memory_mark_bytes;  // the high-water mark when it was last read, which includes page cache
   bool saw_the_end = false;  // its sampler has said goodbye
-  bool took_memory_from_accounting = false;
-  Listing<GpuReport> gpus;  // its reason may be for only some of them
+  Listing<GpuReport> gpus;   // its reason may be for only some of them
   std::vector<Process> processes;
   std::optional<double> processes_time;
-  std::optional<double> detail_time;  // if those are all of them, and these are known:
+  std::optional<double> detail_time;  // set where `processes` lists all of them, and `cpus` is known
   std::vector<CpuLoad> cpus;
 };
 
-// Over the time measured.
-struct GpuUsage {
+struct GpuUsage : GpuTotals {
   Figure busy_mean;  // in GPUs
-  Figure utilization_mean_percent;
-  Figure utilization_peak_percent;
-  Figure memory_peak_bytes;  // each GPU's own peak, added up
   Figure memory_percent;
-  Figure energy_joules;
 };
 
-// Totals for a job.
+// What a job used.
 struct Usage {
   Figure walltime_seconds;
-  Figure cpu_seconds;
-  Figure cpu_span_seconds;  // the part of the walltime that they cover
+  Totals totals;
+  GpuUsage gpus;
+  Figure cpu_span_seconds;  // the part of the walltime that the CPU time covers
   Figure cores_mean;
   Figure cores_now;
   Figure memory_bytes;
-  Figure memory_peak_bytes;
-  Figure memory_peak_lower_bytes;
-  Figure memory_peak_upper_bytes;
-  Figure read_bytes;
-  Figure written_bytes;
-  Figure oom_kills;
-  GpuUsage gpus;
-  MeasuredBy cpu_source = MeasuredBy::accounting;
-  MeasuredBy memory_source = MeasuredBy::accounting;
+  // The first and the last sample. jobperfd's and jobstats' summaries have neither.
   std::optional<double> measured_since;
-  bool upper_bound_is_accounted = false;
-  bool has_gaps = false;    // jobperfd missed a part of the run, or of a GPU's
-  bool incomplete = false;  // a node or part is missing from the totals
-
+  double measured_until = 0;
+  double sampled_coverage = 0;  // the share of the run that samples, by anyone, cover
+  bool incomplete = false;      // a node, a part or a stretch of time is missing from the CPU time or memory
   // What other tools would call the peak.
   Figure largest_step_bytes;
   Figure largest_task_sweep_bytes;
+
+  // An unknown one for a metric that nobody measured.
+  const Total& operator[](Metric metric) const;
+  const Total& cpu() const { return (*this)[Metric::cpu]; }
+  const Total& memory_peak() const { return (*this)[Metric::memory_peak]; }
+};
+
+// What a job held, times the seconds for which it did. It allows for resizes.
+struct Held {
+  Figure node_seconds;
+  Figure core_seconds;
+  Figure gpu_seconds;
+  Figure byte_seconds;
 };
 
 // Percentages of the request.
@@ -88,12 +80,10 @@ struct Efficiency {
   Figure memory;
 };
 
-enum class Severity : std::uint8_t { note, warning };
-
 struct Finding {
-  std::string id;
-  Severity severity = Severity::note;
-  std::string message;  // what was seen, then what to do
+  Level level = Level::note;  // or warning
+  std::string message;        // what was seen, then what to do
+  Rule rule{};
 };
 
 // A stretch of the run with needs of its own.
@@ -128,13 +118,6 @@ struct Suggestion {
   std::vector<std::string> all_remarks() const;
 };
 
-struct RecordingFacts {
-  double samples = 0;
-  double interval_seconds = 0;
-  double first_time = 0;
-  double last_time = 0;
-};
-
 enum class OverviewKind : std::uint8_t { cores, memory, io, gpu_utilization, gpu_memory };
 
 // A figure of the whole job in equal parts of the recorded time, and empty in gaps.
@@ -147,6 +130,8 @@ struct Report {
   double time = 0;
   Job job;  // for an array or heterogeneous job, the whole
   JobKind kind = JobKind::single;
+  Figure gpus;  // that it held; accounting counts them only where it is told to, and jobperfd may know better
+  Held held;
   Usage used;
   Efficiency efficiency;
   std::vector<NodeReport> nodes;
@@ -156,39 +141,25 @@ struct Report {
   Figure core_seconds_all_attempts;
   std::vector<std::string> notes;
   std::vector<Bucket> profile;
-  bool shows_processes = false;
-  bool is_judged = false;  // it has run long enough for all rules
-  std::vector<Phase> phases;
-  std::vector<Finding> findings;
-  std::optional<Suggestion> suggestion;
   std::optional<RecordingFacts> recording;
   std::vector<OverviewRow> overview;
+  bool shows_processes = false;
+
+  // What judging adds.
+  std::optional<PartitionLimits> partition_limits;  // asked only where advice depends on them
+  bool is_judged = false;                           // it has run long enough for all rules
+  std::vector<Phase> phases;
+  std::vector<Finding> findings;
+  Verdict verdict;
+  Tones tones;
+  std::optional<Suggestion> suggestion;
 };
 
-inline MeasuredBy least_exact(const std::vector<NodeReport>& nodes, MeasuredBy NodeSources::* source) {
-  MeasuredBy least = MeasuredBy::cgroup;
-  for (const auto& node : nodes) {
-    if (node.sources) least = std::max(least, *node.sources.*source);
-  }
-  return least;
-}
+// Whether the bounds of a sampled peak lie so far apart that the figure between them is only an estimate.
+bool peak_is_uncertain(const Report& report);
 
-// Whether the job had run for a while before its first sample.
-inline bool attached_late(const Report& report) {
-  constexpr double late_seconds = 3;
-  return report.used.measured_since > report.job.start_time.value_or(0) + late_seconds;
-}
-
-// Whether the bounds of a measured peak lie so far apart that the figure between them is only an estimate.
-inline bool peak_is_uncertain(const Usage& used) {
-  return (used.measured_since || used.memory_source != MeasuredBy::accounting) &&
-         used.memory_peak_lower_bytes && used.memory_peak_upper_bytes &&
-         are_far_apart(*used.memory_peak_lower_bytes, *used.memory_peak_upper_bytes);
-}
-
-// Figures and notes; findings and a suggestion are added apart. `others` may hold those of earlier attempts.
-Report build_report(Job job, const Timeline& timeline, double now, const Timelines& others = {});
-Report build_report(const JobSet& set, const Timelines& timelines, double now);
+// The figures and notes of a job with all its parts and attempts. Findings and a verdict are added apart.
+Report build_report(const JobSet& set, const Gather& gather, double now);
 
 // For the nodes of running jobs that have any.
 void add_details(const JobDetails& details, Report& report);

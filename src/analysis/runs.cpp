@@ -1,21 +1,33 @@
 #include "analysis/runs.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "analysis/forgotten_steps.hpp"
+#include "analysis/whole_report.hpp"
+#include "model/units.hpp"
 
 namespace jobperf {
 namespace {
 
+// The most that any node can have held, by the largest task times the tasks on a node; 0 if no step names
+// one.
+double busiest_node_bytes(const Job& job) {
+  double bytes = 0;
+  const StepsByNode steps(list_of(job.steps));
+  for (const StepList& group : steps.groups())
+    bytes = std::max(bytes, sweep_memory(group, busiest_node_share).value_or(0));
+  return bytes;
+}
+
 // Accounting knows no busiest node.
 NodeMemory accounted_node_memory(const Report& run) {
   const Job& job = run.job;
-  const Figure& total = run.used.memory_peak_bytes;
+  const Figure& total = run.used.memory_peak().estimate;
   if (!total) return {total, total};
   Figure bytes = ratio(total, job.requested.nodes.value_or(1));
-  bytes.raise_to(std::min(*total, busiest_node_bytes(job.steps)));
+  bytes.raise_to(std::min(*total, busiest_node_bytes(job)));
   return {bytes, ratio(bytes, ratio(job.requested.memory_bytes, job.requested.nodes.value_or(1))),
-          job.accounting_counts_cache.value_or(true)};
+          run.used.memory_peak().may_include_cache};
 }
 
 }  // namespace
@@ -30,13 +42,36 @@ std::vector<const Report*> runs_of(const Report& report) {
 }
 
 bool was_killed_for_memory(const Report& run) {
-  return run.job.ran_out_of_memory() || run.used.oom_kills.value_or(0) > 0;
+  return run.job.ran_out_of_memory() || run.used[Metric::oom_kills].estimate.value_or(0) > 0;
+}
+
+std::string subject_of(const Report& report, const std::vector<const Report*>& runs) {
+  if (report.parts.empty()) return "The job";
+  return (report.kind == JobKind::array ? "Task" : "Component") + std::string(runs.size() > 1 ? "s " : " ") +
+         first_of_parts(runs.front()->job.id, std::ssize(runs));
+}
+
+bool has_default_memory(const Report& run) {
+  const Resources& requested = run.job.requested;
+  const auto is = [&](const Figure& each, const Figure& count) {
+    constexpr double rounding = 0.001;
+    return each && std::abs(ratio(requested.memory_bytes, count).value_or(0) - *each) <= *each * rounding;
+  };
+  const auto& limits = run.partition_limits;
+  return limits && (is(limits->default_core_memory_bytes, requested.cores) ||
+                    is(limits->default_node_memory_bytes, requested.nodes) ||
+                    is(limits->default_gpu_memory_bytes, run.gpus));
+}
+
+bool holds_whole_nodes(const Report& run) {
+  const Figure cores = run.partition_limits.value_or(PartitionLimits()).node_cores;
+  return run.job.is_exclusive ||
+         (cores && ratio(run.job.requested.cores, run.job.requested.nodes).value_or(0) >= *cores);
 }
 
 double measured_seconds(const Report& run) {
-  double last_time = 0;
-  for (const auto& node : run.nodes) last_time = std::max(last_time, node.sample_time.value_or(0));
-  return run.used.measured_since ? last_time - *run.used.measured_since : 0;
+  return run.used.measured_since && run.parts.empty() ? run.used.measured_until - *run.used.measured_since
+                                                      : 0;
 }
 
 Figure cores_asked_for(const Report& run) {
@@ -46,21 +81,28 @@ Figure cores_asked_for(const Report& run) {
 
 NodeMemory busiest_node_memory(const Report& run) {
   constexpr double few_samples_seconds = 600;  // of jobperfd's, 60 by default
-  const bool has_few_samples =
-      !run.used.measured_since && run.used.walltime_seconds.value_or(0) < few_samples_seconds;
-  const bool was_seen_in_part = attached_late(run) || run.used.has_gaps || has_few_samples;
-  const bool has_only_bounds = attached_late(run) || run.used.upper_bound_is_accounted;
+  const Total& peak = run.used.memory_peak();
+  if (std::ranges::any_of(run.nodes, [](const NodeReport& node) { return node.memory_coverage < 1; })) {
+    NodeMemory memory = accounted_node_memory(run);
+    for (const auto& node : run.nodes) {
+      const Figure& seen = node.values[Metric::memory_peak];
+      memory.bytes.raise_to(seen);
+      memory.share.raise_to(ratio(seen, node.allocation.memory_bytes));
+    }
+    return memory;
+  }
+  const bool is_short = run.used.walltime_seconds.value_or(0) < few_samples_seconds;
   NodeMemory memory;
   double all_nodes = 0;
   for (const auto& node : run.nodes) {
     Figure bytes = node.values[Metric::memory_peak];
-    if (!bytes) continue;
-    const double upper = node.values[Metric::memory_peak_upper].value_or(0);
-    if (was_seen_in_part && upper > *bytes) {
-      memory.may_be_cache = memory.may_be_cache || are_far_apart(*bytes, upper);
-      bytes = upper;
+    // Between few samples, a spike may hide in what looks like page cache.
+    const bool has_few_samples = run.used.sampled_coverage < 1 || (is_short && !node.sample_time);
+    if (const double mark = node.memory_mark_bytes.value_or(0); has_few_samples && mark > bytes.value_or(0)) {
+      memory.may_be_cache = memory.may_be_cache || are_far_apart(bytes.value_or(0), mark);
+      bytes = mark;
     }
-    all_nodes += *bytes;
+    all_nodes += bytes.value_or(0);
     memory.bytes.raise_to(bytes);
     const Figure even_share = ratio(run.job.requested.memory_bytes, run.job.requested.nodes);
     memory.share.raise_to(
@@ -69,9 +111,11 @@ NodeMemory busiest_node_memory(const Report& run) {
   if (!memory.bytes) return accounted_node_memory(run);
 
   // What the job reached unseen may all have been on one node.
-  Figure total = run.used.memory_peak_bytes;
-  if (has_only_bounds) total.raise_to(run.used.memory_peak_upper_bytes);
-  const double unseen = total.value_or(0) - all_nodes;
+  double unseen = peak.estimate.value_or(0) - all_nodes;
+  if (const double polled = busiest_node_bytes(run.job); (!peak.upper || peak.upper_basis.limit) &&
+                                                         are_far_apart(*memory.bytes, polled) &&
+                                                         peak.measured_by != MeasuredBy::processes)
+    unseen = std::max(unseen, polled - *memory.bytes);
   if (unseen > *memory.bytes / 100) {
     memory.share = ratio(memory.share, *memory.bytes, *memory.bytes + unseen);
     memory.bytes.add(unseen);

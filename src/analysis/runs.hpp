@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "analysis/report.hpp"
@@ -10,7 +11,13 @@ namespace jobperf {
 // The report itself, or its parts, as far as they have started.
 std::vector<const Report*> runs_of(const Report& report);
 
+// "The job", "Task 21_7" or "Tasks 21_7 and 2 more".
+std::string subject_of(const Report& report, const std::vector<const Report*>& runs);
+
 bool was_killed_for_memory(const Report& run);
+// Both are false where the partition's limits are not known.
+bool has_default_memory(const Report& run);
+bool holds_whole_nodes(const Report& run);
 
 // From the first sample to the last; 0 without any.
 double measured_seconds(const Report& run);

@@ -18,10 +18,14 @@ struct Tally {
   Figure unused_core_hours;
   Figure unused_gpu_hours;
   Figure unused_gib_hours;
-  Weighted time;  // of jobs that have ended
+  Weighted time;  // of jobs that have ended, and had a limit
   Weighted cpu;
   Weighted memory;
   Weighted gpu;
+  // The share of what was held whose use was measured. Only that counts towards the figures above.
+  Weighted cpu_coverage;
+  Weighted memory_coverage;
+  Weighted gpu_coverage;
 
   void add(const Tally& other);
 };
@@ -38,6 +42,7 @@ struct Listed {
   Resources requested;
   Figure memory_peak_bytes;
   Tally tally;
+  Tones tones;
   std::string json;  // its report, where that is to be printed
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/units.hpp"
+
 namespace jobperf {
 namespace {
 
@@ -28,7 +30,7 @@ TaskSpread spread_of(const Report& array, double least_gap, const FigureOf& figu
     }
   }
   if (values.empty()) return {};
-  TaskSpread spread{std::ranges::min(values), median_of(values), std::ranges::max(values)};
+  TaskSpread spread{values.size(), std::ranges::min(values), median_of(values), std::ranges::max(values)};
   const double width = spread.highest - spread.lowest;
   const auto ranges = static_cast<size_t>(std::clamp(width / least_gap * 10, 1.0, most_ranges));
   spread.counts.resize(ranges);
@@ -56,8 +58,13 @@ TaskSpreads spreads_of(const Report& array) {
     return task.job.has_ended() ? task.used.walltime_seconds : Figure();
   };
   return {spread_of(array, 10, time),
-          spread_of(array, 10, [](const Report& task) { return task.efficiency.cpu; }),
-          spread_of(array, 32 * mib, [](const Report& task) { return task.used.memory_peak_bytes; })};
+          spread_of(
+              array, 10,
+              [](const Report& task) { return task.used.cpu().is_whole() ? task.efficiency.cpu : Figure(); }),
+          spread_of(array, 32 * mib, [](const Report& task) {
+            const Total& peak = task.used.memory_peak();
+            return peak.is_whole() ? peak.estimate : Figure();
+          })};
 }
 
 }  // namespace jobperf

@@ -9,6 +9,7 @@ namespace jobperf {
 
 // How one figure varies over an array's tasks.
 struct TaskSpread {
+  size_t measured = 0;  // how many tasks have the figure
   double lowest = 0;
   double median = 0;
   double highest = 0;

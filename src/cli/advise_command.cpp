@@ -6,16 +6,15 @@
 
 #include "analysis/runs.hpp"
 #include "analysis/suggestion.hpp"
-#include "cli/adviser.hpp"
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
-#include "cli/job_report.hpp"
 #include "cli/output.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
 #include "scheduler/dialect.hpp"
+#include "session/judge.hpp"
 #include "view/advice.hpp"
 #include "view/json.hpp"
 
@@ -64,20 +63,21 @@ int advise_command(const Arguments& arguments) {
   const std::string& path = arguments.script_path;
   const std::string script = path.empty() ? "" : read_script(path);
   const auto scheduler = detect_scheduler(arguments.scheduler);
+  SessionOptions options = session_options(arguments);
+  options.needs_partition_limits = true;
   std::vector<Report> reports;
   for (const auto& id : arguments.more_jobs) {
-    Report& report = reports.emplace_back(report_on(id, arguments, scheduler.get(), 0));
-    add_partition_limits(report, scheduler.get());
-    add_advice(report, scheduler.get());
+    JobSession session(options, scheduler.get());
+    session.read_recordings(id);
+    session.look(id, {.interval_seconds = arguments.rate_seconds});
+    reports.push_back(session.report());
   }
 
   const auto runs = runs_among(reports);
   view::Advice advice{.suggestion = suggest(runs, limits), .reports = &reports, .script_path = path};
   if (!std::ranges::all_of(reports, &Job::has_ended, &Report::job))
     advice.suggestion.provisional = "the job is still running";
-  ScriptEdit edit = edit_script(latest_run(runs).job, advice.suggestion.need, script);
-  advice.suggestion.directives = std::move(edit.directives);
-  advice.diff = std::move(edit.diff);
+  advice.diff = add_directives(runs, advice.suggestion, script);
   if (arguments.write && !advice.suggestion.directives.lines.empty()) {
     if (read_script(path) != script)
       throw Error(path + " was changed meanwhile, and is left as it is; try again.");

@@ -6,6 +6,7 @@
 #include "cli/output.hpp"
 #include "model/error.hpp"
 #include "os/background_call.hpp"
+#include "os/system.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -38,16 +39,33 @@ const config::Config& configuration() {
   return std::get<config::Config>(loaded);
 }
 
-const Thresholds& thresholds_or_defaults() {
-  static const Thresholds thresholds = [] {
+RecordingOptions recording_options(const Arguments& arguments) {
+  std::string path = arguments.database_path.empty() ? "~/.local/share/jobstats.db" : arguments.database_path;
+  if (path.starts_with("~/")) path.replace(0, 1, os::home_folder());  // no shell expands -record-db=~/x
+  return {path, arguments.scheduler.cluster, arguments.started, arguments.scheduler.timeout_seconds,
+          complain};
+}
+
+SessionOptions session_options(const Arguments& arguments) {
+  static const config::Config config = [] {
     try {
-      return configuration().advice;
+      return configuration();
     } catch (const Error& error) {
       complain(std::string("Findings use the default thresholds: ") + error.what());
-      return Thresholds();
+      return config::Config();
     }
   }();
-  return thresholds;
+  return {.scheduler = arguments.scheduler,
+          .recordings = recording_options(arguments),
+          .reports_folder = config.reports_folder,
+          .thresholds = config.advice,
+          .shows_processes = arguments.text.processes,
+          .shows_bounds = arguments.json || arguments.http,
+          .warn = complain};
+}
+
+std::unique_ptr<store::Recorder> recorder_if_asked(const Arguments& arguments) {
+  return arguments.record ? start_recorder(recording_options(arguments), arguments.rate_seconds) : nullptr;
 }
 
 }  // namespace jobperf::cli

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <memory>
+
+#include "cli/arguments.hpp"
 #include "config/config.hpp"
+#include "session/job_session.hpp"
 
 namespace jobperf::cli {
 
@@ -8,7 +12,11 @@ namespace jobperf::cli {
 // Error.
 const config::Config& configuration();
 
-// For a report that can do without: the defaults, with one warning, if the configuration cannot be read.
-const Thresholds& thresholds_or_defaults();
+RecordingOptions recording_options(const Arguments& arguments);
+// It reads the configuration. A report can do without, so if that fails it has the defaults, with one
+// warning.
+SessionOptions session_options(const Arguments& arguments);
+// Null without -record. Signals must have been blocked before.
+std::unique_ptr<store::Recorder> recorder_if_asked(const Arguments& arguments);
 
 }  // namespace jobperf::cli

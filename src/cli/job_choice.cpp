@@ -43,10 +43,13 @@ std::optional<std::string> choose_job(const Arguments& arguments, Scheduler& sch
   }
   jobs.insert(jobs.end(), active.begin(), active.end());
   std::vector<Report> reports;
-  for (auto& job : jobs) {
-    job.cpu_seconds = Absent{"name the job to see its use"};
-    reports.push_back(build_report(std::move(job), Timeline(), os::now()));
-  }
+  // The scheduler was not asked what they used.
+  const Total unasked = unknown_total("name the job to see its use");
+  const Gather gather = [&](const Subject& /*subject*/) {
+    return std::vector{Evidence{.totals = {{Metric::cpu, unasked}, {Metric::memory_peak, unasked}}}};
+  };
+  reports.reserve(jobs.size());
+  for (auto& job : jobs) reports.push_back(build_report({.jobs = {std::move(job)}}, gather, os::now()));
   output.write(arguments.json ? view::json_reports(reports) : view::job_choice(reports, output.style()));
   return std::nullopt;
 }

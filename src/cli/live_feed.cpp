@@ -10,16 +10,19 @@ std::unique_ptr<Scheduler> cancellable_scheduler(SchedulerOptions options, const
   return require_scheduler(options);
 }
 
+SessionOptions with_processes(SessionOptions options) {
+  options.shows_processes = true;
+  return options;
+}
+
 }  // namespace
 
-LiveFeed::LiveFeed(const Arguments& arguments, const std::string& id, const Archive& archive)
-    : rate_seconds_(arguments.rate_seconds),
-      archive_(&archive),
-      scheduler_(cancellable_scheduler(arguments.scheduler, stop_)),
-      monitor_(*scheduler_, id,
-               {.interval_seconds = rate_seconds_, .cancel_fd = stop_.fd(), .past = [&](const Job& job) {
-                  return archive.past(job);
-                }}) {
+LiveFeed::LiveFeed(SessionOptions options, const std::string& id, double rate_seconds)
+    : rate_seconds_(rate_seconds),
+      scheduler_(cancellable_scheduler(options.scheduler, stop_)),
+      session_(with_processes(std::move(options)), scheduler_.get()),
+      is_recorded_(session_.read_recordings(id)),
+      monitor_(&session_.watch(id, {.interval_seconds = rate_seconds, .cancel_fd = stop_.fd()})) {
   scheduler_->enclosing_job(id);  // which chooses the cluster
   news_.tick_seconds = rate_seconds_;
   thread_ = std::thread([this] {
@@ -37,24 +40,23 @@ LiveFeed::~LiveFeed() {
 }
 
 void LiveFeed::watch() {
-  monitor_.refresh();
+  monitor_->refresh();
   ScriptGuard none;
-  follow(monitor_, rate_seconds_, stop_.fd(), none,
+  follow(*monitor_, rate_seconds_, stop_.fd(), none,
          {.tick = [&] { publish(true); },
           .warn = [&](const std::string& problem) { say(problem, false); },
           .news = [&] { publish(false); }});
-  if (!monitor_.has_ended()) return;
+  if (!monitor_->has_ended()) return;
   publish(false);
-  monitor_.await_ending(longest_accounting_lag_seconds);
+  monitor_->await_ending(longest_accounting_lag_seconds);
   publish(false);
 }
 
 void LiveFeed::publish(bool is_tick) {
   std::unique_lock lock(mutex_);
-  monitor_.look_at(wanted_.first, wanted_.second);
+  monitor_->look_at(wanted_.first, wanted_.second);
   lock.unlock();
-  Report report = archive_->report(monitor_.jobs(), monitor_.timelines(), 0, scheduler_.get());
-  add_details(monitor_.details(), report);
+  Report report = session_.report();
   lock.lock();
   news_.report = std::make_shared<Report>(std::move(report));
   if (is_tick) ++news_.ticks;
@@ -76,7 +78,7 @@ tui::News LiveFeed::latest() {
 
 void LiveFeed::look_at(const std::string& job_id, const std::string& node) {
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(wanted_, {job_id, node}) != std::pair(job_id, node)) monitor_.poke();
+  if (std::exchange(wanted_, {job_id, node}) != std::pair(job_id, node)) monitor_->poke();
 }
 
 }  // namespace jobperf::cli

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
 
-#include "cli/archive.hpp"
-#include "collect/monitor.hpp"
+#include "session/job_session.hpp"
 #include "tui/feed.hpp"
 
 namespace jobperf::cli {
@@ -13,10 +13,11 @@ namespace jobperf::cli {
 // Watches a job on a thread of its own, so that a slow scheduler never holds up the keys.
 class LiveFeed final : public tui::Feed {
  public:
-  // The archive must outlive this. Signals must have been blocked before.
-  LiveFeed(const Arguments& arguments, const std::string& id, const Archive& archive);
+  // Signals must have been blocked before.
+  LiveFeed(SessionOptions options, const std::string& id, double rate_seconds);
   ~LiveFeed() override;
 
+  bool is_recorded() const { return is_recorded_; }
   int fd() const override { return changed_.fd(); }
   tui::News latest() override;
   void look_at(const std::string& job_id, const std::string& node) override;
@@ -27,11 +28,13 @@ class LiveFeed final : public tui::Feed {
   void say(const std::string& problem, bool is_fatal);
 
   double rate_seconds_;
-  const Archive* archive_;
+
   os::Wakeup stop_;
   os::Wakeup changed_;
   std::unique_ptr<Scheduler> scheduler_;
-  Monitor monitor_;
+  JobSession session_;
+  bool is_recorded_;
+  Monitor* monitor_;
 
   std::mutex mutex_;
   tui::News news_;

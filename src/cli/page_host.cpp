@@ -18,7 +18,7 @@ namespace {
 
 template <class Visit>
 void each_measured_part(const Report& report, const Visit& visit) {
-  if (report.parts.empty() && report.used.measured_since) visit(report.job);
+  if (report.parts.empty() && report.used.measured_since) visit(report);
   for (const auto& part : report.parts) each_measured_part(part, visit);
 }
 
@@ -40,12 +40,11 @@ web::Way way_by(const config::Config& config, const std::optional<EnclosingJob>&
 
 }  // namespace
 
-web::JobView view_of(Report report, const Recordings& recordings) {
+web::JobView view_of(Report report) {
   web::JobView view{.interval_seconds = report.recording.value_or(RecordingFacts{}).interval_seconds,
                     .is_final = true};
-  each_measured_part(report, [&](const Job& job) {
-    if (const Recording* recording = recordings.of(job))
-      view.histories.push_back({job.id, recording->history});
+  each_measured_part(report, [&](const Report& part) {
+    if (part.recording) view.histories.push_back({part.job.id, part.recording->history});
   });
   view.report = std::move(report);
   return view;
@@ -83,13 +82,14 @@ void PageHost::start(const std::optional<EnclosingJob>& enclosing) {
     complain("Warning: with -http-disable-auth, anyone who can reach this machine can read the job's page.");
 }
 
-void PageHost::publish(const Report& report, const Recordings& recordings, bool is_final) {
+void PageHost::publish(const Report& report, bool is_final) {
   if (!server_) return;
-  web::JobView view = view_of(report, recordings);
+  web::JobView view = view_of(report);
   view.is_final = is_final;
   if (live_) {
-    each_measured_part(report,
-                       [&](const Job& job) { view.histories.push_back({job.id, live_->of(job.key())}); });
+    each_measured_part(report, [&](const Report& part) {
+      view.histories.push_back({part.job.id, live_->of(part.job.key())});
+    });
     if (!report.job.has_ended() || view.interval_seconds == 0)
       view.interval_seconds = arguments_->rate_seconds;
   }

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "analysis/recalled_jobs.hpp"
+#include "analysis/report.hpp"
 #include "cli/arguments.hpp"
 #include "http/server.hpp"
 #include "os/signals.hpp"
@@ -14,7 +14,7 @@
 
 namespace jobperf::cli {
 
-web::JobView view_of(Report report, const Recordings& recordings);
+web::JobView view_of(Report report);
 
 // What -http does. Without that flag, nothing.
 class PageHost {
@@ -28,7 +28,7 @@ class PageHost {
   Listener* listener() { return live_ ? &*live_ : nullptr; }
 
   // The first call says where the page is.
-  void publish(const Report& report, const Recordings& recordings, bool is_final = false);
+  void publish(const Report& report, bool is_final = false);
   void serve_until(const os::SignalReader& signals);
   // Gives a page that is open a moment to learn of the end.
   void linger() const;

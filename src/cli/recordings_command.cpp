@@ -6,7 +6,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "cli/database.hpp"
+#include "cli/configuration.hpp"
 #include "cli/output.hpp"
 #include "model/job_id.hpp"
 #include "model/text.hpp"
@@ -69,9 +69,10 @@ std::vector<RecordingSummary> current_summaries(store::Store& store, const Argum
     os::debug(error.what());
   }
 
+  const RecordingOptions options = recording_options(arguments);
   auto summaries = store.list();
   std::erase_if(summaries, [&](const RecordingSummary& summary) {
-    return !is_chosen(arguments, summary.cluster, summary.start_time);
+    return !options.chooses(summary.cluster, summary.start_time);
   });
   for (auto& summary : summaries) {
     if (const auto state = states.find(summary.key); state != states.end()) summary.state = state->second;
@@ -125,7 +126,7 @@ std::vector<RecordingSummary> named_recordings(const std::vector<RecordingSummar
 
 int recordings_command(const Arguments& arguments) {
   Output output(arguments, STDOUT_FILENO);
-  const auto store = open_store(arguments);
+  const auto store = open_store(recording_options(arguments));
   auto summaries = current_summaries(*store, arguments);
   if (arguments.command == "recordings" || arguments.command == "recordings list") {
     output.write(arguments.json ? view::json_recordings(summaries)

@@ -7,9 +7,8 @@
 #include <csignal>
 #include <system_error>
 
-#include "cli/adviser.hpp"
 #include "cli/commands.hpp"
-#include "cli/database.hpp"
+#include "cli/configuration.hpp"
 #include "cli/output.hpp"
 #include "cli/page_host.hpp"
 #include "collect/live_timeline.hpp"
@@ -41,13 +40,13 @@ class MeasuredCommand {
  public:
   explicit MeasuredCommand(const Arguments& arguments)
       : signals_(handled_signals()),
-        recorder_(start_recorder(arguments)),
+        recorder_(recorder_if_asked(arguments)),
         page_(arguments, std::nullopt),
         listeners_(listeners_of({recorder_.get(), page_.listener()})),
         probe_({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}}),
-        shows_processes_(arguments.text.processes) {
+        arguments_(&arguments) {
     const auto& program = arguments.program;
-    if (!listeners_.empty() || shows_processes_) probe_.list_processes_too();
+    if (!listeners_.empty() || arguments.text.processes) probe_.list_processes_too();
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // orphans stay our descendants, and their CPU time ends up with us
     const auto inherited = std::signal(SIGCHLD, SIG_DFL);
     const double start_time = os::now();
@@ -75,14 +74,13 @@ class MeasuredCommand {
     timeline_->apply(node(), std::move(sample));
     for (const auto& name : probe_.process_names()) local::note_launcher(job_, name);
     if (status_) announce();
-    if (page_.is_serving()) page_.publish(report(), Recordings(), status_.has_value());
+    if (page_.is_serving()) page_.publish(report(), status_.has_value());
   }
 
   Report report() const {
-    Report report = build_report(job_, **timeline_, os::now());
-    add_advice(report, nullptr);
-    if (shows_processes_) add_details({}, report);
-    return report;
+    JobSession session(session_options(*arguments_), nullptr);
+    session.take_command(job_, **timeline_, arguments_->rate_seconds);
+    return session.report();
   }
   const PageHost& page() const { return page_; }
 
@@ -130,7 +128,7 @@ class MeasuredCommand {
   PageHost page_;
   Listeners listeners_;
   probe::NodeProbe probe_;
-  bool shows_processes_;
+  const Arguments* arguments_;
   int pid_ = 0;
   Job job_;
   std::optional<LiveTimeline> timeline_;

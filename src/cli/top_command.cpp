@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cli/archive.hpp"
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/live_feed.hpp"
-#include "cli/loaded_job.hpp"
 #include "cli/output.hpp"
 #include "model/error.hpp"
 #include "os/clock.hpp"
@@ -17,11 +15,12 @@
 namespace jobperf::cli {
 namespace {
 
-int replay(Arguments arguments, const std::string& id, const os::SignalReader& signals) {
-  if (!id.empty()) arguments.job = id;
-  const LoadedJob job(arguments);
-  const Report report = job.report(0);
-  const auto frames = tui::recorded_frames(report, job.all_recordings());
+int replay(const Arguments& arguments, const std::string& id, const os::SignalReader& signals) {
+  const auto scheduler = detect_scheduler(arguments.scheduler);
+  JobSession session(session_options(arguments), scheduler.get());
+  session.load(id);
+  const Report report = session.report();
+  const auto frames = tui::recorded_frames(report);
   tui::Terminal terminal(signals);
   tui::show_recording(terminal, report, frames);
   return 0;
@@ -46,19 +45,18 @@ int top_command(const Arguments& arguments) {
   if (!os::terminal_size(STDIN_FILENO) || !os::terminal_size(STDOUT_FILENO))
     throw Error("top needs a terminal; 'jobperf -w' and 'jobperf --processes' write plain text.");
   const os::SignalReader signals(tui::Terminal::signals());
-  thresholds_or_defaults();  // its warnings must not land on the screen
+  SessionOptions options = session_options(arguments);  // its warnings must not land on the screen
   if (arguments.load || (!arguments.job.empty() && !detect_scheduler(arguments.scheduler)))
-    return replay(arguments, "", signals);
+    return replay(arguments, arguments.job, signals);
 
   const auto id = job_to_show(arguments, *require_scheduler(arguments.scheduler), signals);
   if (!id) return 0;
-  const Archive archive = Archive::look_up(arguments, *id);
-  LiveFeed feed(arguments, *id, archive);
+  LiveFeed feed(std::move(options), *id, arguments.rate_seconds);
   {
     tui::Terminal terminal(signals);
-    if (tui::show_live(terminal, feed, !archive.recordings().empty()) == tui::Parting::quit) return 0;
+    if (tui::show_live(terminal, feed, feed.is_recorded()) == tui::Parting::quit) return 0;
   }
-  if (archive.recordings().empty()) throw Error(feed.latest().problem);
+  if (!feed.is_recorded()) throw Error(feed.latest().problem);
   return replay(arguments, *id, signals);
 }
 

@@ -4,9 +4,8 @@
 #include <system_error>
 #include <utility>
 
-#include "cli/archive.hpp"
 #include "cli/commands.hpp"
-#include "cli/database.hpp"
+#include "cli/configuration.hpp"
 #include "cli/job_choice.hpp"
 #include "cli/output.hpp"
 #include "cli/page_host.hpp"
@@ -31,36 +30,33 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   ScriptGuard guard = enclosing ? ScriptGuard::start(enclosing->script_pid, signals) : ScriptGuard();
   const auto id = choose_job(arguments, scheduler, output);
   if (!id) return 0;
-  // In a job, the journals beside the database are mostly those of its many siblings.
-  const Archive archive = enclosing ? Archive() : Archive::look_up(arguments, *id);
-  const auto recorder = start_recorder(arguments);
-  std::optional<PageHost> page(std::in_place, arguments, enclosing);
-  Monitor monitor(scheduler, *id,
-                  {.interval_seconds = arguments.rate_seconds,
-                   .wants_running_steps = arguments.text.steps,
-                   .wants_all_details = arguments.text.processes,
-                   .keeps_processes = arguments.http || arguments.text.processes,
-                   .cancel_fd = signals.fd(),
-                   .listeners = listeners_of({recorder.get(), page->listener()}),
-                   .past = [&](const Job& job) { return archive.past(job); }});
+  std::unique_ptr<store::Recorder> recorder;
+  std::optional<PageHost> page;
+  std::optional<JobSession> session(std::in_place, session_options(arguments), &scheduler);
+  // Inside a job, the journals beside the database are mostly those of the user's many other jobs.
+  const bool is_recorded = !enclosing && session->read_recordings(*id);
+  recorder = recorder_if_asked(arguments);
+  page.emplace(arguments, enclosing);
+  Monitor& monitor = session->watch(*id, {.interval_seconds = arguments.rate_seconds,
+                                          .wants_running_steps = arguments.text.steps,
+                                          .wants_all_details = arguments.text.processes,
+                                          .keeps_processes = arguments.http || arguments.text.processes,
+                                          .cancel_fd = signals.fd(),
+                                          .listeners = listeners_of({recorder.get(), page->listener()})});
   try {
     monitor.refresh();
   } catch (const Error&) {
-    if (archive.recordings().empty() || os::wait_readable({signals.fd()}, 0).front()) throw;
+    if (!is_recorded || os::wait_readable({signals.fd()}, 0).front()) throw;
+    session.reset();
     page.reset();
     return load_instead(arguments);
   }
   const bool had_ended = monitor.has_ended();
 
-  const auto report_of = [&](const JobSet& jobs) {
-    Report report = archive.report(jobs, monitor.timelines(), 0, &scheduler);
-    if (arguments.text.processes) add_details(monitor.details(), report);
-    return report;
-  };
   bool shows_progress = arguments.watch;
   const auto tick = [&] {
-    const Report report = report_of(monitor.jobs());
-    page->publish(report, archive.recordings());
+    const Report report = session->report();
+    page->publish(report);
     try {
       if (shows_progress) output.show_progress(report);
     } catch (const std::system_error& error) {
@@ -70,10 +66,9 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
     }
   };
   const auto show_final = [&] {
-    JobSet jobs = monitor.jobs();
-    archive.complete(jobs, &scheduler);
-    const Report report = report_of(jobs);
-    page->publish(report, archive.recordings(), true);
+    session->store_endings();
+    const Report report = session->report();
+    page->publish(report, true);
     output.show(report);
   };
   try {
@@ -108,8 +103,9 @@ int watch_command(const Arguments& arguments) {
   os::block_signals({SIGUSR1, SIGUSR2});  // `scancel --full --signal` means them for the job's own programs
   SchedulerOptions options = arguments.scheduler;
   options.cancel_fd = signals.fd();
-  const bool is_only_recorded = !arguments.job.empty() && !detect_scheduler(options) &&
-                                !Archive::look_up(arguments, arguments.job).recordings().empty();
+  const bool is_only_recorded =
+      !arguments.job.empty() && !detect_scheduler(options) &&
+      JobSession(session_options(arguments), nullptr).read_recordings(arguments.job);
   if (is_only_recorded) return load_instead(arguments);
   try {
     return watch_job(arguments, *require_scheduler(options), signals);

@@ -165,7 +165,11 @@ void Monitor::add_step_details() {
     const auto is_sure = [](const auto& node) { return knows_its_peak(node.second); };
     // The scheduler would ask the hung node, and hang too.
     if (std::ranges::any_of(timeline.nodes(), is_hung)) continue;
-    if (options_.wants_running_steps || !std::ranges::all_of(timeline.nodes(), is_sure))
+    // Whether accounting can fill in for steps that a node has forgotten depends on how often it polls.
+    const bool may_have_forgotten =
+        !timeline.earlier_steps().empty() &&
+        (job.nodes.size() > 1 || std::ranges::none_of(job.steps, &Step::spans_job));
+    if (options_.wants_running_steps || may_have_forgotten || !std::ranges::all_of(timeline.nodes(), is_sure))
       scheduler_->add_step_details(job);
   }
 }

@@ -146,7 +146,8 @@ std::string encode_fields(const NodeSources& sources) {
   auto fields =
       fmt::format("method={} cpu={} memory={} ended-steps={}", escape(sources.method), name_of(sources.cpu),
                   name_of(sources.memory), number_text(sources.ended_steps_cpu_seconds));
-  fields += " oldest-process=" + number_text(sources.oldest_process_seconds);
+  if (sources.oldest_process_seconds)
+    fields += " oldest-process=" + number_text(*sources.oldest_process_seconds);
   if (sources.memory_limit_bytes) fields += " memory-limit=" + number_text(*sources.memory_limit_bytes);
   for (const auto& info : metric_table) {
     const std::string& reason = sources.absent[info.metric];
@@ -205,7 +206,7 @@ NodeSources decode_sources(std::string_view fields) {
     if (key == "cpu") sources.cpu = source(value);
     if (key == "memory") sources.memory = source(value);
     if (key == "ended-steps") sources.ended_steps_cpu_seconds = parse_number(value).value_or(0);
-    if (key == "oldest-process") sources.oldest_process_seconds = parse_number(value).value_or(0);
+    if (key == "oldest-process") sources.oldest_process_seconds = parse_number(value);
     if (key == "memory-limit") sources.memory_limit_bytes = parse_number(value);
     if (const auto metric = find_metric(metric_table, key)) sources.absent[*metric] = unescape(value);
   }

@@ -26,21 +26,6 @@ bool Job::ran_out_of_memory() const {
   return state == "OUT_OF_MEMORY" || std::ranges::count(steps, "OUT_OF_MEMORY", &Step::state) > 0;
 }
 
-bool Job::has_default_memory() const {
-  const auto is = [&](const Figure& each, const Figure& count) {
-    constexpr double rounding = 0.001;
-    return each && std::abs(ratio(requested.memory_bytes, count).value_or(0) - *each) <= *each * rounding;
-  };
-  return site && (is(site->default_core_memory_bytes, requested.cores) ||
-                  is(site->default_node_memory_bytes, requested.nodes) ||
-                  is(site->default_gpu_memory_bytes, requested.gpus));
-}
-
-bool Job::holds_whole_nodes() const {
-  return is_exclusive || (site && site->node_cores &&
-                          ratio(requested.cores, requested.nodes).value_or(0) >= *site->node_cores);
-}
-
 bool is_final_state(std::string_view state) {
   constexpr auto final_states = std::to_array<std::string_view>(
       {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED",

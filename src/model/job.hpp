@@ -35,32 +35,19 @@ struct EarlierSize {
   std::vector<NodeAllocation> nodes;
 };
 
-struct GpuSummary {
+struct JobstatsGpu {
   std::string label;
   Figure utilization_mean_percent;
   Figure memory_peak_bytes;
   Figure memory_total_bytes;
-
-  // Only from jobperfd, whose reports are read anew each time and so are never stored.
-  std::string uuid;
-  std::string model;
-  bool is_shared = false;
-  Figure utilization_peak_percent;
-  Figure energy_joules;
 };
 
-// What a site's own monitor kept of one node of an ended job.
-struct NodeSummary {
+// What Princeton's jobstats has left of one node in the scheduler's record of an ended job.
+struct JobstatsNode {
   NodeAllocation allocation;
   Figure cpu_seconds;
   Figure memory_peak_bytes;
-  std::vector<GpuSummary> gpus;
-
-  // Only from jobperfd, as above.
-  std::optional<NodeSources> sources;
-  Figure memory_peak_upper_bytes;
-  Figure oom_kills;
-  bool has_gaps = false;
+  std::vector<JobstatsGpu> gpus;
 };
 
 // What the scheduler's accounting holds for one step.
@@ -82,6 +69,11 @@ struct Step {
   Figure written_bytes;
   Figure gpu_utilization_peak_percent;  // added up over its tasks
   Figure gpu_memory_peak_bytes;
+
+  double node_count() const { return nodes->empty() ? 1 : static_cast<double>(nodes->size()); }
+  std::optional<double> seconds() const {
+    return start_time && end_time ? std::optional(*end_time - *start_time) : std::nullopt;
+  }
 };
 
 // What a job's partition or queue gives unasked, and at most.
@@ -100,7 +92,8 @@ inline constexpr const char* command_engine = "local";
 // From this share of the request on, it matters whether accounting counts page cache.
 inline constexpr double cache_matters_percent = 80;
 
-// One attempt at one job, array task or heterogeneous component.
+// One attempt at one job, array task or heterogeneous component, as its scheduler describes it. Nothing that
+// is measured changes it.
 struct Job {
   std::string id;
   std::string raw_id;
@@ -123,8 +116,7 @@ struct Job {
   std::optional<double> start_time;
   std::optional<double> expected_start_time;
   std::optional<double> end_time;
-  bool end_is_guessed = false;  // it is only when the scheduler was found to have forgotten the job
-  Figure elapsed_seconds;       // as of observed_time, without time spent suspended
+  Figure elapsed_seconds;  // as of observed_time, without time spent suspended
   double observed_time = 0;
 
   Resources requested;  // what was allocated, or will be
@@ -133,23 +125,25 @@ struct Job {
   bool memory_is_per_gpu = false;
   Figure tasks;  // or ranks, that it asked for
   bool is_exclusive = false;
-  std::string layout;                   // how it asked for its nodes or GPUs, in the scheduler's words
-  std::optional<PartitionLimits> site;  // asked only where advice depends on it, and never stored
-  bool shares_gpus = false;             // it holds shards or a part of MPS, not whole GPUs
-  Figure gpu_shards;                    // how many, where the scheduler says
-  Figure gpu_mps;                       // the same for its MPS units
+  std::string layout;        // how it asked for its nodes or GPUs, in the scheduler's words
+  bool shares_gpus = false;  // it holds shards or a part of MPS, not whole GPUs
+  Figure gpu_shards;         // how many, where the scheduler says
+  Figure gpu_mps;            // the same for its MPS units
   std::vector<NodeAllocation> nodes;
   std::vector<EarlierSize> earlier_sizes;  // oldest first; `requested` and `nodes` are its last size
-  std::vector<NodeSummary> node_summaries;
+  std::vector<JobstatsNode> jobstats;
 
   std::vector<Step> steps;
   Figure cpu_seconds;             // the scheduler's own total; its reason says why there are no steps
   bool accounting_lags = false;   // it has ended, and its last figures are still on their way
   Figure accounted_seconds;       // the run time that a running job's figures cover, where they lag behind
   std::string accounting_caveat;  // a note, for a report that rests on those figures
-  std::optional<bool> accounting_counts_cache;  // asked only where it matters
-  bool memory_limit_is_enforced = false;        // by the kernel; asked together with the above
-  std::vector<std::string> notes;               // what a reader must know to trust the figures
+  // The cluster's settings cost a question more, so these are asked only where they matter.
+  std::optional<bool> accounting_counts_cache;
+  bool accounting_counts_pages_once = false;  // and not once for each process that shares them
+  std::optional<double> accounting_poll_seconds;
+  bool memory_limit_is_enforced = false;  // by the kernel
+  std::vector<std::string> notes;         // what a reader must know to trust the figures
   std::vector<Job> earlier_attempts;
 
   // An id alone is no key: ids wrap around, and a requeued job keeps its id.
@@ -161,9 +155,8 @@ struct Job {
   bool is_running() const { return state == "RUNNING"; }
   bool has_ended() const;
   bool ran_out_of_memory() const;
-  // False where the site's rules are not known.
-  bool has_default_memory() const;
-  bool holds_whole_nodes() const;
+  // Slurm's backfill gives a job without a limit one of 365 days.
+  bool has_time_limit() const { return requested.walltime_seconds.value_or(365 * 86400) < 365 * 86400; }
   // The scheduler has nothing more to say of it.
   bool is_settled() const { return has_ended() && state != "UNKNOWN" && !accounting_lags; }
 };

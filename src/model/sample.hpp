@@ -61,7 +61,8 @@ struct NodeSources {
   MeasuredBy memory = MeasuredBy::processes;
   double ended_steps_cpu_seconds = 0;  // the part of the CPU counter from steps that had already ended
   PerMetric<std::string> absent;
-  double oldest_process_seconds = 0;  // the age of the job's oldest process; its totals reach back that far
+  // The age of the job's oldest process, so how far back the totals surely reach. Old recordings lack it.
+  std::optional<double> oldest_process_seconds;
   std::optional<double> memory_limit_bytes;  // that the kernel enforces
 };
 

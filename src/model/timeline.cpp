@@ -7,6 +7,9 @@
 namespace jobperf {
 namespace {
 
+// Nodes sample together, in rounds. Summing in mid-round would count memory twice as it moves between them.
+constexpr double longest_round_seconds = 0.5;
+
 void add_gpus(const Sample& sample, NodeTimeline& node) {
   if (!sample.last || node.gpus.empty()) node.gpu_problem = sample.gpu_problem;
   if (sample.gpus.empty()) {
@@ -91,6 +94,10 @@ void Timeline::begin(const std::string& node, const NodeSources& sources) {
     timeline.sources = sources;
     return;
   }
+  // The other nodes may have had no sampler for as long, so their last readings must not be added to new
+  // ones.
+  end_round();
+  state_.stale_until = std::max(state_.stale_until, timeline.latest_time + longest_round_seconds);
   for (const auto& info : metric_table) timeline.series[info.metric].expect_restart();
   for (auto& gpu : timeline.gpus) {
     for (const auto& info : gpu_metric_table) gpu.series[info.metric].expect_restart();
@@ -98,8 +105,6 @@ void Timeline::begin(const std::string& node, const NodeSources& sources) {
 }
 
 void Timeline::add(const std::string& node, const Sample& sample) {
-  // Nodes sample together, in rounds. Summing in mid-round would count memory twice as it moves between them.
-  constexpr double longest_round_seconds = 0.5;
   NodeTimeline& timeline = state_.nodes[node];
   const bool node_repeats = timeline.first_time && timeline.latest_time >= state_.round_start;
   if (node_repeats || sample.time > state_.round_start + longest_round_seconds) {
@@ -107,6 +112,7 @@ void Timeline::add(const std::string& node, const Sample& sample) {
     state_.round_start = sample.time;
   }
 
+  state_.stale_until = std::min(state_.stale_until, sample.time - 1e-6);
   if (!state_.first_time) state_.first_time = sample.time;
   if (!timeline.first_time) timeline.first_time = sample.time;
   timeline.latest_time = std::max(sample.time, state_.round_start);
@@ -131,9 +137,16 @@ void Timeline::add(const std::string& node, const Sample& sample) {
 
 void Timeline::set_status(const std::string& node, NodeStatus status, std::string reason) {
   NodeTimeline& timeline = state_.nodes[node];
-  if (timeline.status == NodeStatus::ok) state_.memory_sum_peak = memory_sum_peak();
+  if (timeline.status == NodeStatus::ok) end_round();
   timeline.status = status;
   timeline.reason = std::move(reason);
+}
+
+void Timeline::end_round() {
+  const auto is_in = [&](const auto& node) {
+    return node.second.status != NodeStatus::ok || node.second.latest_time >= state_.round_start;
+  };
+  if (std::ranges::all_of(state_.nodes, is_in)) state_.memory_sum_peak = memory_sum_peak();
 }
 
 double Timeline::memory_sum_peak() const {
@@ -175,7 +188,8 @@ Sample Timeline::as_counted(const std::string& node, Sample sample) const {
 double Timeline::memory_sum() const {
   double sum = 0;
   for (const auto& [name, node] : state_.nodes) {
-    if (node.status == NodeStatus::ok) sum += node.series[Metric::memory].latest().value_or(0);
+    if (node.status == NodeStatus::ok && node.latest_time > state_.stale_until)
+      sum += node.series[Metric::memory].latest().value_or(0);
   }
   return sum;
 }

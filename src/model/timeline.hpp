@@ -111,12 +111,14 @@ class Timeline {
     std::vector<Step> earlier_steps;
     std::optional<double> first_time;
     double round_start = 0;
+    double stale_until = -1;  // readings up to then were taken before a sampler started again
     double memory_sum_peak = 0;
     Profile profile;
   };
   State& state() { return state_; }
 
  private:
+  void end_round();
   double memory_sum() const;
 
   State state_;

@@ -159,10 +159,11 @@ NodeSources NodeProbe::describe(const Sample& first) const {
                       .cpu = cgroup_has_cpu_ ? MeasuredBy::cgroup : MeasuredBy::processes,
                       .memory = cgroup_has_memory_ ? MeasuredBy::cgroup : MeasuredBy::processes,
                       .ended_steps_cpu_seconds = ended_steps_cpu_seconds(),
+                      .oldest_process_seconds = 0,
                       .memory_limit_bytes = memory_limit_bytes()};
   for (const auto& process : scan_.worker_stats) {
     sources.oldest_process_seconds =
-        std::max(sources.oldest_process_seconds, os::system_time() - start_time_of(process));
+        std::max(*sources.oldest_process_seconds, os::system_time() - start_time_of(process));
   }
   if (cgroup_has_cpu_ || cgroup_has_memory_) {
     sources.method = "cgroup v" + std::to_string(place_.version);

@@ -26,14 +26,14 @@ void each_field(EarlierSize& value, auto&& field) {
   field("nodes", value.nodes);
 }
 
-void each_field(GpuSummary& value, auto&& field) {
+void each_field(JobstatsGpu& value, auto&& field) {
   field("label", value.label);
   field("utilization_mean_percent", value.utilization_mean_percent);
   field("memory_peak_bytes", value.memory_peak_bytes);
   field("memory_total_bytes", value.memory_total_bytes);
 }
 
-void each_field(NodeSummary& value, auto&& field) {
+void each_field(JobstatsNode& value, auto&& field) {
   field("allocation", value.allocation);
   field("cpu_seconds", value.cpu_seconds);
   field("memory_peak_bytes", value.memory_peak_bytes);
@@ -94,13 +94,15 @@ void each_field(Job& value, auto&& field) {
   field("gpu_mps", value.gpu_mps);
   field("nodes", value.nodes);
   field("earlier_sizes", value.earlier_sizes);
-  field("node_summaries", value.node_summaries);
+  field("node_summaries", value.jobstats);
   field("steps", value.steps);
   field("cpu_seconds", value.cpu_seconds);
   field("accounting_lags", value.accounting_lags);
   field("accounted_seconds", value.accounted_seconds);
   field("accounting_caveat", value.accounting_caveat);
   field("accounting_counts_cache", value.accounting_counts_cache);
+  field("accounting_counts_pages_once", value.accounting_counts_pages_once);
+  field("accounting_poll_seconds", value.accounting_poll_seconds);
   field("memory_limit_is_enforced", value.memory_limit_is_enforced);
   field("notes", value.notes);
   field("earlier_attempts", value.earlier_attempts);
@@ -215,6 +217,7 @@ void each_field(Timeline& value, auto&& field) {
   field("earlier_steps", state.earlier_steps);
   field("first_time", state.first_time);
   field("round_start", state.round_start);
+  field("stale_until", state.stale_until);
   field("memory_sum_peak", state.memory_sum_peak);
   field("course", state.profile);
 }

@@ -208,13 +208,13 @@ class Fold {
 }  // namespace
 
 FoldOutcome fold_journals(const std::shared_ptr<Database>& database, const std::string& folder,
-                          const std::vector<std::string>& names) {
+                          const std::vector<std::string>& names, MakeRow make_row) {
   FoldOutcome outcome;
   database->write([&](Connection& connection) {
     Fold fold(connection, folder);
     connection.transaction([&] {
       for (const auto& name : names) fold.take_in(name);
-      for (const std::int64_t row : fold.jobs_with_news) summarise(database, connection, row);
+      for (const std::int64_t row : fold.jobs_with_news) summarise(database, connection, row, make_row);
     });
     outcome = std::move(fold.outcome);
     if (database->is_temporary()) return;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "store/database.hpp"
+#include "store/recording_row.hpp"
 
 namespace jobperf::store {
 
@@ -18,6 +19,6 @@ struct FoldOutcome {
 // Takes what is new in those journals into the database, exactly once. Then it removes those whose writers
 // are gone, unless the database is only a temporary one.
 FoldOutcome fold_journals(const std::shared_ptr<Database>& database, const std::string& folder,
-                          const std::vector<std::string>& names);
+                          const std::vector<std::string>& names, MakeRow make_row);
 
 }  // namespace jobperf::store

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <tuple>
 
-#include "analysis/recalled_jobs.hpp"
-#include "analysis/report.hpp"
 #include "model/job_id.hpp"
 #include "store/documents.hpp"
 #include "store/stored_recording.hpp"
@@ -37,7 +35,8 @@ std::int64_t put_job(Connection& connection, const Job& job) {
   return row.value_or(connection.inserted_id());
 }
 
-void summarise(const std::shared_ptr<Database>& database, Connection& connection, std::int64_t row) {
+void summarise(const std::shared_ptr<Database>& database, Connection& connection, std::int64_t row,
+               MakeRow make_row) {
   connection.run("DELETE FROM jobperf_merged WHERE job = ?", row);
   const Recording recording = load_recording(database, row);
   if (connection.integer("SELECT count(*) FROM jobperf_takes WHERE job = ?", row) > 1) {
@@ -45,10 +44,8 @@ void summarise(const std::shared_ptr<Database>& database, Connection& connection
                    Blob{to_document(SegmentState{recording.timeline})});
   }
 
-  // A column cannot notice that a job has died, so it never says that one runs.
-  const Job job = as_last_seen(recording);
-  const double last_time = recording.samples > 0 ? recording.timeline.last_time() : job.observed_time;
-  const Usage used = build_report(job, timeline_until_now(recording, job, last_time), last_time).used;
+  const RecordingRow used = make_row(recording);
+  const Job& job = used.job;
   const Resources& requested = job.requested;
   connection.run(
       "UPDATE jobperf_jobs SET (job_id, raw_id, parent_id, attempt, cluster, engine, name, user, account, "
@@ -64,8 +61,8 @@ void summarise(const std::shared_ptr<Database>& database, Connection& connection
       job.account, job.partition, job.state, job.exit_code, job.submit_time, job.start_time, job.end_time,
       requested.nodes, requested.cores, whole(requested.memory_bytes), requested.gpus,
       requested.walltime_seconds, used.walltime_seconds, used.cpu_seconds, whole(used.memory_peak_bytes),
-      used.gpus.utilization_mean_percent, whole(used.gpus.memory_peak_bytes), used.gpus.energy_joules,
-      recording.samples, last_time, row);
+      used.gpu_utilization_mean_percent, whole(used.gpu_memory_peak_bytes), used.gpu_energy_joules,
+      recording.samples, used.last_time, row);
 }
 
 std::vector<RecordingSummary> list_summaries(const Connection& connection) {

@@ -6,6 +6,7 @@
 
 #include "model/recording.hpp"
 #include "store/database.hpp"
+#include "store/recording_row.hpp"
 
 // The table jobperf_jobs, which users may query.
 namespace jobperf::store {
@@ -14,7 +15,8 @@ namespace jobperf::store {
 std::int64_t put_job(Connection& connection, const Job& job);
 // Brings all that follows from its description and its takes up to date. `connection` is the database's open
 // one.
-void summarise(const std::shared_ptr<Database>& database, Connection& connection, std::int64_t row);
+void summarise(const std::shared_ptr<Database>& database, Connection& connection, std::int64_t row,
+               MakeRow make_row);
 
 std::vector<RecordingSummary> list_summaries(const Connection& connection);
 

@@ -33,7 +33,7 @@ constexpr size_t longest_own_fold_bytes = 32U << 20U;
 
 class JournalWriter::Shared {
  public:
-  explicit Shared(Warn warn) : warn_(std::move(warn)) {}
+  Shared(Warn warn, MakeRow make_row) : warn_(std::move(warn)), make_row_(make_row) {}
 
   std::atomic<bool> may_fold = true;
 
@@ -104,7 +104,7 @@ class JournalWriter::Shared {
   // A journal outlasts a database that is damaged or too new, but has no place beside a stranger's file.
   bool check_database(const std::string& path) {
     try {
-      Store(path, 0).check();
+      Store(path, 0, make_row_).check();
     } catch (const StoreError& error) {
       if (error.trouble() == Trouble::foreign) throw;
       if (error.trouble() == Trouble::busy) return true;
@@ -141,9 +141,9 @@ class JournalWriter::Shared {
   }
 
   // Whatever is left undone here falls to the next reader.
-  static void fold(const std::string& path, const std::string& name) {
+  void fold(const std::string& path, const std::string& name) const {
     try {
-      Store(path, fold_lock_patience_seconds).fold_own(name);
+      Store(path, fold_lock_patience_seconds, make_row_).fold_own(name);
     } catch (const std::exception& error) {
       os::debug(error.what());
     }
@@ -155,6 +155,7 @@ class JournalWriter::Shared {
   }
 
   Warn warn_;
+  MakeRow make_row_;
   std::mutex warned_mutex_;
   std::set<std::string> warned_;
   std::mutex mutex_;
@@ -167,8 +168,9 @@ class JournalWriter::Shared {
   bool has_stopped_ = false;
 };
 
-JournalWriter::JournalWriter(const std::string& database_path, double interval_seconds, Warn warn)
-    : shared_(std::make_shared<Shared>(std::move(warn))) {
+JournalWriter::JournalWriter(const std::string& database_path, double interval_seconds, Warn warn,
+                             MakeRow make_row)
+    : shared_(std::make_shared<Shared>(std::move(warn), make_row)) {
   std::thread([shared = shared_, database_path, interval_seconds] {
     shared->serve(database_path, interval_seconds);
   }).detach();

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "store/journal_file.hpp"
+#include "store/recording_row.hpp"
 
 namespace jobperf::store {
 
@@ -20,7 +21,7 @@ enum class Urgency : bool {
 // At the first failure it warns and stops.
 class JournalWriter {
  public:
-  JournalWriter(const std::string& database_path, double interval_seconds, Warn warn);
+  JournalWriter(const std::string& database_path, double interval_seconds, Warn warn, MakeRow make_row);
   JournalWriter(const JournalWriter&) = delete;
   JournalWriter& operator=(const JournalWriter&) = delete;
   // Closes the journal and folds it, if that can be done in a few seconds.

@@ -15,8 +15,8 @@ namespace jobperf::store {
 class Recorder final : public Listener {
  public:
   // It starts a thread, so signals must have been blocked before.
-  Recorder(const std::string& database_path, double interval_seconds, Warn warn)
-      : writer_(database_path, interval_seconds, std::move(warn)) {}
+  Recorder(const std::string& database_path, double interval_seconds, Warn warn, MakeRow make_row)
+      : writer_(database_path, interval_seconds, std::move(warn), make_row) {}
 
   void job_seen(const Job& job) override;
   void measuring_begins(const std::string& job_key, const std::vector<Step>& earlier_steps) override;

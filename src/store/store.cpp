@@ -24,8 +24,10 @@ bool has_our_tables(const Connection& connection) {
 
 }  // namespace
 
-Store::Store(const std::string& path, double patience_seconds)
-    : path_(os::resolve_path(path)), database_(std::make_shared<Database>(path_, patience_seconds)) {}
+Store::Store(const std::string& path, double patience_seconds, MakeRow make_row)
+    : path_(os::resolve_path(path)),
+      make_row_(make_row),
+      database_(std::make_shared<Database>(path_, patience_seconds)) {}
 
 void Store::check() {
   database_->read([](const Connection& /*connection*/) {});
@@ -41,11 +43,11 @@ std::vector<std::string> Store::fold(const std::string& job_id) {
 
   FoldOutcome outcome;
   try {
-    outcome = fold_journals(database_, folder, names);
+    outcome = fold_journals(database_, folder, names, make_row_);
   } catch (const StoreError& error) {
     if (error.trouble() != Trouble::unwritable || database_->is_temporary()) throw;
     database_->go_on_in_a_copy();
-    outcome = fold_journals(database_, folder, names);
+    outcome = fold_journals(database_, folder, names, make_row_);
     outcome.warnings.push_back(error.cause() + ", so its journals were only read.");
   }
   open_journals_ = std::move(outcome.open_journals);
@@ -53,7 +55,7 @@ std::vector<std::string> Store::fold(const std::string& job_id) {
 }
 
 void Store::fold_own(const std::string& journal_name) {
-  fold_journals(database_, journal_folder(path_), {journal_name});
+  fold_journals(database_, journal_folder(path_), {journal_name}, make_row_);
 }
 
 std::vector<Recording> Store::load(const Connection& connection, Statement rows) {
@@ -138,7 +140,7 @@ void Store::update(const std::vector<Job>& jobs) {
     connection.transaction([&] {
       for (const auto& job : jobs) {
         if (!connection.integer("SELECT id FROM jobperf_jobs WHERE key = ?", job.key())) continue;
-        summarise(database_, connection, put_job(connection, job));
+        summarise(database_, connection, put_job(connection, job), make_row_);
       }
     });
   });

@@ -9,6 +9,7 @@
 #include "model/recording.hpp"
 #include "store/database.hpp"
 #include "store/error.hpp"
+#include "store/recording_row.hpp"
 
 namespace jobperf::store {
 
@@ -16,7 +17,7 @@ namespace jobperf::store {
 class Store {
  public:
   // It waits that long for the lock at each use.
-  Store(const std::string& path, double patience_seconds);
+  Store(const std::string& path, double patience_seconds, MakeRow make_row);
 
   const std::string& path() const { return path_; }
   // Whether it can be used at all.
@@ -46,6 +47,7 @@ class Store {
   void remove_spent_journals(Connection& connection, const std::set<std::string>& names) const;
 
   std::string path_;
+  MakeRow make_row_;
   std::shared_ptr<Database> database_;
   std::map<std::string, bool> open_journals_;
 };

@@ -17,7 +17,9 @@ void add_figure(float& sum, const Figure& figure, double weight = 1) {
 }
 
 double gpu_weight(const NodeReport& node) {
-  const auto is_known = [](const GpuReport& gpu) { return static_cast<bool>(gpu.utilization_mean_percent); };
+  const auto is_known = [](const GpuReport& gpu) {
+    return static_cast<bool>(gpu.totals.utilization_mean_percent.estimate);
+  };
   return static_cast<double>(std::ranges::count_if(node.gpus.items, is_known));
 }
 
@@ -76,7 +78,7 @@ Frame present_frame(const Report& report) {
   return frame;
 }
 
-std::vector<Frame> recorded_frames(const Report& report, const Recordings& recordings) {
+std::vector<Frame> recorded_frames(const Report& report) {
   constexpr double most_frames = 400;
   if (!report.recording) return {};
   const RecordingFacts& facts = *report.recording;
@@ -95,9 +97,8 @@ std::vector<Frame> recorded_frames(const Report& report, const Recordings& recor
                              {"cpu_seconds", "memory_bytes"},
                              {"utilization_percent", "memory_bytes"}};
   for (const Report* run : runs_of(report)) {
-    const Recording* recording = recordings.of(run->job);
-    if (recording == nullptr) continue;
-    for (const auto& trace : recording->history->chart(request)) {
+    if (!run->recording) continue;
+    for (const auto& trace : run->recording->history->chart(request)) {
       if (const auto place = places.find({run, trace.node}); place != places.end())
         add_trace(trace, place->second, *hosts[place->second].node, frames);
     }

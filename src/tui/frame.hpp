@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "analysis/recalled_jobs.hpp"
 #include "analysis/report.hpp"
 
 namespace jobperf::tui {
@@ -44,7 +43,7 @@ struct Frame {
 Frame present_frame(const Report& report);
 
 // Up to a few hundred frames, in equal steps through the recording.
-std::vector<Frame> recorded_frames(const Report& report, const Recordings& recordings);
+std::vector<Frame> recorded_frames(const Report& report);
 
 // What a screen shows: the last of the frames is the present.
 struct Scene {

@@ -58,7 +58,7 @@ Line node_row(const Canvas& canvas, const Scene& scene, size_t host, const NodeC
   row.add(meter(canvas, ratio(figure_of(now.cores), given.cores), columns.meter, Ink::cpu))
       .right(decimal(figure_of(now.cores), now.cores < 100 ? 2 : 1), 7)
       .left("/" + decimal(given.cores, 0), cpu_text - 5, Ink::quiet)
-      .add(meter(canvas, memory_share, columns.meter, memory_ink(memory_share)))
+      .add(meter(canvas, memory_share, columns.meter, Ink::memory))
       .right(short_bytes(figure_of(now.memory_bytes)), 7)
       .left("/" + short_bytes(given.memory_bytes), memory_text - 7, Ink::quiet);
   if (columns.has_gpus) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "tui/panels.hpp"
 #include "view/printable.hpp"
 
@@ -39,8 +40,9 @@ Line gpu_row(const Canvas& canvas, const GpuReport& gpu, size_t width, bool is_r
   Line row;
   row.left(canvas.safe(gpu.latest.model), model_columns).add(" ");
   if (!gpu.latest.problem.empty()) return row.add(canvas.safe(gpu.latest.problem), Ink::bad);
-  const Figure& busy = is_replay ? gpu.utilization_mean_percent : values[GpuMetric::utilization];
-  const Figure& memory = is_replay ? gpu.memory_peak_bytes : values[GpuMetric::memory];
+  const Figure& busy =
+      is_replay ? gpu.totals.utilization_mean_percent.estimate : values[GpuMetric::utilization];
+  const Figure& memory = is_replay ? gpu.totals.memory_peak_bytes.estimate : values[GpuMetric::memory];
   const size_t meter_columns = std::min<size_t>(spare(width, model_columns + 35) / 2, 24);
   row.add(meter(canvas, ratio(busy, 100), meter_columns, Ink::gpu))
       .right(decimal(busy, 0) + "%  ", 7)

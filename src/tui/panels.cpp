@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "tui/widgets.hpp"
 #include "view/printable.hpp"
 #include "view/style.hpp"
@@ -16,16 +18,11 @@ struct Gauge {
   const char* title;
   float Reading::* field;
   Ink ink;
+  Level tone;
   Figure top;
   std::string amount;
   std::string aside;
 };
-
-Ink state_ink(const std::string& state) {
-  const view::Tone tone = view::state_cell(state).tone;
-  if (tone == view::Tone::good) return Ink::good;
-  return tone == view::Tone::bad ? Ink::bad : Ink::caution;
-}
 
 Line time_line(const Canvas& canvas, const Scene& scene) {
   const Job& job = scene.report.job;
@@ -42,7 +39,7 @@ Line time_line(const Canvas& canvas, const Scene& scene) {
 
   Line end(seconds ? format_duration(*seconds) : "-", Ink::strong);
   const Figure share = ratio(seconds, limit);
-  const Ink ink = share.value_or(0) > 0.9 ? Ink::bad : Ink::good;
+  const Ink ink = ink_of(scene.report.tones.walltime);
   if (limit) end.add(" of " + format_duration(*limit), Ink::quiet);
   if (is_array && !scene.is_replay) end.add(" over all tasks", Ink::quiet);
   if (share && !job.has_ended() && !scene.is_replay)
@@ -74,16 +71,17 @@ std::vector<Gauge> gauges_of(const Scene& scene, size_t host) {
   const NodeReport* node = is_whole ? nullptr : scene.hosts[host].node;
   const Reading now = scene.now(host);
 
+  const Tones& tones = scene.report.tones;
   std::vector<Gauge> gauges{
-      {"CPU", &Reading::cores, Ink::cpu, cores,
+      {"CPU", &Reading::cores, Ink::cpu, tones.cpu, cores,
        decimal(figure_of(now.cores), 2) + (cores ? " of " + counted(*cores, "core") : " cores"),
        "mean " + decimal(is_whole ? used.cores_mean : node->cores_mean, 2)},
-      {"Memory", &Reading::memory_bytes, memory_ink(ratio(figure_of(now.memory_bytes), memory)), memory,
+      {"Memory", &Reading::memory_bytes, Ink::memory, tones.memory, memory,
        short_bytes(figure_of(now.memory_bytes)) + (memory ? " of " + short_bytes(memory) : ""),
-       "peak " + short_bytes(is_whole ? used.memory_peak_bytes : node->values[Metric::memory_peak])}};
+       "peak " + short_bytes(is_whole ? used.memory_peak().estimate : node->values[Metric::memory_peak])}};
   if (gpus > 0) {
     gauges.push_back(
-        {"GPU", &Reading::gpu_percent, Ink::gpu, 100,
+        {"GPU", &Reading::gpu_percent, Ink::gpu, tones.gpu, 100,
          decimal(ratio(figure_of(now.gpu_percent), 100, gpus), 2) + " of " + counted(gpus, "GPU"),
          short_bytes(figure_of(now.gpu_memory_bytes)) + " of " + short_bytes(gpu_memory)});
   }
@@ -92,8 +90,9 @@ std::vector<Gauge> gauges_of(const Scene& scene, size_t host) {
 
 }  // namespace
 
-Ink memory_ink(const Figure& share) {
-  return share.value_or(0) > 0.9 ? Ink::bad : Ink::memory;
+Ink ink_of(Level level) {
+  constexpr std::array inks{Ink::plain, Ink::good, Ink::caution, Ink::bad, Ink::bad};
+  return inks.at(static_cast<size_t>(level));
 }
 
 Lines heading(const Canvas& canvas, const Scene& scene) {
@@ -102,10 +101,11 @@ Lines heading(const Canvas& canvas, const Scene& scene) {
   if (scene.is_replay && !scene.frames.empty())
     state.add("recorded " + format_local_time(scene.frames.back().time) + "  ", Ink::quiet);
   if (!scene.is_replay && job.has_ended()) state.add("The job has ended: ", Ink::strong);
-  state.add(canvas.safe(job.state) + " ", state_ink(job.state));
+  state.add(canvas.safe(job.state) + " ", ink_of(scene.report.tones.state));
   Line title = Line(" jobperf ", Ink::key)
                    .add(" " + canvas.safe(job.id) + " ", Ink::strong)
                    .add(canvas.safe(job.name));
+  title.add("  " + canvas.safe(scene.report.verdict.message), ink_of(scene.report.verdict.level));
   title.add("  " + canvas.safe(job.user) + " " + canvas.safe(job.partition), Ink::quiet);
   return {title.finish(state, canvas.columns), time_line(canvas, scene)};
 }
@@ -120,8 +120,10 @@ Lines usage_panels(const Canvas& canvas, const Scene& scene, size_t host, size_t
         (canvas.columns * (index + 1) / gauges.size()) - (canvas.columns * index / gauges.size());
     const size_t inner = spare(width, 4);
     const Figure share = ratio(figure_of(scene.now(host).*gauge.field), gauge.top);
-    Lines body{Line(gauge.amount, Ink::strong), meter(canvas, share, spare(inner, 6), gauge.ink)
-                                                    .right(share ? decimal(*share * 100, 0) + " %" : "", 6)};
+    Lines body{
+        Line(gauge.amount, Ink::strong),
+        meter(canvas, share, spare(inner, 6), gauge.tone == Level::unknown ? gauge.ink : ink_of(gauge.tone))
+            .right(share ? decimal(*share * 100, 0) + " %" : "", 6)};
     for (auto& row : graph(canvas, scene.shares(host, gauge.field, gauge.top, 2 * inner), inner,
                            spare(height, other_rows), gauge.ink))
       body.push_back(std::move(row));
@@ -141,8 +143,7 @@ Lines findings_panel(const Canvas& canvas, const Scene& scene, size_t most_rows)
   };
   if (!scene.problem.empty()) add("! ", Ink::bad, scene.problem);
   for (const auto& finding : scene.report.findings) {
-    const bool is_warning = finding.severity == Severity::warning;
-    add(is_warning ? "! " : "- ", is_warning ? Ink::bad : Ink::caution, finding.message);
+    add(finding.level == Level::warning ? "! " : "- ", ink_of(finding.level), finding.message);
   }
   if (scene.report.used.incomplete || !scene.report.used.measured_since) {
     for (const auto& note : scene.report.notes) add("- ", Ink::quiet, note);

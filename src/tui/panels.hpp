@@ -15,6 +15,6 @@ Lines usage_panels(const Canvas& canvas, const Scene& scene, size_t host, size_t
 // The job's findings, and what is wrong with the figures. No lines if there is nothing to say.
 Lines findings_panel(const Canvas& canvas, const Scene& scene, size_t most_rows);
 
-Ink memory_ink(const Figure& share);
+Ink ink_of(Level level);
 
 }  // namespace jobperf::tui

@@ -4,8 +4,11 @@
 #include <map>
 #include <utility>
 
+#include "analysis/verdict.hpp"
+#include "model/units.hpp"
 #include "tui/job_screen.hpp"
 #include "tui/node_screen.hpp"
+#include "tui/panels.hpp"
 
 namespace jobperf::tui {
 namespace {
@@ -163,7 +166,7 @@ std::optional<std::string> pick_job(Display& display, const std::vector<Job>& jo
       body.push_back(
           Line()
               .left(canvas.safe(job.id), id_columns + 2)
-              .left(canvas.safe(job.state), 12, job.is_running() ? Ink::good : Ink::caution)
+              .left(canvas.safe(job.state), 12, ink_of(level_of_state(job.state)))
               .right(job.has_started() && job.elapsed_seconds ? format_duration(*job.elapsed_seconds) : "-",
                      11)
               .right(decimal(job.requested.cores, 0), 7)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
 
@@ -93,7 +94,7 @@ std::string unified_diff(const Diff& diff, const std::string& path, const Style&
 std::string findings_section(const std::vector<Finding>& findings, const Style& style) {
   std::string body;
   for (const auto& finding : findings) {
-    const std::string mark = finding.severity == Severity::warning ? style.paint("!", Tone::bad) : "-";
+    const std::string mark = style.paint(finding.level == Level::warning ? "!" : "-", tone_of(finding.level));
     body += "  " + mark + " " + wrap(printable(finding.message), 4, style.width) + "\n";
   }
   return body.empty() ? "" : section("Findings", body, style);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/runs.hpp"
 #include "analysis/task_spread.hpp"
 #include "model/text.hpp"
 #include "view/printable.hpp"
@@ -16,7 +17,8 @@ namespace {
 
 using CellOf = Cell (*)(const Figure&);
 
-std::string histogram(const char* title, const TaskSpread& spread, CellOf cell, const Style& style) {
+std::string histogram(const char* title, const TaskSpread& spread, size_t tasks, CellOf cell,
+                      const Style& style) {
   constexpr double longest_bar = 40;
   if (spread.counts.empty()) return "";
   Table table({{"From"}, {"To"}, {"Tasks"}, {.align = Align::left}});
@@ -33,8 +35,11 @@ std::string histogram(const char* title, const TaskSpread& spread, CellOf cell, 
                {bar}});
     from += width;
   }
-  return section(fmt::format("Tasks by {} (median {})", title, cell(spread.median).text), table.render(style),
-                 style);
+  const std::string part = spread.measured < tasks
+                               ? fmt::format("; only {} of {} tasks were measured", spread.measured, tasks)
+                               : "";
+  return section(fmt::format("Tasks by {} (median {}{})", title, cell(spread.median).text, part),
+                 table.render(style), style);
 }
 
 template <class Describe>
@@ -77,10 +82,12 @@ std::string array_sections(const Report& report, const Style& style) {
       [&](const Report& task) { return in_brackets(percent_cell(task.efficiency.cpu)); }, style);
   notable += task_line(
       "Unusual memory", spreads.memory_peak_bytes.outliers,
-      [&](const Report& task) { return in_brackets(bytes_cell(task.used.memory_peak_bytes)); }, style);
-  return histogram("Walltime", spreads.walltime_seconds, duration_cell, style) +
-         histogram("CPU Use", spreads.cpu_percent, percent_cell, style) +
-         histogram("Peak Memory", spreads.memory_peak_bytes, bytes_cell, style) +
+      [&](const Report& task) { return in_brackets(bytes_cell(task.used.memory_peak().estimate)); }, style);
+  const size_t started = runs_of(report).size();
+  return histogram("Walltime", spreads.walltime_seconds, spreads.walltime_seconds.measured, duration_cell,
+                   style) +
+         histogram("CPU Use", spreads.cpu_percent, started, percent_cell, style) +
+         histogram("Peak Memory", spreads.memory_peak_bytes, started, bytes_cell, style) +
          (notable.empty() ? "" : section("Failed and Outlying Tasks", notable, style));
 }
 

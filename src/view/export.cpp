@@ -7,6 +7,7 @@
 #include <iterator>
 #include <map>
 
+#include "model/units.hpp"
 #include "view/json.hpp"
 #include "view/printable.hpp"
 

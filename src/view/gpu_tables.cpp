@@ -61,12 +61,6 @@ Cell unit_cell(const Figure& figure, const char* unit, double scale = 1) {
   return cell;
 }
 
-Cell busy_cell(const Figure& percent) {
-  Cell cell = unit_cell(percent, " %");
-  if (percent) cell.tone = gpu_tone(*percent);
-  return cell;
-}
-
 Cell memory_cell(const Figure& used, const Figure& total) {
   Cell cell = bytes_cell(used);
   if (used && total) cell.text += " of " + bytes_cell(total).text;
@@ -115,8 +109,8 @@ std::string details_table(const GpuRows& rows, const Style& style) {
 }  // namespace
 
 std::string whole_job_gpu_table(const std::vector<NodeRow>& nodes, bool all_rows, const Style& style) {
-  const auto rows =
-      gpu_rows(nodes, all_rows, [](const GpuRow& row) { return row.gpu->utilization_mean_percent; });
+  const auto rows = gpu_rows(
+      nodes, all_rows, [](const GpuRow& row) { return row.gpu->totals.utilization_mean_percent.estimate; });
   Table table({text_column("Node"),
                text_column("GPU"),
                text_column("GPU Model"),
@@ -128,8 +122,8 @@ std::string whole_job_gpu_table(const std::vector<NodeRow>& nodes, bool all_rows
     table.add({{row.node},
                label_cell(gpu),
                model_cell(gpu),
-               busy_cell(gpu.utilization_mean_percent),
-               memory_cell(gpu.memory_peak_bytes, row[GpuMetric::memory_total]),
+               {unit_cell(gpu.totals.utilization_mean_percent.estimate, " %").text, tone_of(gpu.tone)},
+               memory_cell(gpu.totals.memory_peak_bytes.estimate, row[GpuMetric::memory_total]),
                energy_cell(row[GpuMetric::energy])});
   }
   return render(table, rows, style);
@@ -147,7 +141,7 @@ std::string current_gpu_tables(const std::vector<NodeRow>& nodes, bool all_rows,
   for (const auto& row : rows.shown) {
     table.add({{row.node},
                model_cell(*row.gpu),
-               busy_cell(row[GpuMetric::utilization]),
+               unit_cell(row[GpuMetric::utilization], " %"),
                memory_cell(row[GpuMetric::memory], row[GpuMetric::memory_total]),
                card_cell(row),
                unit_cell(row[GpuMetric::power], " W"),

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "view/export.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
@@ -18,26 +19,56 @@ Cell hours_cell(const Figure& hours) {
   return hours ? Cell{fmt::format("{:.{}f}", *hours, *hours < 100 ? 1 : 0)} : Cell{"-", Tone::quiet};
 }
 
-Cell efficiency_cell(const Weighted& sum, Tone (*tone)(double)) {
+Cell efficiency_cell(const Weighted& sum, Level level) {
   const Figure percent = sum.ratio(100);
-  return percent ? Cell{fmt::format("{:.0f} %", *percent), tone(*percent)} : Cell{"-", Tone::quiet};
+  return percent ? Cell{fmt::format("{:.0f} %", *percent), tone_of(level)} : Cell{"-", Tone::quiet};
 }
 
-Tone fullness_tone(double percent) {
-  return percent < 20 || percent > 90 ? Tone::caution : Tone::plain;
+// What was measured only in part, as in "CPU 40 %, GPU 0 %".
+Cell measured_cell(const Tally& tally) {
+  std::vector<std::string> parts;
+  for (const auto& [name, sum] : {std::pair("CPU", &tally.cpu_coverage),
+                                  {"memory", &tally.memory_coverage},
+                                  {"GPU", &tally.gpu_coverage}}) {
+    if (const double percent = sum->ratio(100).value_or(100); percent < 99.5)
+      parts.push_back(fmt::format("{} {:.0f} %", name, percent));
+  }
+  return {join(parts, ", "), Tone::quiet};
 }
 
-std::vector<Cell> tally_cells(const Tally& tally) {
-  return {efficiency_cell(tally.time, fullness_tone),   efficiency_cell(tally.cpu, cpu_tone),
-          efficiency_cell(tally.memory, fullness_tone), efficiency_cell(tally.gpu, gpu_tone),
-          hours_cell(tally.unused_core_hours),          hours_cell(tally.unused_gpu_hours)};
+std::vector<Cell> tally_cells(const Tally& tally, const Tones& tones = {}) {
+  return {efficiency_cell(tally.time, tones.walltime),
+          efficiency_cell(tally.cpu, tones.cpu),
+          efficiency_cell(tally.memory, tones.memory),
+          efficiency_cell(tally.gpu, tones.gpu),
+          hours_cell(tally.unused_core_hours),
+          hours_cell(tally.unused_gpu_hours),
+          measured_cell(tally)};
 }
 
 std::vector<Column> tally_columns() {
   const char* used = "Of Request";
-  return {{.title = "Time", .group = used},       {.title = "CPU", .group = used},
-          {.title = "Memory", .group = used},     optional_column("GPU", used),
-          {.title = "Core-h", .group = "Unused"}, optional_column("GPU-h", "Unused")};
+  return {{.title = "Time", .group = used},
+          {.title = "CPU", .group = used},
+          {.title = "Memory", .group = used},
+          optional_column("GPU", used),
+          {.title = "Core-h", .group = "Unused"},
+          optional_column("GPU-h", "Unused"),
+          {.title = "Measured", .align = Align::left, .optional = true}};
+}
+
+// Unused hours count only what was measured, so the reader must know how much was not.
+std::string unmeasured_hours(const Tally& total, const Style& style) {
+  std::vector<std::string> amounts;
+  const auto add = [&](const Figure& hours, const Weighted& coverage, const char* unit) {
+    if (const double share = coverage.ratio(1).value_or(1); share < 0.995)
+      amounts.push_back(fmt::format("{:.0f} % of the {} {}", share * 100, hours_cell(hours).text, unit));
+  };
+  add(total.core_hours, total.cpu_coverage, "core-hours");
+  add(total.gpu_hours, total.gpu_coverage, "GPU-hours");
+  if (amounts.empty()) return "";
+  return hint("Use was measured for " + join(amounts, " and ") + "; the rest is not counted as unused.",
+              style);
 }
 
 template <class Item>
@@ -71,7 +102,7 @@ std::string jobs_table(const std::vector<Listed>& rows, const Tally& total, cons
                              count_cell(row.requested.cores),
                              bytes_cell(row.requested.memory_bytes),
                              if_any(row.requested.gpus, count_cell)},
-                            tally_cells(row.tally), {{printable(row.name)}}));
+                            tally_cells(row.tally, row.tones), {{printable(row.name)}}));
   }
   if (rows.size() > 1)
     table.add(chained<Cell>({{"All", Tone::heading}, {}, {counted(total.jobs, "job")}, {}, {}, {}, {}},
@@ -105,7 +136,7 @@ std::string csv_number(const Figure& figure) {
 
 }  // namespace
 
-std::array<std::pair<const char*, Figure>, 11> named_figures(const Tally& tally) {
+std::array<std::pair<const char*, Figure>, 14> named_figures(const Tally& tally) {
   return {{{"jobs", tally.jobs},
            {"walltime_seconds", tally.walltime_seconds},
            {"core_hours", tally.core_hours},
@@ -116,14 +147,18 @@ std::array<std::pair<const char*, Figure>, 11> named_figures(const Tally& tally)
            {"gpu_percent", tally.gpu.ratio(100)},
            {"unused_core_hours", tally.unused_core_hours},
            {"unused_gpu_hours", tally.unused_gpu_hours},
-           {"unused_gib_hours", tally.unused_gib_hours}}};
+           {"unused_gib_hours", tally.unused_gib_hours},
+           {"cpu_coverage_percent", tally.cpu_coverage.ratio(100)},
+           {"memory_coverage_percent", tally.memory_coverage.ratio(100)},
+           {"gpu_coverage_percent", tally.gpu_coverage.ratio(100)}}};
 }
 
 std::string text_list(const std::vector<Listed>& rows, const std::string& group_by, const Style& style) {
   if (rows.empty()) return "No job matches; --since 30d looks further back, and --user all at everyone's.\n";
   Tally total;
   for (const auto& row : rows) total.add(row.tally);
-  return group_by.empty() ? jobs_table(rows, total, style) : groups_table(rows, group_by, total, style);
+  return (group_by.empty() ? jobs_table(rows, total, style) : groups_table(rows, group_by, total, style)) +
+         unmeasured_hours(total, style);
 }
 
 std::string csv_list(const std::vector<Listed>& rows, const std::string& group_by) {

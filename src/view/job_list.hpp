@@ -15,6 +15,6 @@ std::string text_list(const std::vector<Listed>& rows, const std::string& group_
 std::string csv_list(const std::vector<Listed>& rows, const std::string& group_by);
 
 // By their names in CSV and JSON.
-std::array<std::pair<const char*, Figure>, 11> named_figures(const Tally& tally);
+std::array<std::pair<const char*, Figure>, 14> named_figures(const Tally& tally);
 
 }  // namespace jobperf::view

@@ -31,7 +31,7 @@ void add_usage(Table& table, const std::string& label, const Report& report) {
              duration_cell(report.used.walltime_seconds),
              cores_cell(report.used.cores_mean),
              percent_cell(report.efficiency.cpu),
-             bytes_cell(report.used.memory_peak_bytes),
+             bytes_cell(report.used.memory_peak().estimate),
              percent_cell(report.efficiency.memory)});
 }
 

@@ -1,6 +1,8 @@
 #include "view/json.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <utility>
 
 #include "model/host_list.hpp"
@@ -42,45 +44,93 @@ Json job_json(const Report& report, Reasons& reasons) {
   return object.take();
 }
 
-Json requested_json(const Job& job, Reasons& reasons) {
+Json requested_json(const Report& report, Reasons& reasons) {
+  const Job& job = report.job;
   Object object("requested", reasons);
-  object.resources(job.requested);
+  Resources held = job.requested;
+  held.gpus = report.gpus;
+  object.resources(held);
   object.figure("cores_asked", job.cores_asked);
+  if (job.gpu_shards) object.figure("gpu_shards", job.gpu_shards);
+  if (job.gpu_mps) object.figure("gpu_mps", job.gpu_mps);
   return object.take();
+}
+
+// Nothing is known of what nobody saw, not even that it was at least zero.
+Figure lower_bound_of(const Total& total) {
+  return total.estimate || total.lower > 0 ? Figure(total.lower) : total.estimate;
+}
+
+Figure upper_bound_of(const Total& total) {
+  return total.upper || !total.upper.given_reason().empty() ? total.upper : Absent{"nothing bounds it"};
+}
+
+// Only those of which something is known.
+Json totals_json(const Usage& used, Reasons& reasons) {
+  Json json = Json::object();
+  const auto add = [&](const std::string& name, const Total& total) {
+    if (!total.estimate && !total.is_partial()) return;
+    Object object("totals." + name, reasons);
+    const auto amount = [&](const Figure& figure) {
+      return figure && name.ends_with("_bytes") ? std::round(*figure) : figure;
+    };
+    object.figure("estimate", amount(total.estimate));
+    object.figure("lower", amount(total.lower));
+    object.figure("upper", amount(upper_bound_of(total)));
+    object.set("origin", total.origin);
+    object.figure("coverage_percent", total.coverage * 100);
+    object.set("unseen", total.unseen);
+    json[name] = object.take();
+  };
+  for (const auto& info : metric_table) {
+    if (has_total(info)) add(std::string(info.name), used[info.metric]);
+  }
+  add("gpu_utilization_mean_percent", used.gpus.utilization_mean_percent);
+  add("gpu_utilization_peak_percent", used.gpus.utilization_peak_percent);
+  add("gpu_memory_peak_bytes", used.gpus.memory_peak_bytes);
+  add("gpu_energy_joules", used.gpus.energy_joules);
+  return json;
 }
 
 Json used_json(const Report& report, Reasons& reasons) {
   const Usage& used = report.used;
-  const auto source = [](const Figure& figure, MeasuredBy from) {
-    return figure ? std::string(name_of(from)) : "";
+  const auto source = [](const Figure& figure, MeasuredBy by) {
+    return figure ? std::string(name_of(by)) : "";
   };
   Object object("used", reasons);
   object.figure("walltime_seconds", used.walltime_seconds);
-  object.figure("cpu_seconds", used.cpu_seconds);
-  object.text("cpu_source", source(used.cpu_seconds, used.cpu_source), used.cpu_seconds.reason());
+  object.figure("cpu_seconds", used.cpu().estimate);
+  object.text("cpu_source", source(used.cpu().estimate, used.cpu().measured_by),
+              used.cpu().estimate.reason());
   object.figure("cores_mean", used.cores_mean);
   object.figure("cores_now", used.cores_now);
   object.time("measured_since", used.measured_since, "no node was sampled");
   object.figure("memory_bytes", used.memory_bytes);
-  object.figure("memory_peak_bytes", used.memory_peak_bytes);
-  object.text("memory_source", source(used.memory_peak_bytes, used.memory_source),
-              used.memory_peak_bytes.reason());
-  object.figure("memory_peak_lower_bytes", used.memory_peak_lower_bytes);
-  object.figure("memory_peak_upper_bytes", used.memory_peak_upper_bytes);
+  object.figure("memory_peak_bytes", used.memory_peak().estimate);
+  object.text("memory_source", source(used.memory_peak().estimate, used.memory_peak().measured_by),
+              used.memory_peak().estimate.reason());
+  object.figure("memory_peak_lower_bytes", lower_bound_of(used.memory_peak()));
+  object.figure("memory_peak_upper_bytes", upper_bound_of(used.memory_peak()));
+  object.set("memory_peak_is_estimate",
+             used.memory_peak().measured_by == MeasuredBy::accounting || peak_is_uncertain(report));
   object.figure("memory_peak_seff_bytes", used.largest_step_bytes);
   object.figure("memory_peak_clemson_bytes", used.largest_task_sweep_bytes);
-  object.figure("read_bytes", used.read_bytes);
-  object.figure("written_bytes", used.written_bytes);
-  object.figure("oom_kills", used.oom_kills);
+  object.figure("read_bytes", used[Metric::read].estimate);
+  object.figure("written_bytes", used[Metric::written].estimate);
+  object.figure("oom_kills", used[Metric::oom_kills].estimate);
   object.figure("gpus_mean", used.gpus.busy_mean);
-  object.figure("gpu_utilization_mean_percent", used.gpus.utilization_mean_percent);
-  object.figure("gpu_utilization_peak_percent", used.gpus.utilization_peak_percent);
-  object.figure("gpu_memory_peak_bytes", used.gpus.memory_peak_bytes);
+  object.figure("gpu_utilization_mean_percent", used.gpus.utilization_mean_percent.estimate);
+  object.figure("gpu_utilization_peak_percent", used.gpus.utilization_peak_percent.estimate);
+  object.figure("gpu_memory_peak_bytes", used.gpus.memory_peak_bytes.estimate);
   object.figure("gpu_memory_peak_percent", used.gpus.memory_percent);
-  object.figure("gpu_energy_joules", used.gpus.energy_joules);
-  object.figure("gpu_energy_wh", ratio(used.gpus.energy_joules, joules_per_watt_hour));
+  object.figure("gpu_energy_joules", used.gpus.energy_joules.estimate);
+  object.figure("gpu_energy_wh", ratio(used.gpus.energy_joules.estimate, joules_per_watt_hour));
   object.figure("all_attempts_core_seconds", report.core_seconds_all_attempts);
   object.set("incomplete", used.incomplete);
+  object.figure("coverage_percent",
+                report.job.has_started()
+                    ? Figure(std::min(used.cpu().coverage, used.memory_peak().coverage) * 100)
+                    : used.walltime_seconds);
   return object.take();
 }
 
@@ -128,8 +178,9 @@ Json report_json(const Report& report) {
   json["schema"] = schema;
   json["time"] = format_rfc3339(report.time);
   json["job"] = job_json(report, reasons);
-  json["requested"] = requested_json(report.job, reasons);
+  json["requested"] = requested_json(report, reasons);
   json["used"] = used_json(report, reasons);
+  json["totals"] = totals_json(report.used, reasons);
   json["efficiency"] = efficiency_json(report.efficiency, reasons);
   json["nodes"] = list_json(
       "nodes", report.nodes,

@@ -8,9 +8,8 @@ namespace {
 
 Json findings_json(const std::vector<Finding>& findings) {
   Json list = Json::array();
-  for (const auto& [id, severity, message] : findings)
-    list.push_back(
-        {{"id", id}, {"severity", severity == Severity::warning ? "warning" : "note"}, {"message", message}});
+  for (const auto& [level, message, rule] : findings)
+    list.push_back({{"id", info_of(rule).id}, {"severity", name_of(level)}, {"message", message}});
   return list;
 }
 
@@ -66,6 +65,7 @@ Json array_json(const Report& report, Reasons& reasons) {
     for (const auto& [key, value] :
          {std::pair("lowest", spread.lowest), {"median", spread.median}, {"highest", spread.highest}})
       object.figure(key, spread.counts.empty() ? Figure(Absent{"no task has this figure"}) : value);
+    object.set("measured", spread.measured);
     object.set("counts", spread.counts);
     object.set("outliers", ids_json(spread.outliers));
     return object.take();
@@ -88,6 +88,12 @@ Json array_json(const Report& report, Reasons& reasons) {
 
 void add_advice_json(const Report& report, Json& json, Reasons& reasons) {
   if (report.kind == JobKind::array) json["array"] = array_json(report, reasons);
+  const auto& [level, message, detail] = report.verdict;
+  json["verdict"] = {{"level", name_of(level)}, {"message", message}, {"detail", detail}};
+  const Tones& tones = report.tones;
+  json["tones"] = {{"state", name_of(tones.state)}, {"walltime", name_of(tones.walltime)},
+                   {"cpu", name_of(tones.cpu)},     {"memory", name_of(tones.memory)},
+                   {"gpu", name_of(tones.gpu)},     {"gpu_memory", name_of(tones.gpu_memory)}};
   json["judged"] = report.is_judged;
   json["phases"] = list_json("phases", report.phases, phase_json, reasons);
   json["findings"] = findings_json(report.findings);
@@ -103,7 +109,7 @@ std::string json_advice(const Advice& advice) {
   for (const auto& report : *advice.reports) {
     json["jobs"].push_back(report.job.id);
     std::ranges::copy_if(report.findings, std::back_inserter(findings), [&](const Finding& finding) {
-      return std::ranges::count(findings, finding.id, &Finding::id) == 0;
+      return std::ranges::count(findings, finding.rule, &Finding::rule) == 0;
     });
   }
   Object requested("requested", reasons);

@@ -19,8 +19,8 @@ Json gpu_json(const GpuReport& gpu, Object object) {
   object.text("model", latest.model, latest.problem.empty() ? "its source does not say" : latest.problem);
   object.set("mig", latest.is_mig);
   object.set("shared", latest.is_shared);
-  object.figure("utilization_mean_percent", gpu.utilization_mean_percent);
-  object.figure("memory_peak_bytes", gpu.memory_peak_bytes);
+  object.figure("utilization_mean_percent", gpu.totals.utilization_mean_percent.estimate);
+  object.figure("memory_peak_bytes", gpu.totals.memory_peak_bytes.estimate);
   for (const auto& info : gpu_metric_table) object.figure(std::string(info.name), latest.values[info.metric]);
   object.list("throttle_reasons", latest.throttle_reasons,
               [](const std::string& reason, const Object& /*entry*/) { return reason; });
@@ -57,10 +57,11 @@ Json detailed_process_json(const NodeReport& node, const Process& process, Objec
 Json node_json(const NodeReport& node, bool with_processes, Object object) {
   object.set("name", node.allocation.name);
   object.set("status", name_of(node.status));
-  object.text("method", node.sources ? node.sources->method : "", node.reason);
+  object.text("method", node.method, node.reason);
   object.time("sample_time", node.sample_time, node.reason);
   object.figure("cores", node.allocation.cores);
   object.figure("memory_limit_bytes", node.allocation.memory_bytes);
+  object.figure("coverage_percent", std::min(node.cpu_coverage, node.memory_coverage) * 100);
   object.figure("cores_mean", node.cores_mean);
   object.figure("cores_now", node.rates[Metric::cpu]);
   object.figure("memory_mean_bytes", node.means[Metric::memory]);

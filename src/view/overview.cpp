@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "view/table.hpp"
 
 namespace jobperf::view {

@@ -8,6 +8,7 @@
 #include "analysis/gpu_usage.hpp"
 #include "analysis/runs.hpp"
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
 

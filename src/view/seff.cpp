@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "analysis/totals.hpp"
+#include "analysis/notes.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "view/printable.hpp"
@@ -30,6 +30,15 @@ std::string duration(const Figure& seconds) {
   return seconds ? format_duration(*seconds) : not_measured(seconds);
 }
 
+// A line that seff lacks, so that a part does not pass for the whole.
+std::string coverage_lines(const Report& report) {
+  std::string lines;
+  for (const auto& note : report.notes) {
+    if (is_note_on_coverage(note)) lines += "WARNING: " + printable(note) + "\n";
+  }
+  return lines;
+}
+
 std::string usage_lines(const Report& report) {
   const Usage& used = report.used;
   const Resources& requested = report.job.requested;
@@ -46,12 +55,13 @@ std::string usage_lines(const Report& report) {
   return fmt::format(
       "CPU Utilized: {}\nCPU Efficiency: {}\nJob Wall-clock time: {}\nMemory Utilized: {}\nMemory "
       "Efficiency: {}\n",
-      duration(used.cpu_seconds),
+      duration(used.cpu().estimate),
       efficiency.cpu
-          ? fmt::format("{:.2f}% of {} core-walltime", *efficiency.cpu, duration(core_seconds(report)))
+          ? fmt::format("{:.2f}% of {} core-walltime", *efficiency.cpu, duration(report.held.core_seconds))
           : not_measured(efficiency.cpu),
       duration(used.walltime_seconds),
-      used.memory_peak_bytes ? seff_bytes(*used.memory_peak_bytes) : not_measured(used.memory_peak_bytes),
+      used.memory_peak().estimate ? seff_bytes(*used.memory_peak().estimate)
+                                  : not_measured(used.memory_peak().estimate),
       memory_efficiency);
 }
 
@@ -74,7 +84,7 @@ std::string seff_report(const Report& report) {
   const double nodes = std::max(1.0, job.requested.nodes.value_or(1));
   text += cores == 1 ? "Cores: 1\n"
                      : fmt::format("Nodes: {}\nCores per node: {}\n", nodes, std::floor(cores / nodes));
-  if (job.has_started()) return text + usage_lines(report);
+  if (job.has_started()) return text + usage_lines(report) + coverage_lines(report);
   return text + "Efficiency not available for jobs in the " + printable(job.state) + " state.\n";
 }
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/verdict.hpp"
 #include "model/gpu.hpp"
-#include "model/job.hpp"
 #include "model/units.hpp"
 #include "view/printable.hpp"
 
@@ -58,20 +58,13 @@ Cell energy_cell(const Figure& joules) {
                      [](double watt_hours) { return fmt::format("{:.2f} Wh", watt_hours); });
 }
 
-Tone cpu_tone(double percent) {
-  if (percent < 30) return Tone::bad;
-  return percent < 70 ? Tone::caution : Tone::good;
-}
-
-Tone gpu_tone(double utilization_percent) {
-  if (utilization_percent < 15) return Tone::bad;
-  return utilization_percent < 50 ? Tone::caution : Tone::good;
+Tone tone_of(Level level) {
+  constexpr std::array tones{Tone::plain, Tone::good, Tone::caution, Tone::bad, Tone::bad};
+  return tones.at(static_cast<size_t>(level));
 }
 
 Cell state_cell(std::string_view state) {
-  Tone tone = is_final_state(state) ? Tone::bad : Tone::caution;
-  if (state == "RUNNING" || state == "COMPLETED") tone = Tone::good;
-  return {printable(state), tone};
+  return {printable(state), tone_of(level_of_state(state))};
 }
 
 Cell bar_cell(const Figure& percent, Tone tone, const Style& style) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "model/figure.hpp"
+#include "model/verdict.hpp"
 
 namespace jobperf::view {
 
@@ -35,8 +36,7 @@ Cell cpu_time_cell(const Figure& figure);
 Cell percent_cell(const Figure& figure);
 Cell energy_cell(const Figure& joules);
 Cell state_cell(std::string_view state);
-Tone cpu_tone(double percent);
-Tone gpu_tone(double utilization_percent);
+Tone tone_of(Level level);
 // Empty off a terminal.
 Cell bar_cell(const Figure& percent, Tone tone, const Style& style);
 

@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <set>
+
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -35,12 +40,36 @@ Cell status_cell(const Job& job) {
   return cell;
 }
 
-Cell nodes_cell(const Job& job) {
+// An array's tasks may share nodes, so theirs are counted by name.
+Cell nodes_cell(const Report& report) {
   constexpr size_t longest_list = 50;
-  Cell cell = count_cell(job.requested.nodes);
-  const std::string names = printable(compress_hosts(job.node_names()));
-  if (!names.empty() && names.size() <= longest_list) cell.text += " (" + names + ")";
+  Cell cell = count_cell(report.job.requested.nodes);
+  std::vector<std::string> names = report.job.node_names();
+  std::string each;
+  if (report.kind == JobKind::array) {
+    std::set<std::string> distinct;
+    for (const auto& task : report.parts)
+      std::ranges::copy(task.job.node_names(), std::inserter(distinct, distinct.end()));
+    names = {distinct.begin(), distinct.end()};
+    each = count_cell(report.parts.front().job.requested.nodes).text + " for each task";
+    if (names.empty()) return {each};
+    cell = count_cell(static_cast<double>(names.size()));
+  }
+  const std::string list = printable(compress_hosts(names));
+  if (!list.empty() && list.size() <= longest_list) cell.text += " (" + list + ")";
+  if (!each.empty()) cell.text += ", " + each;
   return cell;
+}
+
+Cell gpus_cell(const Report& report) {
+  const Job& job = report.job;
+  std::vector<std::string> shares;
+  if (job.gpu_shards) shares.push_back(counted(*job.gpu_shards, "GPU shard"));
+  if (job.gpu_mps) shares.push_back(counted(*job.gpu_mps, "MPS unit"));
+  if (job.shares_gpus && shares.empty()) shares.emplace_back("a share of a GPU (shards or MPS)");
+  if (shares.empty()) return or_reason(count_cell(report.gpus), report.gpus);
+  if (report.gpus.value_or(0) > 0) shares.insert(shares.begin(), count_cell(report.gpus).text);
+  return {join(shares, ", and ")};
 }
 
 std::string summary(const Report& report, const Style& style) {
@@ -50,10 +79,10 @@ std::string summary(const Report& report, const Style& style) {
   const auto add = [&](const char* label, Cell value) { table.add({{label}, std::move(value)}); };
   add("Job ID", {printable(job.id)});
   add("Job Name", {printable(job.name)});
-  add("Nodes", or_reason(nodes_cell(job), requested.nodes));
+  add("Nodes", or_reason(nodes_cell(report), requested.nodes));
   add("Total CPU Cores", or_reason(count_cell(requested.cores), requested.cores));
   add("Total Mem", or_reason(bytes_cell(requested.memory_bytes), requested.memory_bytes));
-  add("Total GPUs", or_reason(count_cell(requested.gpus), requested.gpus));
+  add("Total GPUs", gpus_cell(report));
   add("Walltime Requested", or_reason(duration_cell(requested.walltime_seconds), requested.walltime_seconds));
   add("Status", status_cell(job));
   if (report.kind == JobKind::array) {
@@ -63,77 +92,90 @@ std::string summary(const Report& report, const Style& style) {
       counts.push_back(fmt::format("{} {}", count, printable(state)));
     add("Tasks", {fmt::format("{} ({})", job.task_count, join(counts, ", "))});
   }
+  add("Verdict", {printable(report.verdict.message), tone_of(report.verdict.level)});
   return section("Job Summary", table.render(style), style);
 }
 
-Tone limit_tone(double percent) {
-  return percent > 90 ? Tone::bad : Tone::plain;
+std::string origin_of(const Total& total) {
+  if (total.measured_by == MeasuredBy::accounting)
+    return contains(total.origin, "accounting") ? "from the scheduler's accounting" : "from " + total.origin;
+  return total.measured_by == MeasuredBy::cgroup ? "measured by the kernel"
+                                                 : "summed over the job's processes";
 }
 
 std::string provenance(const Report& report) {
   const Usage& used = report.used;
+  const Total& cpu = used.cpu();
+  const Total& peak = used.memory_peak();
   std::vector<std::string> sentences;
-  const auto origin = [](MeasuredBy source) {
-    if (source == MeasuredBy::accounting) return "from the scheduler's accounting";
-    return source == MeasuredBy::cgroup ? "measured by the kernel" : "summed over the job's processes";
-  };
-  if (used.cpu_seconds)
-    sentences.push_back(
-        fmt::format("CPU time: {}, {}.", cpu_time_cell(used.cpu_seconds).text, origin(used.cpu_source)));
-  if (used.memory_peak_bytes) {
-    const bool is_exact = used.memory_source == MeasuredBy::cgroup && !peak_is_uncertain(used);
-    sentences.push_back(fmt::format(
-        "Memory: the {}, {} {}.", report.kind == JobKind::array ? "largest task's peak" : "peak",
-        is_exact ? "" : "an estimate",
-        is_exact || used.memory_source != MeasuredBy::cgroup ? origin(used.memory_source)
-                                                             : "between the bounds in the notes"));
+  if (cpu.estimate) {
+    sentences.push_back(fmt::format("CPU time: {}{}, {}.", cpu.is_whole() ? "" : "at least ",
+                                    cpu_time_cell(cpu.estimate).text, origin_of(cpu)));
   }
-  if (!used.cpu_seconds && used.cpu_seconds.reason() == used.memory_peak_bytes.reason()) {
-    sentences.push_back("CPU and memory were not measured: " + used.cpu_seconds.reason() + ".");
+  if (peak.estimate) {
+    std::string how = "an estimate " + origin_of(peak);
+    if (peak.measured_by == MeasuredBy::cgroup)
+      how = peak_is_uncertain(report) ? "an estimate between the bounds in the notes" : origin_of(peak);
+    sentences.push_back(fmt::format("Memory: the {}{}, {}.",
+                                    report.kind == JobKind::array ? "largest task's peak" : "peak",
+                                    peak.is_whole() ? "" : " of the part that was seen", how));
+  }
+  if (!cpu.estimate && cpu.estimate.reason() == peak.estimate.reason()) {
+    sentences.push_back("CPU and memory were not measured: " + cpu.estimate.reason() + ".");
   } else {
     if (!used.cores_mean) sentences.push_back("No average of cores: " + used.cores_mean.reason() + ".");
-    if (!used.memory_peak_bytes)
-      sentences.push_back("Memory was not measured: " + used.memory_peak_bytes.reason() + ".");
+    if (!peak.estimate) sentences.push_back("Memory was not measured: " + peak.estimate.reason() + ".");
   }
   if (report.kind == JobKind::array)
     sentences.emplace_back("Walltime is added up, and cores are averaged, over the tasks that started.");
-  const bool has_gpu_figures = used.gpus.utilization_mean_percent || used.gpus.memory_peak_bytes;
-  if (has_gpu_figures && used.measured_since && !report.job.is_command()) {
-    sentences.push_back("GPUs: measured since " + format_local_time(*used.measured_since) + ".");
-  } else if (!has_gpu_figures && !used.measured_since && report.job.requested.gpus.value_or(0) > 0) {
-    sentences.push_back("GPU use was not measured: " + used.gpus.memory_peak_bytes.reason() + ".");
+  const Total& busy = used.gpus.utilization_mean_percent;
+  const Figure& gpu_memory = used.gpus.memory_peak_bytes.estimate;
+  if (busy.estimate && busy.is_partial()) {
+    sentences.push_back(fmt::format("GPUs: measured for {:.0f} % of the run{}{}.",
+                                    std::floor(busy.coverage * 100), busy.unseen.empty() ? "" : "; ",
+                                    busy.unseen));
+  } else if (!busy.estimate && !gpu_memory && !used.measured_since &&
+             (report.gpus.value_or(0) > 0 || report.job.shares_gpus)) {
+    sentences.push_back("GPU use was not measured: " + gpu_memory.reason() + ".");
   }
-  if (used.incomplete) sentences.emplace_back("Part of the job is missing from these figures.");
+  if (used.incomplete)
+    sentences.emplace_back("Part of the job is missing from some figures; the notes say which.");
   return join(sentences, " ");
 }
 
 std::string overall(const Report& report, const Style& style) {
   const Usage& used = report.used;
   const Efficiency& efficiency = report.efficiency;
+  const Tones& tones = report.tones;
   Table table({{.align = Align::left},
                {""},
                {.title = "Percent of Request", .optional = true},
-               {.align = Align::left}});
-  const auto add = [&](const char* label, Cell value, const Figure& percent, Tone (*tone)(double)) {
+               {.align = Align::left},
+               {.align = Align::left, .optional = true}});
+  const auto add = [&](const char* label, Cell value, const Figure& percent, Level level,
+                       const Total& total) {
+    const auto seen = fmt::format("seen for {:.0f} % of the run", std::floor(total.coverage * 100));
     table.add({{label},
                std::move(value),
                percent_cell(percent),
-               bar_cell(percent, tone(percent.value_or(0)), style)});
+               bar_cell(percent, tone_of(level), style),
+               {total.estimate && total.is_partial() ? seen : "", Tone::quiet}});
   };
   const bool is_brief = used.walltime_seconds.value_or(60) < 60 && report.job.is_command();
   add("Walltime Used", (is_brief ? cpu_time_cell : duration_cell)(used.walltime_seconds), efficiency.walltime,
-      limit_tone);
-  add("Avg CPU Cores Used", cores_cell(used.cores_mean), efficiency.cpu, cpu_tone);
-  add("Memory Used", bytes_cell(used.memory_peak_bytes), efficiency.memory, limit_tone);
+      tones.walltime, {});
+  add("Avg CPU Cores Used", cores_cell(used.cores_mean), efficiency.cpu, tones.cpu, used.cpu());
+  add("Memory Used", bytes_cell(used.memory_peak().estimate), efficiency.memory, tones.memory,
+      used.memory_peak());
   const GpuUsage& gpus = used.gpus;
-  if (gpus.utilization_mean_percent) {
-    add("Avg GPUs Used", cores_cell(gpus.busy_mean), gpus.utilization_mean_percent, gpu_tone);
-  } else if (gpus.utilization_peak_percent) {
-    add("Peak GPU Usage", {}, gpus.utilization_peak_percent, gpu_tone);
+  if (const Total& mean = gpus.utilization_mean_percent; mean.estimate) {
+    add("Avg GPUs Used", cores_cell(gpus.busy_mean), mean.estimate, tones.gpu, {});
+  } else if (const Total& peak = gpus.utilization_peak_percent; peak.estimate) {
+    add("Peak GPU Usage", {}, peak.estimate, tones.gpu, peak);
   }
-  if (gpus.memory_peak_bytes)
-    add("GPU Memory Used", bytes_cell(gpus.memory_peak_bytes), gpus.memory_percent, limit_tone);
-  if (gpus.energy_joules) table.add({{"GPU Energy"}, energy_cell(gpus.energy_joules)});
+  if (const Figure& bytes = gpus.memory_peak_bytes.estimate)
+    add("GPU Memory Used", bytes_cell(bytes), gpus.memory_percent, tones.gpu_memory, {});
+  if (const Figure& joules = gpus.energy_joules.estimate) table.add({{"GPU Energy"}, energy_cell(joules)});
   std::string body = table.render(style);
   const std::string remarks = wrap(printable(provenance(report)), 2, style.width);
   for (const auto line : split(remarks, '\n')) body += hint(trim(line), style);

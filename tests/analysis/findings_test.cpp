@@ -6,6 +6,7 @@
 
 #include "analysis/phases.hpp"
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "support/invented_run.hpp"
 
 namespace jobperf {
@@ -16,7 +17,7 @@ class Findings : public testing::Test, protected InventedRun {
   std::string ids() const {
     std::vector<std::string> found;
     for (const auto& finding : report().findings)
-      found.push_back(finding.id + (finding.severity == Severity::warning ? "!" : ""));
+      found.push_back(std::string(info_of(finding.rule).id) + (finding.level == Level::warning ? "!" : ""));
     return join(found, " ");
   }
   std::string message() const { return report().findings.at(0).message; }
@@ -47,11 +48,11 @@ TEST_F(Findings, AJobKilledForMemoryIsNeverToldToAskForLess) {
 
 TEST_F(Findings, TheSitesDefaultMemoryAndWholeNodesAreNoWaste) {
   first.memory_gib = second.memory_gib = 1;
-  job.site = {.default_core_memory_bytes = 2 * gib, .node_cores = 64};
+  partition_limits = {.default_core_memory_bytes = 2 * gib, .node_cores = 64};
   EXPECT_EQ(ids(), "memory-overrequested");
-  job.site->default_core_memory_bytes = 2.5 * gib;
+  partition_limits->default_core_memory_bytes = 2.5 * gib;
   EXPECT_EQ(ids(), "");
-  job.site = {.node_cores = 4};
+  partition_limits = {.node_cores = 4};
   EXPECT_EQ(ids(), "");
 }
 
@@ -180,7 +181,7 @@ TEST_F(Findings, AWholeHasTheWarningsOfItsParts) {
     job.cpu_seconds = cpu_seconds;
     set.jobs.push_back(job);
   }
-  Report whole = build_report(set, {}, 3600);
+  Report whole = report_of(set, {}, 3600);
   add_findings(whole, limits);
   ASSERT_EQ(whole.findings.size(), 1);
   EXPECT_TRUE(whole.findings[0].message.starts_with("7_5: The job has used 0 % of its CPU time."));

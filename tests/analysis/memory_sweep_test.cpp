@@ -1,7 +1,6 @@
-#include "analysis/memory_sweep.hpp"
-
 #include <algorithm>
 
+#include "model/steps.hpp"
 #include "support/property.hpp"
 
 namespace jobperf {
@@ -39,7 +38,7 @@ double busiest_second(const std::vector<Step>& steps, double extra_seconds) {
 TEST(MemorySweepAlways, FindsTheBusiestSecond) {
   expect_always([] {
     const auto steps = any_steps(1);
-    const Figure peak = sweep_memory(steps, step_peak);
+    const Figure peak = sweep_memory(list_of(steps), step_peak);
     RC_ASSERT(peak.value_or(0) == busiest_second(steps, 0));
     RC_ASSERT(bool{peak} ==
               std::ranges::any_of(steps, [](const Step& step) { return bool{step_peak(step)}; }));
@@ -49,7 +48,7 @@ TEST(MemorySweepAlways, FindsTheBusiestSecond) {
 TEST(MemorySweepAlways, CountsAStepThatTookNoSecond) {
   expect_always([] {
     const auto steps = any_steps(0);
-    const double peak = sweep_memory(steps, step_peak).value_or(0);
+    const double peak = sweep_memory(list_of(steps), step_peak).value_or(0);
     for (const auto& step : steps) RC_ASSERT(peak >= step.memory_peak_bytes.value_or(0));
     RC_ASSERT(peak >= busiest_second(steps, 0));
     RC_ASSERT(peak <= busiest_second(steps, 1));

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "scheduler/dialect.hpp"
 #include "support/invented_run.hpp"
 
@@ -71,11 +72,11 @@ TEST_F(Suggestions, AKilledRunDoublesWithinThePartitionsLimits) {
   first.memory_gib = second.memory_gib = 1;
   job.state = "OUT_OF_MEMORY";
   EXPECT_EQ(lines(), "#SBATCH --mem=20G");
-  job.site = {.most_node_memory_bytes = 15000 * mib, .most_walltime_seconds = 7200};
+  partition_limits = {.most_node_memory_bytes = 15000 * mib, .most_walltime_seconds = 7200};
   EXPECT_EQ(lines(), "#SBATCH --mem=15000M");
   job.state = "TIMEOUT";
   EXPECT_EQ(lines(), "#SBATCH --mem=1536M\n#SBATCH --time=02:00:00");
-  job.site->most_walltime_seconds = 600;  // as under a QOS that lifts the partition's limit
+  partition_limits->most_walltime_seconds = 600;  // as under a QOS that lifts the partition's limit
   EXPECT_EQ(lines(), "#SBATCH --mem=1536M");
 }
 

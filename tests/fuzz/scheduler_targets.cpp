@@ -30,17 +30,17 @@ void read_slurm(std::string_view input) {
   } catch (const Error&) {
     return;  // beyond the limits
   }
-  for (const auto& job : slurm::parse_squeue(texts[3])) show(build_report(job, {}, asking_time));
+  for (const auto& job : slurm::parse_squeue(texts[3])) show(report_of(job, {}, asking_time));
   const auto& named = records.live.empty() ? records.accounted : records.live;
   if (named.empty()) return;
   const slurm::JobId id{.base = slurm::parse_job_id(named.front().id).value().base};
   const JobSet set = slurm::merge(id, std::move(records));
-  if (!set.jobs.empty()) show(build_report(set, {}, asking_time));
+  if (!set.jobs.empty()) show(report_of(set, {}, asking_time));
 }
 
 void read_pbs(std::string_view input) {
   for (const auto& job : pbs::parse_qstat(input, pbs::Zone::utc, asking_time))
-    show(build_report(job, {}, asking_time));
+    show(report_of(job, {}, asking_time));
 }
 
 // A comment as it is, and as the JSON inside one: no mutation gets past gzip's checksum.
@@ -53,8 +53,8 @@ void read_jobstats(std::string_view input) {
     Job job{.id = "7", .engine = "slurm", .state = "COMPLETED", .start_time = 1000, .end_time = 4600};
     job.elapsed_seconds = 3600;
     job.requested = {2, 8, 16 * gib, 2, 7200};
-    job.node_summaries = slurm::parse_jobstats(comment);
-    if (!job.node_summaries.empty()) show(build_report(job, {}, asking_time));
+    job.jobstats = slurm::parse_jobstats(comment);
+    if (!job.jobstats.empty()) show(report_of(job, {}, asking_time));
   }
 }
 

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/findings.hpp"
-#include "analysis/runs.hpp"
-#include "analysis/suggestion.hpp"
 #include "fuzz/targets.hpp"
-#include "scheduler/dialect.hpp"
+#include "session/judge.hpp"
 #include "view/json.hpp"
 #include "view/prometheus.hpp"
 #include "view/seff.hpp"
@@ -16,18 +13,14 @@
 namespace jobperf::fuzz {
 
 void show(Report report) {
-  add_findings(report, {});
-  if (const auto runs = runs_of(report); !runs.empty() && has_directives(report.job)) {
-    Suggestion& suggestion = report.suggestion.emplace(suggest(runs, {}));
-    suggestion.directives = edit_script(latest_run(runs).job, suggestion.need).directives;
-  }
+  judge(report, {}, nullptr);
   const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\n'; };
   for (const auto& text :
        {view::text_report(report, {.steps = true, .processes = true}, {}), view::seff_report(report),
         view::json_report(report, view::JsonLayout::one_line), view::prometheus_text(report)}) {
     require(std::ranges::none_of(text, is_control));
   }
-  for (const Figure& figure : {report.used.cpu_seconds, report.used.memory_peak_bytes})
+  for (const Figure& figure : {report.used.cpu().estimate, report.used.memory_peak().estimate})
     require(std::isfinite(figure.value_or(0)));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/report.hpp"
+#include "support/report_of.hpp"
 
 namespace jobperf::fuzz {
 

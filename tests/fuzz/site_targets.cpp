@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/site_reports.hpp"
 #include "fuzz/shown.hpp"
 #include "fuzz/targets.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "probe/network_traffic.hpp"
 #include "scheduler/node_agent.hpp"
+#include "sources/reported_jobs.hpp"
 #include "store/daemon_report_json.hpp"
 #include "store/report_folder.hpp"
 #include "view/daemon_report_text.hpp"
@@ -30,7 +30,8 @@ void read_site_report(std::string_view input) {
   require(!contains(view::daemon_report_text(report), "\x1b"));
   const auto [user, job_name, stem] = store::report_path_of(report);
   require(stays_in_its_folder(user) && stays_in_its_folder(job_name) && stays_in_its_folder(stem));
-  if (const auto job = job_of_site_reports({report})) show(build_report(*job, {}, report.end_time));
+  if (const auto job = sources::job_of_reports({report}))
+    show(report_of(*job, {.daemon_reports = {report}}, report.end_time));
 }
 
 // A daemon's title, then a variable a line. Users choose some of these, and root reads them.

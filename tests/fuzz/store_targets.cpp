@@ -1,6 +1,7 @@
-#include "analysis/recalled_report.hpp"
+#include "analysis/overview.hpp"
 #include "fuzz/shown.hpp"
 #include "fuzz/targets.hpp"
+#include "session/recording_store.hpp"
 #include "store/fold.hpp"
 #include "store/journal_format.hpp"
 #include "store/rollup.hpp"
@@ -20,13 +21,12 @@ void fold_journal(std::string_view bytes) {
   std::filesystem::remove(root.path() + "/journal");  // ext4 syncs a file that is emptied
   root.write({{"/journal", std::string(bytes)}});
   const auto database = std::make_shared<Database>();
-  fold_journals(database, root.path(), {"journal"});
+  fold_journals(database, root.path(), {"journal"}, row_of_recording);
   database->read([&](const Connection& connection) {
     for (Statement row = connection.query("SELECT id FROM jobperf_jobs"); row.step();) {
       const Recording recording = load_recording(database, row.integer(0));
-      const Recordings recordings({recording});
-      Report report = build_report({.jobs = {as_last_seen(recording)}}, {}, recordings, 0);
-      add_overview(recordings, 8, report);
+      Report report = report_of(as_last_seen(recording), {.recordings = {recording}}, 0);
+      add_overview(8, report);
       show(std::move(report));
       view::export_csv({&recording}, [](const std::string& /*text*/) {});
     }

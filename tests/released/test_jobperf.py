@@ -6,13 +6,22 @@ import sqlite3
 
 import pytest
 
-from support.compatibility import csv_breaks, json_breaks, metric_breaks
+from support.compatibility import csv_breaks, is_corrected_by_jobperfd, json_breaks, metric_breaks
 from support.product import LOAD
 from support.released import COMMANDS, ROUTES, ReplayedRelease
 
 
+def in_order_of_names(text):
+    if text.startswith("["):
+        return json.dumps(sorted(json.loads(text), key=lambda group: group["name"]))
+    header, *rows = text.splitlines()
+    return "\n".join([header, *sorted(rows)])
+
+
 def breaks(sample, current):
     released = sample.read_text()
+    if "by-name" in sample.name:  # groups are in the order of their waste, which two of them all but share
+        released, current = (in_order_of_names(text) for text in (released, current))
     if sample.suffix == ".json":
         return list(json_breaks(json.loads(released), json.loads(current)))
     return list((csv_breaks if sample.suffix == ".csv" else metric_breaks)(released, current))
@@ -30,7 +39,9 @@ def job_table(database):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_commands(samples, tmp_path, name):
     has_cluster, arguments = COMMANDS[name]
-    assert breaks(samples / "printed" / name, ReplayedRelease(samples, tmp_path, has_cluster).prints(arguments)) == []
+    printed = ReplayedRelease(samples, tmp_path, has_cluster).prints(arguments)
+    found = breaks(samples / "printed" / name, printed)
+    assert [sentence for sentence in found if not (has_cluster and is_corrected_by_jobperfd(sentence))] == []
 
 
 def test_routes(samples, tmp_path):

@@ -6,13 +6,15 @@
 #include <fstream>
 #include <random>
 
-#include "analysis/recalled_report.hpp"
+#include "model/units.hpp"
 #include "os/file.hpp"
+#include "session/recording_store.hpp"
 #include "store/column.hpp"
 #include "store/fold.hpp"
 #include "store/journal_reader.hpp"
 #include "store/recorder.hpp"
 #include "support/fake_root.hpp"
+#include "support/report_of.hpp"
 
 namespace jobperf::store {
 namespace {
@@ -57,15 +59,15 @@ class Stored : public testing::Test {
   }
 
   std::unique_ptr<Recorder> recorder() const {
-    auto recorder =
-        std::make_unique<Recorder>(path, 10, [](const std::string& warning) { ADD_FAILURE() << warning; });
+    auto recorder = std::make_unique<Recorder>(
+        path, 10, [](const std::string& warning) { ADD_FAILURE() << warning; }, row_of_recording);
     recorder->job_seen(job());
     recorder->node_event(job().key(), "n1", NodeSources{"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
     return recorder;
   }
 
   Recording load() const {
-    Store store(path, 0);
+    Store store(path, 0, row_of_recording);
     EXPECT_TRUE(store.fold().empty());
     return store.find("7").at(0);
   }
@@ -110,10 +112,10 @@ TEST_F(Stored, TwoRecordersDoNotDoubleAnything) {
   const Recording recording = load();
   EXPECT_EQ(recording.samples, 201);
   EXPECT_EQ(times_of(recording).size(), 201);
-  const Report report = build_report(as_last_seen(recording), recording.timeline, start);
-  EXPECT_EQ(*report.used.cpu_seconds, 4000);
-  EXPECT_EQ(*report.used.memory_peak_bytes, 100 * mib);
-  EXPECT_NEAR(*report.used.gpus.energy_joules, 200000, 1000);
+  const Report report = report_of(as_last_seen(recording), {.recordings = {recording}}, start);
+  EXPECT_EQ(*report.used.cpu().estimate, 4000);
+  EXPECT_EQ(*report.used.memory_peak().estimate, 100 * mib);
+  EXPECT_NEAR(*report.used.gpus.energy_joules.estimate, 200000, 1000);
   EXPECT_EQ(report.nodes.at(0).gpus.items.at(0).latest.model, "A100");
   for (const auto& point : chart(recording, "cpu_seconds", 0, 200, 50))
     EXPECT_NEAR(point.value_or(Spread{}).mean, 2, 1e-3);
@@ -142,7 +144,7 @@ TEST_F(Stored, AJournalCutAtAnyByteOpens) {
   // The one database sees it grow byte by byte; each of the others sees only one length.
   const auto growing = std::make_shared<Database>();
   const auto samples_in = [&](const std::shared_ptr<Database>& database) {
-    EXPECT_TRUE(fold_journals(database, root.path(), {"cut"}).warnings.empty());
+    EXPECT_TRUE(fold_journals(database, root.path(), {"cut"}, row_of_recording).warnings.empty());
     std::int64_t samples = 0;
     database->read([&](const Connection& connection) {
       samples = connection.integer("SELECT samples FROM jobperf_jobs").value_or(0);
@@ -167,11 +169,11 @@ TEST_F(Stored, TheJournalOfAWriterOnAnotherHostStaysUntilItIsLongSilent) {
   const std::string journal = journal_folder(path) + "/" + os::list_names(journal_folder(path)).at(0);
   const auto stays_after = [&](std::chrono::minutes silence) {
     std::filesystem::last_write_time(journal, std::filesystem::file_time_type::clock::now() - silence);
-    Store(path, 0).fold();
+    Store(path, 0, row_of_recording).fold();
     return os::exists(journal);
   };
   EXPECT_TRUE(stays_after(std::chrono::hours(30)));
-  Store store(path, 0);
+  Store store(path, 0, row_of_recording);
   Job ended = store.find_unended(0).at(0).job;
   ended.state = "TIMEOUT";
   ended.end_time = ended.observed_time;
@@ -185,9 +187,9 @@ TEST_F(Stored, AnArrayIsItsRecordedTasksInOrder) {
     Job part = job();
     part.id = "7_" + std::to_string(task);
     part.raw_id = std::to_string(task + 100);
-    Recorder(path, 10, nullptr).job_seen(part);
+    Recorder(path, 10, nullptr, row_of_recording).job_seen(part);
   }
-  Store store(path, 0);
+  Store store(path, 0, row_of_recording);
   const JobSet whole = Recordings(store.find("7")).jobs("7", start);
   ASSERT_EQ(whole.jobs.size(), 2);
   EXPECT_EQ(whole.kind, JobKind::array);

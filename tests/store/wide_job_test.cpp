@@ -5,6 +5,7 @@
 
 #include "os/clock.hpp"
 #include "os/file.hpp"
+#include "session/recording_store.hpp"
 #include "store/journal_reader.hpp"
 #include "store/recorder.hpp"
 #include "store/store.hpp"
@@ -30,7 +31,8 @@ TEST(WideJob, ItsSamplesAreWrittenUnaskedAndLeftForAReaderToFold) {
   job.submit_time = job.start_time = job.observed_time = 1772352000;
   for (size_t node = 0; node < nodes; ++node) job.nodes.push_back({"n" + std::to_string(node), 4, 1e9});
   {
-    Recorder recorder(path, 1, [](const std::string& warning) { ADD_FAILURE() << warning; });
+    Recorder recorder(
+        path, 1, [](const std::string& warning) { ADD_FAILURE() << warning; }, row_of_recording);
     const auto add_round = [&](double seconds) {
       for (const auto& node : job.nodes)
         recorder.node_event(job.key(), node.name, Sample{.time = job.observed_time + seconds});
@@ -44,7 +46,7 @@ TEST(WideJob, ItsSamplesAreWrittenUnaskedAndLeftForAReaderToFold) {
   }
   EXPECT_EQ(samples_in_journals(path), 2 * nodes);
 
-  Store store(path, 0);
+  Store store(path, 0, row_of_recording);
   EXPECT_TRUE(store.fold().empty());
   EXPECT_EQ(store.find("7").at(0).timeline.nodes().size(), nodes);
 }

@@ -14,6 +14,22 @@ CORRECTED_BOUNDS = {"memory_peak_lower_bytes", "memory_peak_upper_bytes"}
 CORRECTED_IF_SEEN_IN_PART = {"incomplete", "cores_mean", "efficiency"}
 
 
+# Release a3fd0bd took no I/O from jobperfd's reports, and nothing at all where the job had a recording. With them, these
+# may have grown, and the other figures have moved a little.
+GROWN_WITH_JOBPERFD = ("read_bytes", "written_bytes", "energy_joules", "energy_wh")
+
+
+def is_corrected_by_jobperfd(sentence):
+    path, released, current = re.fullmatch(r"(\S+) was (.*), and is (.*)|.*", sentence).groups()
+    if path and path.endswith("cpu_source"):
+        return current == "'measured'"
+    if not path or not all(re.fullmatch(r"[\d.]+", text) for text in (released, current)) or "time" in path:
+        return False
+    if path.endswith(GROWN_WITH_JOBPERFD):
+        return float(current) > float(released)
+    return math.isclose(float(released), float(current), rel_tol=0.03)
+
+
 def type_of(value):
     return "number" if type(value) in (int, float) else type(value).__name__
 

@@ -3,6 +3,8 @@
 #include <functional>
 
 #include "analysis/findings.hpp"
+#include "model/units.hpp"
+#include "support/report_of.hpp"
 
 namespace jobperf {
 
@@ -76,7 +78,8 @@ struct InventedRun {
                      sample_of(use, time, cpu_seconds[node.name] += time == 0 ? 0 : use.cores * 10));
       }
     }
-    Report built = build_report(job, timeline, *job.elapsed_seconds);
+    Report built = report_of(job, {.live = {{job.key(), timeline}}}, *job.elapsed_seconds);
+    built.partition_limits = partition_limits;
     add_findings(built, limits);
     return built;
   }
@@ -91,6 +94,7 @@ struct InventedRun {
   std::function<void(double time, Use& use)> change;
   bool is_sampled = true;
   Thresholds limits;
+  std::optional<PartitionLimits> partition_limits;
 };
 
 }  // namespace jobperf

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/report.hpp"
+#include "support/report_of.hpp"
 
 namespace jobperf {
 
@@ -25,7 +25,8 @@ struct RunningJob {
     for (size_t index = 0; index < readings.size(); ++index) {
       const std::string& name = job.nodes.at(index).name;
       if (!timeline.nodes().contains(name))
-        timeline.begin(name, {.cpu = MeasuredBy::cgroup, .memory = MeasuredBy::cgroup});
+        timeline.begin(
+            name, {.cpu = MeasuredBy::cgroup, .memory = MeasuredBy::cgroup, .oldest_process_seconds = time});
       Sample sample{.time = time};
       sample.values[Metric::cpu] = readings[index].cpu_seconds;
       for (const auto metric : {Metric::memory, Metric::memory_peak, Metric::memory_peak_upper}) {
@@ -35,7 +36,7 @@ struct RunningJob {
     }
   }
 
-  Report report(double now) const { return build_report(job, timeline, now); }
+  Report report(double now) const { return report_of(job, {.live = {{job.key(), timeline}}}, now); }
 
   Job job{.id = "1", .state = "RUNNING", .start_time = 0, .elapsed_seconds = 0};
   Timeline timeline;

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/verdict.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -28,7 +29,7 @@ Report report_to_draw(int nodes, bool has_gpus = false, double walltime_seconds 
                         .start_time = report_time - walltime_seconds,
                         .requested = {.walltime_seconds = 3600}}};
   report.used.walltime_seconds = walltime_seconds;
-  report.used.memory_peak_bytes = 3 * gib;
+  report.used.totals[Metric::memory_peak].estimate = 3 * gib;
   for (int number = 1; number <= nodes; ++number) {
     NodeReport& node = report.nodes.emplace_back();
     node.allocation = {"n" + std::to_string(number), 4, 4 * gib};
@@ -38,10 +39,13 @@ Report report_to_draw(int nodes, bool has_gpus = false, double walltime_seconds 
     if (!has_gpus) continue;
     GpuReport& gpu = node.gpus.items.emplace_back();
     gpu.latest.model = "H100";
-    gpu.latest.values[GpuMetric::utilization] = gpu.utilization_mean_percent = 30 * number;
+    gpu.latest.values[GpuMetric::utilization] = gpu.totals.utilization_mean_percent.estimate = 30 * number;
     gpu.latest.values[GpuMetric::memory] = 10 * gib;
     gpu.latest.values[GpuMetric::memory_total] = 80 * gib;
   }
+  report.is_judged = true;
+  report.efficiency.walltime = walltime_seconds / 36;
+  add_verdict(report, {});
   return report;
 }
 
@@ -204,7 +208,7 @@ class TopTest : public testing::Test {
 
 TEST_F(TopTest, ShowsTheJobItsTotalsAndEachNode) {
   const Shown shown = show(report_to_draw(2, true));
-  EXPECT_EQ(shown.row("jobperf"), "jobperf 42 mesh alice RUNNING");
+  EXPECT_EQ(shown.row("jobperf"), "jobperf 42 mesh Healthy alice RUNNING");
   EXPECT_EQ(shown.row("cores"), "1.50 of 8 cores 768M of 8.0G 0.90 of 2 GPUs");
   EXPECT_TRUE(shown.has("peak 3.0G"));
   EXPECT_EQ(shown.row("n1"), "n1 0.50/4 256M/4.0G 30% 10.0G");

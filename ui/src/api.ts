@@ -2,6 +2,12 @@
 
 export type Figure = number | null;
 
+export type Level = "ok" | "note" | "warning" | "failed" | "unknown";
+
+export interface Total {
+  coverage_percent: number;
+}
+
 export interface Gpu {
   uuid: string | null;
   model: string | null;
@@ -64,6 +70,7 @@ export interface Report {
     memory_peak_bytes: Figure;
     memory_peak_lower_bytes: Figure;
     memory_peak_upper_bytes: Figure;
+    memory_peak_is_estimate: boolean;
     memory_source: string | null;
     measured_since: string | null;
     gpu_utilization_mean_percent: Figure;
@@ -79,7 +86,9 @@ export interface Report {
   earlier_attempts: Report[];
   notes: string[];
   phases: { start_time: string; end_time: string; cores_mean: number }[];
-  judged: boolean;
+  totals: Record<string, Total | undefined>;
+  verdict: { level: Level; message: string; detail: string };
+  tones: Record<"state" | "walltime" | "cpu" | "memory" | "gpu" | "gpu_memory", Level>;
   findings: { severity: string; message: string }[];
   suggested: { directives: string[]; remarks: string[] } | null;
   absent: Record<string, string>;

@@ -1,4 +1,4 @@
-import type { Figure, Report } from "./api";
+import type { Figure, Level, Report, Total } from "./api";
 import { element, type Child } from "./dom";
 import * as format from "./format";
 
@@ -8,25 +8,26 @@ interface Meter {
   show: format.Format;
   of: string;
   percent: Figure;
-  /** Whether a full bar is a danger, or the goal. */
-  isLimit: boolean;
+  tone: Level;
+  total?: Total | undefined;
   whyAbsent: string | undefined;
   remark?: string;
 }
 
-function bar({ label, percent, isLimit }: Meter): Child {
+function bar({ label, percent, tone }: Meter): Child {
   if (percent === null) return null;
-  const isBad = isLimit ? percent > 90 : percent < 30;
-  const filled = element("span", { class: isBad ? "caution" : "" });
+  const filled = element("span", { class: `tone-${tone}` });
   filled.style.width = `${Math.min(100, percent)}%`;
   const value = Math.min(100, percent).toFixed(0);
   return element("div", { class: "bar", role: "meter", "aria-label": label, "aria-valuenow": value }, filled);
 }
 
 function card(meter: Meter): Child {
-  const { label, used, show, of, percent, whyAbsent, remark } = meter;
+  const { label, used, show, of, percent, total, whyAbsent, remark } = meter;
+  const coverage = total?.coverage_percent ?? 100;
+  const seen = coverage < 100 ? `seen for ${Math.floor(coverage)} % of the run` : "";
   const details =
-    used === null ? [whyAbsent] : [percent !== null && of ? `${format.percent(percent)} of ${of}` : "", remark];
+    used === null ? [whyAbsent] : [percent !== null && of ? `${format.percent(percent)} of ${of}` : "", remark, seen];
   return element(
     "div",
     { class: "card meter" },
@@ -38,14 +39,15 @@ function card(meter: Meter): Child {
 }
 
 function memoryRemark({ used }: Report): string {
-  const [lower, upper] = [used.memory_peak_lower_bytes, used.memory_peak_upper_bytes];
   if (used.memory_source === "accounting") return "from accounting";
-  if (lower === null || upper === null || upper <= lower * 1.1 + 2 ** 25) return "";
-  return `between ${format.bytes(lower)} and ${format.bytes(upper)}`;
+  if (used.memory_peak_lower_bytes === null || !used.memory_peak_is_estimate) return "";
+  const lower = format.bytes(used.memory_peak_lower_bytes);
+  const upper = used.memory_peak_upper_bytes;
+  return upper === null ? `at least ${lower}` : `between ${lower} and ${format.bytes(upper)}`;
 }
 
 export function meters(report: Report): Child[] {
-  const { job, used, requested, efficiency, absent } = report;
+  const { job, used, requested, efficiency, tones, totals, absent } = report;
   const all: Meter[] = [
     {
       label: "Time",
@@ -53,7 +55,7 @@ export function meters(report: Report): Child[] {
       show: format.duration,
       of: format.orDash(requested.walltime_seconds, format.duration),
       percent: efficiency.walltime_percent,
-      isLimit: true,
+      tone: tones.walltime,
       whyAbsent: absent["used.walltime_seconds"],
     },
     {
@@ -62,7 +64,8 @@ export function meters(report: Report): Child[] {
       show: format.plain,
       of: job.kind === "array" ? "those held" : format.orDash(requested.cores, format.plain),
       percent: efficiency.cpu_percent,
-      isLimit: false,
+      tone: tones.cpu,
+      total: totals.cpu_seconds,
       whyAbsent: absent["used.cores_mean"],
       remark: used.cores_now === null ? "" : `${format.plain(used.cores_now)} now`,
     },
@@ -72,7 +75,8 @@ export function meters(report: Report): Child[] {
       show: format.bytes,
       of: job.kind === "array" ? "a task's" : format.orDash(requested.memory_bytes, format.bytes),
       percent: efficiency.memory_percent,
-      isLimit: true,
+      tone: tones.memory,
+      total: totals.memory_peak_bytes,
       whyAbsent: absent["used.memory_peak_bytes"],
       remark: memoryRemark(report),
     },
@@ -85,7 +89,8 @@ export function meters(report: Report): Child[] {
         show: format.percent,
         of: "",
         percent: used.gpu_utilization_mean_percent,
-        isLimit: false,
+        tone: tones.gpu,
+        total: totals.gpu_utilization_mean_percent,
         whyAbsent: absent["used.gpu_utilization_mean_percent"],
         remark: used.gpu_energy_wh === null ? "" : format.wattHours(used.gpu_energy_wh),
       },
@@ -95,7 +100,8 @@ export function meters(report: Report): Child[] {
         show: format.bytes,
         of: "what the cards have",
         percent: used.gpu_memory_peak_percent,
-        isLimit: true,
+        tone: tones.gpu_memory,
+        total: totals.gpu_memory_peak_bytes,
         whyAbsent: absent["used.gpu_memory_peak_bytes"],
       },
     );

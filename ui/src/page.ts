@@ -5,7 +5,7 @@ import { meters } from "./meters";
 import { Plots } from "./plots";
 import type { Source } from "./source";
 import { Tables } from "./tables";
-import { stateTone, verdict } from "./verdict";
+import { verdict } from "./verdict";
 
 export class Page {
   readonly plots: Plots;
@@ -62,7 +62,7 @@ export class Page {
     fill(
       this.title,
       element("h1", {}, job.name, " ", element("span", { class: "quiet" }, job.id)),
-      element("span", { id: "state", class: `state ${stateTone(job.state)}` }, job.state),
+      element("span", { id: "state", class: `state tone-${report.tones.state}` }, job.state),
       element("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
     );
     fill(this.verdict, verdict(report));

@@ -8,11 +8,11 @@ namespace jobperf::rules {
 Outcome phases(const Case& job) {
   constexpr double least_spare_cores = 1.5;
   auto working = job.report.phases;
-  if (job.has_found("idle-tail") && !working.empty()) working.pop_back();
+  if (job.has_found(Rule::idle_tail) && !working.empty()) working.pop_back();
   if (working.size() < 2 || !job.is_measured_long_enough() || !job.report.job.requested.cores)
     return std::nullopt;
   const auto [fewest, most] = std::ranges::minmax_element(working, {}, &Phase::cores);
-  const bool has_gpus = job.report.job.requested.gpus.value_or(0) > 0;
+  const bool has_gpus = job.report.gpus.value_or(0) > 0;
   if (!has_gpus && most->cores - fewest->cores < least_spare_cores) return std::nullopt;
 
   std::vector<std::string> stretches;
@@ -23,7 +23,7 @@ Outcome phases(const Case& job) {
                     phase.gpu_percent ? fmt::format(" with GPUs at {:.0f} %", *phase.gpu_percent) : ""));
   }
   return Finding{
-      "phases", Severity::note,
+      Level::note,
       fmt::format(
           "The job has phases with different needs: {}. As separate jobs, each could ask for its own.",
           join(stretches, ", then "))};

@@ -11,27 +11,29 @@ Outcome gpu_memory(const Case& job) {
   const GpuReport* fullest = nullptr;
   for (const auto& node : report.nodes) {
     for (const auto& gpu : node.gpus.items) {
-      const Figure used = percent(gpu.memory_peak_bytes, gpu.latest.values[GpuMetric::memory_total]);
+      const Figure used =
+          percent(gpu.totals.memory_peak_bytes.estimate, gpu.latest.values[GpuMetric::memory_total]);
       if (!used || gpu.latest.is_shared) return std::nullopt;
       if (*used <= fullest_percent) continue;
       fullest_percent = *used;
       fullest = &gpu;
     }
   }
-  if (fullest == nullptr || report.job.requested.gpus.value_or(0) == 0) return std::nullopt;
+  if (fullest == nullptr || report.gpus.value_or(0) == 0) return std::nullopt;
   const double total = *fullest->latest.values[GpuMetric::memory_total];
   const auto seen = fmt::format("GPU memory has peaked at {} of {}{}.",
-                                format_bytes(*fullest->memory_peak_bytes), format_bytes(total), job.so_far());
+                                format_bytes(*fullest->totals.memory_peak_bytes.estimate),
+                                format_bytes(total), job.so_far());
   if (fullest_percent > job.limits.gpu_memory_limit_percent) {
     return Finding{
-        "gpu-memory", Severity::note,
+        Level::note,
         seen + " Unless the program takes all there is on purpose, a larger problem will not fit."};
   }
-  const bool is_judged = !report.used.measured_since || job.is_measured_long_enough();
+  const bool is_judged = fullest->totals.memory_peak_bytes.is_whole() || job.is_measured_long_enough();
   if (!is_judged || fullest_percent >= job.limits.gpu_memory_note_percent ||
-      total < smallest_worth_dividing || job.has_found("idle-gpu"))
+      total < smallest_worth_dividing || job.has_found(Rule::idle_gpu))
     return std::nullopt;
-  return Finding{"gpu-memory", Severity::note, seen + " A smaller card or a MIG slice would hold it."};
+  return Finding{Level::note, seen + " A smaller card or a MIG slice would hold it."};
 }
 
 }  // namespace jobperf::rules

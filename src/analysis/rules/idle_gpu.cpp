@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/gpu_usage.hpp"
 #include "analysis/rules/rule.hpp"
 
@@ -8,9 +10,7 @@ namespace jobperf::rules {
 Outcome idle_gpu(const Case& job) {
   const Report& report = job.report;
   if (!job.can_judge_gpus()) return std::nullopt;
-  const auto warn = [](std::string message) {
-    return Finding{"idle-gpu", Severity::warning, std::move(message)};
-  };
+  const auto warn = [](std::string message) { return Finding{Level::warning, std::move(message)}; };
 
   size_t all = 0;
   size_t idle = 0;
@@ -18,12 +18,13 @@ Outcome idle_gpu(const Case& job) {
     all += node.gpus.items.size();
     idle += static_cast<size_t>(std::ranges::count_if(node.gpus.items, was_never_used));
   }
-  if (all > 0 ? idle == all : report.used.gpus.utilization_peak_percent.value_or(1) == 0) {
+  if (all > 0 ? idle == all : report.used.gpus.utilization_peak_percent.estimate.value_or(1) == 0) {
+    const Total& busy = report.used.gpus.utilization_mean_percent;
     return warn(
-        attached_late(report)
-            ? fmt::format(
-                  "No GPU has been used in the {} that were measured. Check that the program finds them.",
-                  format_duration(measured_seconds(report)))
+        busy.is_partial()
+            ? fmt::format("No GPU has been used in the {:.0f} % of the run that was measured. Check that the "
+                          "program finds them.",
+                          std::floor(busy.coverage * 100))
             : fmt::format("No GPU has been used{}. Check that the program finds them, or ask for none.",
                           job.so_far()));
   }

@@ -19,10 +19,10 @@ Outcome nodes_without_steps(const Report& report) {
   }
   auto idle = report.job.node_names();
   std::erase_if(idle, [&](const std::string& name) { return used.contains(name); });
-  if (idle.empty() || used.empty() || !report.job.has_ended() || !report.used.cpu_seconds)
+  if (idle.empty() || used.empty() || !report.job.has_ended() || !report.used.cpu().estimate)
     return std::nullopt;
   return Finding{
-      "idle-node", Severity::note,
+      Level::note,
       fmt::format("No step ran on {}. Unless the work got there some other way, ask for fewer nodes.",
                   compress_hosts(idle))};
 }
@@ -32,23 +32,24 @@ Outcome nodes_without_steps(const Report& report) {
 Outcome idle_node(const Case& job) {
   constexpr double idle_cores = 0.02;
   const Report& report = job.report;
+  if (report.used.cpu().is_partial()) return std::nullopt;
   if (report.nodes.empty()) return nodes_without_steps(report);
   const auto has_busy_gpu = [](const GpuReport& gpu) {
-    return gpu.utilization_mean_percent.value_or(0) >= 1;
+    return gpu.totals.utilization_mean_percent.estimate.value_or(0) >= 1;
   };
   std::vector<std::string> idle;
   double seen_cpu_seconds = 0;
   for (const auto& node : report.nodes) {
     seen_cpu_seconds += node.values[Metric::cpu].value_or(0);
-    if (node.status == NodeStatus::ok && node.cores_mean.value_or(1) < idle_cores &&
+    if (node.status == NodeStatus::ok && node.cpu_coverage >= 1 && node.cores_mean.value_or(1) < idle_cores &&
         std::ranges::none_of(node.gpus.items, has_busy_gpu))
       idle.push_back(node.allocation.name);
   }
   // What only accounting saw may have run anywhere.
   if (idle.empty() || idle.size() == report.nodes.size() ||
-      seen_cpu_seconds < report.used.cpu_seconds.value_or(0) * 0.9)
+      seen_cpu_seconds < report.used.cpu().estimate.value_or(0) * 0.9)
     return std::nullopt;
-  return Finding{"idle-node", Severity::warning,
+  return Finding{Level::warning,
                  fmt::format("Nothing has run on {}{}. Start the work on every node, or ask for fewer.",
                              compress_hosts(idle), job.so_far())};
 }

@@ -11,8 +11,8 @@ Outcome idle_tail(const Case& job) {
     return bucket.cores < idle_cores && bucket.gpu_percent.value_or(0) < 1 &&
            bucket.io_bytes < idle_bytes_a_second * (bucket.end_time - bucket.start_time);
   });
-  if (seconds == 0 || job.has_found("io-bound")) return std::nullopt;
-  return Finding{"idle-tail", Severity::warning,
+  if (seconds == 0 || job.has_found(Rule::io_bound)) return std::nullopt;
+  return Finding{Level::warning,
                  job.report.job.has_ended()
                      ? fmt::format("The job did nothing for its last {}. Let it exit when its work is done.",
                                    format_duration(seconds))

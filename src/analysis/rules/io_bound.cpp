@@ -27,7 +27,7 @@ Outcome io_bound(const Case& job) {
   const NodeReport& worst = *std::ranges::max_element(report.nodes, {}, waiting);
   if (waiting(worst) < job.limits.io_wait_percent) return std::nullopt;
   return Finding{
-      "io-bound", Severity::warning,
+      Level::warning,
       fmt::format("On {}, the job waits for I/O {:.0f} % of the time. More cores will not help: use faster "
                   "or local storage, or fewer and larger reads and writes.",
                   worst.allocation.name, std::min(waiting(worst), 100.0))};

@@ -41,14 +41,14 @@ Outcome memory_growth(const Case& job) {
   const auto seen =
       fmt::format("Memory on {} has grown steadily, by {} an hour", node.name, format_bytes(rate * 3600));
   if (report.job.has_ended()) {
-    return Finding{"memory-growth", Severity::note,
+    return Finding{Level::note,
                    fmt::format("{}, and was {} from the limit. Look for a leak before a longer run.", seen,
                                format_duration(seconds))};
   }
   const Figure& limit = report.job.requested.walltime_seconds;
   if (limit && seconds > *limit - *report.used.walltime_seconds) return std::nullopt;
   return Finding{
-      "memory-growth", Severity::warning,
+      Level::warning,
       fmt::format("{}, and would reach the limit in {}. Save the work, and look for a leak or ask for more.",
                   seen, format_duration(seconds))};
 }

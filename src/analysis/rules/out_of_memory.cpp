@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "analysis/rules/rule.hpp"
-#include "model/text.hpp"
 
 namespace jobperf::rules {
 
@@ -10,11 +9,9 @@ Outcome out_of_memory(const Case& job) {
   std::erase_if(runs, [](const Report* run) { return !was_killed_for_memory(*run); });
   if (runs.empty()) return std::nullopt;
   const Figure& limit = runs.front()->job.requested.memory_bytes;
-  return Finding{
-      "out-of-memory", Severity::warning,
-      fmt::format("{} ran out of memory{}, so the true need is not known. Ask for twice as much.",
-                  job.report.parts.empty() ? "The job" : counted(static_cast<double>(runs.size()), "part"),
-                  limit ? " at " + format_bytes(*limit) : "")};
+  return Finding{Level::warning,
+                 fmt::format("{} ran out of memory{}, so the true need is not known. Ask for twice as much.",
+                             subject_of(job.report, runs), limit ? " at " + format_bytes(*limit) : "")};
 }
 
 }  // namespace jobperf::rules

@@ -12,7 +12,7 @@ Outcome oversubscribed(const Case& job) {
     const Figure& cores = node.allocation.cores;
     if (!cores || runnable <= std::max(*cores * job.limits.threads_per_core, *cores + 1.5)) continue;
     return Finding{
-        "oversubscribed", Severity::warning,
+        Level::warning,
         fmt::format("On {}, {:.0f} threads compete for {}. Start as many as there are cores, for example "
                     "with OMP_NUM_THREADS.",
                     node.allocation.name, runnable, counted(*cores, "core"))};

@@ -16,7 +16,7 @@ Outcome pinned(const Case& job) {
         node.cores_mean.value_or(cores) > cores - nearly_one)
       continue;
     return Finding{
-        "pinned", Severity::warning,
+        Level::warning,
         fmt::format("On {}, {:.0f} busy threads are bound to {:.0f} of the job's {:.0f} cores. Check the "
                     "binding: --cpu-bind, mpirun's --bind-to, OMP_PROC_BIND.",
                     node.allocation.name, runnable, runnable - crowded, cores)};

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "analysis/report.hpp"
 #include "analysis/runs.hpp"
 #include "model/thresholds.hpp"
+#include "model/units.hpp"
 
 // A rule says what was seen, with its figure, and what to do. It stays quiet on what was not measured.
 namespace jobperf::rules {
@@ -17,39 +17,38 @@ struct Case {
   const Thresholds& limits;
   const std::vector<Finding>& found;  // by the rules before this one
 
-  bool has_found(std::string_view id) const { return std::ranges::count(found, id, &Finding::id) > 0; }
+  bool has_found(Rule rule) const { return std::ranges::count(found, rule, &Finding::rule) > 0; }
   const char* so_far() const { return report.job.has_ended() ? "" : " so far"; }
   // For what only samples show.
   bool is_measured_long_enough() const {
     return report.used.measured_since && measured_seconds(report) >= limits.min_runtime_seconds;
   }
+  // Accounting that merely lags behind a running job still gives a true average.
+  bool knows_cpu_use() const {
+    const Total& cpu = report.used.cpu();
+    return cpu.is_whole() || (cpu.until_time && cpu.measured_by == MeasuredBy::accounting);
+  }
   bool can_judge_gpus() const {
-    const bool is_accounted = !report.used.measured_since && report.parts.empty();
-    return report.job.requested.gpus.value_or(0) != 0 && !report.job.shares_gpus && !report.used.has_gaps &&
-           (is_accounted || is_measured_long_enough());
+    const auto is_seen_enough = [&](const Total& total) {
+      return total.is_whole() ||
+             total.coverage * report.used.walltime_seconds.value_or(0) >= limits.min_runtime_seconds;
+    };
+    const GpuUsage& gpus = report.used.gpus;
+    for (const auto& node : report.nodes) {
+      for (const auto& gpu : node.gpus.items) {
+        const Total& busy = gpu.totals.utilization_mean_percent;
+        if (busy.estimate && !is_seen_enough(busy)) return false;
+      }
+    }
+    return report.gpus.value_or(0) != 0 && !report.job.shares_gpus && report.parts.empty() &&
+           (gpus.utilization_mean_percent.estimate || is_seen_enough(gpus.utilization_peak_percent));
   }
 };
 
 using Outcome = std::optional<Finding>;
 
-Outcome out_of_memory(const Case& job);
-Outcome timeout(const Case& job);
-Outcome idle_node(const Case& job);
-Outcome imbalance(const Case& job);
-Outcome pinned(const Case& job);
-Outcome oversubscribed(const Case& job);
-Outcome io_bound(const Case& job);
-Outcome idle_tail(const Case& job);
-Outcome phases(const Case& job);
-Outcome serial(const Case& job);
-Outcome low_cpu(const Case& job);
-Outcome idle_gpu(const Case& job);
-Outcome low_gpu(const Case& job);
-Outcome gpu_memory(const Case& job);
-Outcome memory_near_limit(const Case& job);
-Outcome memory_growth(const Case& job);
-Outcome memory_overrequested(const Case& job);
-Outcome time_overrequested(const Case& job);
+#define JOBPERF_DECLARE_RULE(function, id, figure, waits) Outcome function(const Case& job);
+JOBPERF_RULES(JOBPERF_DECLARE_RULE)
 
 // For how long the last buckets of the profile have been idle, if that is long for this job; else 0.
 inline double long_idle_seconds(const Case& job, bool (*is_idle)(const Bucket&)) {

@@ -10,11 +10,11 @@ Outcome serial(const Case& job) {
   const double cores = cores_asked_for(report).value_or(0) / runs;
   const double mean = report.used.cores_mean.value_or(0);
   const bool is_about_one = mean >= 0.75 && mean <= 1.1 && sustained_cores(report).value_or(1) < 1.5;
-  if (cores < 2 || !is_about_one || report.used.incomplete || report.job.requested.gpus.value_or(0) > 0 ||
-      report.job.shares_gpus || job.has_found("pinned") || job.has_found("io-bound"))
+  if (cores < 2 || !is_about_one || !job.knows_cpu_use() || report.gpus.value_or(0) > 0 ||
+      report.job.shares_gpus || job.has_found(Rule::pinned) || job.has_found(Rule::io_bound))
     return std::nullopt;
   return Finding{
-      "serial", Severity::warning,
+      Level::warning,
       fmt::format("About one core of {:.0f} has been busy{}: the program seems not to run in parallel. Ask "
                   "for one core, or tell it how many it has.",
                   cores, job.so_far())};

@@ -19,7 +19,7 @@ Outcome time_overrequested(const Case& job) {
   if (used.value_or(100) >= job.limits.time_note_percent) return std::nullopt;
   const double enough = tidy_seconds(*seconds * job.limits.time_margin);
   if (enough >= *seconds / *used * 100 - 1) return std::nullopt;
-  return Finding{"time-overrequested", Severity::note,
+  return Finding{Level::note,
                  fmt::format("{} took {:.0f} % of its time limit. With {} it would start sooner.",
                              report.kind == JobKind::array ? "The longest task" : "The job", std::ceil(*used),
                              format_duration(enough))};

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "analysis/rules/rule.hpp"
-#include "model/text.hpp"
 
 namespace jobperf::rules {
 
@@ -11,10 +10,9 @@ Outcome timeout(const Case& job) {
   if (runs.empty()) return std::nullopt;
   const Figure& limit = runs.front()->job.requested.walltime_seconds;
   return Finding{
-      "timeout", Severity::warning,
+      Level::warning,
       fmt::format("{} ran into the time limit{}. Ask for twice as long, or restart from a checkpoint.",
-                  job.report.parts.empty() ? "The job" : counted(static_cast<double>(runs.size()), "part"),
-                  limit ? " of " + format_duration(*limit) : "")};
+                  subject_of(job.report, runs), limit ? " of " + format_duration(*limit) : "")};
 }
 
 }  // namespace jobperf::rules

@@ -70,7 +70,7 @@ Job read_job(const Row& row, const JobId& id, NodeLists& node_lists) {
   job.elapsed_seconds = {parse_duration(row["Elapsed"]), not_told};
   job.cpu_seconds = {positive(parse_duration(row["TotalCPU"])), no_usage};
   read_exit_status(row["ExitCode"], job);
-  job.node_summaries = parse_jobstats(row["AdminComment"]);
+  job.jobstats = parse_jobstats(row["AdminComment"]);
   return job;
 }
 

@@ -14,7 +14,7 @@ std::vector<Check> diagnose_cluster(Client& client);
 bool enforces_memory_limit(const Config& config, const Resources& requested);
 
 // Sets whether the job's accounted memory includes page cache, which is assumed if the controller does not
-// answer, and whether its memory limit is enforced.
+// answer, how often that is polled, and whether its memory limit is enforced.
 void read_memory_settings(Client& client, Job& job);
 
 // Why no sampler step can start with this release; empty if one can.

@@ -65,7 +65,7 @@ Figure number(const Json& value) {
   return Absent{"the jobstats summary lacks it"};
 }
 
-std::vector<GpuSummary> gpus_of(const Json& node) {
+std::vector<JobstatsGpu> gpus_of(const Json& node) {
   const Json& utilization = member(node, "gpu_utilization");
   const Json& used = member(node, "gpu_used_memory");
   const Json& total = member(node, "gpu_total_memory");
@@ -74,7 +74,7 @@ std::vector<GpuSummary> gpus_of(const Json& node) {
     if (!by_label->is_object()) continue;
     for (const auto& entry : by_label->items()) labels.insert(entry.key());
   }
-  std::vector<GpuSummary> gpus;
+  std::vector<JobstatsGpu> gpus;
   gpus.reserve(labels.size());
   for (const auto& label : labels) {
     gpus.push_back({label, number(member(utilization, label)), number(member(used, label)),
@@ -85,14 +85,14 @@ std::vector<GpuSummary> gpus_of(const Json& node) {
 
 }  // namespace
 
-std::vector<NodeSummary> parse_jobstats(std::string_view comment) {
+std::vector<JobstatsNode> parse_jobstats(std::string_view comment) {
   if (take_until(comment, ':') != "JS1") return {};
   constexpr std::ptrdiff_t most_containers = 1'000'000;  // each takes a hundred times its byte of text
   const Bytes text = gunzip(from_base64(comment));
   if (std::ranges::count(text, '{') + std::ranges::count(text, '[') > most_containers) return {};
   const Json summary = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   const Json& nodes = member(summary, "nodes");
-  std::vector<NodeSummary> summaries;
+  std::vector<JobstatsNode> summaries;
   if (!nodes.is_object()) return summaries;
   for (const auto& entry : nodes.items()) {
     const Json& node = entry.value();

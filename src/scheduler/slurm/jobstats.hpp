@@ -9,6 +9,6 @@ namespace jobperf::slurm {
 
 // The summary that Princeton's jobstats leaves in a job's AdminComment: "JS1:" and gzipped JSON in base64.
 // Empty for any other comment, or a damaged one.
-std::vector<NodeSummary> parse_jobstats(std::string_view comment);
+std::vector<JobstatsNode> parse_jobstats(std::string_view comment);
 
 }  // namespace jobperf::slurm

@@ -1,0 +1,83 @@
+#include "analysis/choice.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "model/units.hpp"
+
+namespace jobperf {
+namespace {
+
+// The best is the highest. Of two that are equally exact, the one with proof of more has looked more closely.
+// The last terms only make the order of the claims count for nothing.
+auto rank_of(const Total* claim) {
+  const Figure& estimate = claim->estimate;
+  return std::tuple(static_cast<bool>(estimate), claim->coverage, !claim->is_pieced_together,
+                    -static_cast<int>(claim->measured_by), !claim->may_include_cache, claim->lower,
+                    estimate.value_or(0), std::string_view(claim->origin),
+                    std::string_view(estimate.given_reason()), std::string_view(claim->unseen),
+                    -claim->upper.value_or(1e30), std::string_view(claim->upper.given_reason()));
+}
+
+// Sources can contradict each other. A counter only ever misses something, so there the higher figure is
+// right. A polled peak may count shared pages twice, so there the kernel's bound is.
+void narrow_bounds(const std::vector<const Total*>& claims, Combine kind, Total& total) {
+  for (const Total* claim : claims) {
+    if (!claim->upper || (total.upper && *total.upper <= *claim->upper)) continue;
+    total.upper = claim->upper;
+    total.upper_basis = claim->upper_basis;
+  }
+  for (const Total* claim : claims) {
+    const bool is_refuted = kind == Combine::peaks && claim->measured_by == MeasuredBy::accounting &&
+                            claim->lower > total.upper.value_or(claim->lower);
+    if (claim->lower <= total.lower || is_refuted) continue;
+    total.lower = claim->lower;
+    total.lower_basis = claim->lower_basis;
+  }
+  if (!total.upper || total.lower <= *total.upper) return;
+  const bool is_rounding = total.lower - *total.upper < 0.01;
+  total.upper = kind == Combine::sum && !is_rounding ? Figure(Absent{"its sources disagree"}) : total.lower;
+}
+
+}  // namespace
+
+void adopt_estimate(const Total& claim, double estimate, Total& total) {
+  total.estimate = estimate;
+  total.origin = claim.origin;
+  total.measured_by = claim.measured_by;
+  total.may_include_cache = claim.may_include_cache;
+}
+
+Total choose_total(std::vector<const Total*> claims, Combine kind) {
+  if (claims.empty()) return {};
+  std::ranges::sort(claims, std::greater(), rank_of);
+  Total total = *claims.front();
+  if (claims.size() > 1) narrow_bounds(claims, kind, total);
+  if (!total.estimate) return total;
+
+  // Counters and peaks can only be missed, so unless all of the run was seen exactly, the highest is the
+  // best.
+  const Total& highest = **std::ranges::max_element(claims, {}, [&](const Total* claim) {
+    const bool is_unsure = kind == Combine::sum && claim->is_pieced_together && claim != claims.front();
+    return is_unsure ? 0 : claim->estimate.value_or(0);
+  });
+  const bool is_exact = total.upper && *total.upper <= *total.estimate;
+  if (kind == Combine::sum && !is_exact) {
+    // Within the accuracy of either, the two confirm each other.
+    if (highest.estimate.value_or(0) > (*total.estimate * 1.05) + 0.1) {
+      total.coverage = highest.coverage;
+      total.unseen = highest.unseen;
+      total.until_time = highest.until_time;
+      adopt_estimate(highest, *highest.estimate, total);
+    }
+    total.estimate.raise_to(highest.estimate);
+  } else if (kind == Combine::peaks && total.coverage < 1 && highest.estimate.value_or(0) > *total.estimate) {
+    adopt_estimate(highest, *highest.estimate, total);
+  }
+  if (kind == Combine::peaks && are_far_apart(*total.estimate, total.lower))
+    adopt_estimate(**std::ranges::find(claims, total.lower, &Total::lower), total.lower, total);
+  total.estimate = std::max(total.lower, std::min(*total.estimate, total.upper.value_or(*total.estimate)));
+  return total;
+}
+
+}  // namespace jobperf

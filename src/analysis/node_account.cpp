@@ -1,0 +1,153 @@
+#include "analysis/node_account.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "analysis/choice.hpp"
+#include "model/units.hpp"
+
+namespace jobperf {
+namespace {
+
+auto rank_of_samples(const NodeAccount::Seen& seen) {
+  const NodeEvidence& node = *seen.node;
+  return std::tuple(node.sampled_coverage, node.sample_time, node.series != nullptr,
+                    node.status == NodeStatus::ok, std::string_view(seen.source->origin));
+}
+
+void choose_totals(const Job& job, NodeAccount& account) {
+  const Figure& limit = account.allocation.memory_bytes;
+  const Total by_limit{.upper = job.memory_limit_is_enforced ? limit : Figure(),
+                       .upper_basis = {.limit = true}};
+  for (const auto& info : metric_table) {
+    std::vector<const Total*> claims;
+    for (const auto& [source, node] : account.seen) {
+      if (const auto claim = node->totals.find(info.metric); claim != node->totals.end())
+        claims.push_back(&claim->second);
+    }
+    if (info.metric == Metric::memory_peak && by_limit.upper) claims.push_back(&by_limit);
+    if (!claims.empty())
+      account.totals[info.metric] = choose_total(std::move(claims), combine_of(info.metric));
+  }
+}
+
+const std::string& why_absent(const NodeEvidence& node, Metric metric) {
+  static const std::string only_once = read_once;
+  const bool is_unmeasurable =
+      node.series && node.series->sources && !node.series->sources->absent[metric].empty();
+  if (is_unmeasurable) return node.series->sources->absent[metric];
+  return node.reason.empty() ? only_once : node.reason;
+}
+
+void add_readings(const NodeAccount& account, NodeReport& report) {
+  const NodeEvidence& best = *account.seen.front().node;
+  // What a silent node said last is still its total, but no longer its present.
+  const bool is_current = best.status == NodeStatus::ok && best.sample_time;
+  for (const auto& info : metric_table) {
+    const Series none;
+    const Series& series = best.series ? best.series->series[info.metric] : none;
+    const auto figure = [&](std::optional<double> value) {
+      return value ? Figure(*value) : Figure(Absent{why_absent(best, info.metric)});
+    };
+    report.values[info.metric] =
+        figure(is_current || info.kind != MetricKind::gauge ? series.latest() : std::nullopt);
+    report.rates[info.metric] = figure(is_current ? series.rate() : std::nullopt);
+    std::optional<double> mean;
+    for (const auto& [source, node] : account.seen) {
+      if (!mean && node->series) mean = node->series->series[info.metric].mean();
+    }
+    report.means[info.metric] = figure(mean);
+  }
+  report.saw_the_end = best.series && best.series->saw_the_end;
+  for (const auto& [source, node] : account.seen) {
+    report.memory_mark_bytes.raise_to(node->memory_mark_bytes);
+    if (report.processes_time || !node->series) continue;
+    report.processes = node->series->processes;
+    report.processes_time = node->series->processes_time;
+  }
+}
+
+}  // namespace
+
+std::vector<NodeAccount> node_accounts(const Job& job, const RunSpans& spans,
+                                       const std::vector<Evidence>& evidence) {
+  std::vector<NodeAccount> accounts;
+  if (!job.is_running() &&
+      std::ranges::all_of(evidence, [](const Evidence& one) { return one.nodes.empty(); }))
+    return accounts;
+  std::map<std::string_view, std::vector<NodeAccount::Seen>> by_name;
+  for (const auto& source : evidence) {
+    for (const auto& node : source.nodes) by_name[node.allocation.name].push_back({&source, &node});
+  }
+  // A site's monitor may know the nodes by other names than the scheduler does.
+  const std::vector<NodeAllocation> allocated = spans.nodes();
+  const bool has_all = !by_name.empty() && by_name.size() >= allocated.size();
+  accounts.reserve(std::max(allocated.size(), by_name.size()));
+  for (const auto& allocation : allocated) {
+    auto entry = by_name.extract(allocation.name);
+    if (entry || !has_all) accounts.push_back({.allocation = allocation});
+    if (entry) accounts.back().seen = std::move(entry.mapped());
+  }
+  for (auto& [name, seen] : by_name)
+    accounts.push_back({.allocation = {std::string(name)}, .seen = std::move(seen)});
+  for (auto& account : accounts) {
+    std::ranges::sort(account.seen, std::greater(), rank_of_samples);
+    NodeAllocation& allocation = account.allocation;
+    for (const auto& [source, node] : account.seen) {
+      if (!allocation.cores) allocation.cores = node->allocation.cores;
+      if (!allocation.memory_bytes) allocation.memory_bytes = node->allocation.memory_bytes;
+      allocation.gpus = std::max(allocation.gpus, node->allocation.gpus);
+    }
+    account.held_seconds = spans.held(allocation.name).seconds();
+    choose_totals(job, account);
+  }
+  return accounts;
+}
+
+Total unless_empty_part(Total total, Metric metric, double nodes) {
+  constexpr double idle_script_bytes = 32 * mib;
+  constexpr double next_to_nothing = 0.05;
+  const double least = metric == Metric::memory_peak ? idle_script_bytes * nodes : next_to_nothing;
+  if (total.estimate && total.coverage < 1 && *total.estimate < least) total.estimate = Absent{total.unseen};
+  return total;
+}
+
+Figure mean_cores(const Figure& cpu_seconds, const Figure& walltime_seconds) {
+  if (cpu_seconds && walltime_seconds.value_or(1) == 0) return Absent{"the job ran for less than a second"};
+  return ratio(cpu_seconds, walltime_seconds);
+}
+
+NodeReport node_report(const NodeAccount& account, const RunSpans& spans, const Figure& walltime_seconds) {
+  if (account.seen.empty()) {
+    static const NodeEvidence unsampled{.status = NodeStatus::unsampled, .reason = "it is not being sampled"};
+    return node_report({.allocation = account.allocation, .seen = {{nullptr, &unsampled}}}, spans,
+                       walltime_seconds);
+  }
+  const NodeEvidence& best = *account.seen.front().node;
+  NodeReport report{.allocation = account.allocation,
+                    .status = best.status,
+                    .reason = best.reason,
+                    .method = best.method,
+                    .sample_time = best.sample_time,
+                    .gpus = {.absent = best.gpus.absent}};
+  add_readings(account, report);
+  const Span held = spans.held(account.allocation.name);
+  Figure seconds = held.end < spans.whole().end ? Figure(held.seconds()) : walltime_seconds;
+  for (const auto& [metric, total] : account.totals) {
+    const Figure estimate = unless_empty_part(total, metric).estimate;
+    if (estimate || !estimate.given_reason().empty()) report.values[metric] = estimate;
+    if (metric == Metric::cpu) {
+      report.cpu_coverage = total.coverage;
+      if (total.until_time) seconds = std::max(1.0, *total.until_time - held.start);
+    } else if (metric == Metric::memory_peak) {
+      report.memory_coverage = total.coverage;
+      report.values[Metric::memory_peak_upper] =
+          total.upper || !total.upper.given_reason().empty() ? total.upper : Absent{"nothing bounds it"};
+    }
+  }
+  report.cores_mean = mean_cores(report.values[Metric::cpu], seconds);
+  return report;
+}
+
+}  // namespace jobperf

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "sources/forgotten_steps.hpp"
+#include "sources/timeline_evidence.hpp"
+
+namespace jobperf::sources {
+
+// One node's samples, and which part of the run they can vouch for. The node must have a sample.
+class SampledNode {
+ public:
+  SampledNode(const Sampled& sampled, const Subject& subject, const ForgottenSteps& forgotten,
+              const NodeEvidence& row);
+
+  // Whether the node may have lost what the steps before the first sample used.
+  bool forgets(MeasuredBy by) const;
+  const ForgottenSteps::Share& share() const { return *share_; }
+
+  Total counter(Metric metric) const;
+  // The node's own estimate, without what accounting fills in.
+  double own_peak_bytes() const;
+  void add_memory_peak(NodeEvidence& evidence) const;
+  // A total without figures, for what only the samples themselves show, such as a GPU's use.
+  Total sampled_part() const;
+
+ private:
+  double reach_time() const;
+  double last_sample_seconds() const;
+  bool idles_after_last_sample() const;
+  bool outlasts_pauses() const;
+  Unseen unseen(double head_seconds, double tail_seconds) const;
+  Total coverage(MeasuredBy by, const Unseen& forgotten, double tail_seconds) const;
+  std::optional<Figure> polled_bound() const;
+
+  const Sampled* sampled_;
+  const Subject* subject_;
+  std::string_view name_;
+  const NodeTimeline* node_;
+  const NodeSources* sources_;
+  const ForgottenSteps::Share* share_;
+  Span held_;
+  double reach_time_ = 0;     // from when its counters and marks hold
+  double last_time_ = 0;      // and until when
+  double pause_seconds_ = 0;  // between two samplers
+  bool has_last_moment_ = false;
+  Unseen strictly_unseen_;
+};
+
+}  // namespace jobperf::sources
