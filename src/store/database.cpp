@@ -26,7 +26,7 @@ bool inspect(const std::string& path) {
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0)
     throw StoreError(Trouble::unreadable, path, os::error_text(errno));
-  if (!S_ISREG(status.st_mode)) throw StoreError(Trouble::foreign, path, "it is no ordinary file");
+  if (!S_ISREG(status.st_mode)) throw StoreError(Trouble::foreign, path, "it is not an ordinary file");
   std::string start(write_version_offset + 1, '\0');
   const bool is_half_written = os::exists(path + "-journal");  // SQLite will undo that
   if (read(file.get(), start.data(), start.size()) <= 0 || is_half_written) return true;

@@ -14,8 +14,8 @@ CORRECTED_BOUNDS = {"memory_peak_lower_bytes", "memory_peak_upper_bytes"}
 CORRECTED_IF_SEEN_IN_PART = {"incomplete", "cores_mean", "efficiency"}
 
 
-# Release a3fd0bd took no I/O from jobperfd's reports, and nothing at all where the job had a recording. With them, these
-# may have grown, and the other figures have moved a little.
+# Release a3fd0bd took no I/O from jobperfd's reports, and nothing at all where the job had a recording. With them,
+# these may have grown, and the other figures have moved a little.
 GROWN_WITH_JOBPERFD = ("read_bytes", "written_bytes", "energy_joules", "energy_wh")
 
 

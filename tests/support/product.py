@@ -103,5 +103,11 @@ class Sandbox:
         assert (result.returncode, result.stderr) == (0, "")
         return result.stdout
 
+    def on_a_terminal(self, *arguments):
+        terminal, own_end = os.openpty()
+        execute([JOBPERF, *arguments], env=self.environment | {"TERM": "xterm"}, stdout=own_end)
+        os.close(own_end)
+        return rest_of(terminal).decode()
+
     def report(self, *arguments, **variables):
         return parse_report(self.text("--json", *arguments, **variables))

@@ -1,0 +1,58 @@
+#include "analysis/choice.hpp"
+
+#include <gtest/gtest.h>
+
+#include "model/units.hpp"
+#include "support/running_job.hpp"
+
+namespace jobperf {
+namespace {
+
+Total claim_of(const char* origin, double estimate, double coverage, MeasuredBy by) {
+  return {.estimate = estimate, .lower = estimate, .coverage = coverage, .origin = origin, .measured_by = by};
+}
+
+TEST(Choice, CoverageCountsBeforeExactness) {
+  const Total part = claim_of("samples", 10, 0.2, MeasuredBy::cgroup);
+  const Total whole = claim_of("accounting", 50, 1, MeasuredBy::accounting);
+  const Total exact = claim_of("jobperfd", 50, 1, MeasuredBy::cgroup);
+  EXPECT_EQ(choose_total({&part, &whole}, Combine::sum).origin, "accounting");
+  EXPECT_EQ(choose_total({&part, &whole, &exact}, Combine::sum).origin, "jobperfd");
+}
+
+TEST(Choice, ACounterThatIsProvedShortIsNoLongerTakenForTheWhole) {
+  const Total part = claim_of("samples", 90, 0.5, MeasuredBy::cgroup);
+  const Total lost = claim_of("accounting", 2, 1, MeasuredBy::accounting);
+  const Total chosen = choose_total({&part, &lost}, Combine::sum);
+  EXPECT_EQ(std::tuple(*chosen.estimate, chosen.coverage), std::tuple(90.0, 0.5));
+}
+
+TEST(Choice, TheKernelsMarkRefutesAPolledPeak) {
+  Total sampled = claim_of("samples", 300 * mib, 1, MeasuredBy::cgroup);
+  sampled.upper = 320 * mib;
+  const Total polled = claim_of("accounting", 1500 * mib, 1, MeasuredBy::accounting);
+  const Total chosen = choose_total({&polled, &sampled}, Combine::peaks);
+  EXPECT_EQ(std::tuple(chosen.lower, *chosen.estimate, *chosen.upper),
+            std::tuple(300 * mib, 300 * mib, 320 * mib));
+}
+
+// Slurm 22.05 reads no memory beyond the first node, so its step has the largest task twice.
+TEST(Choice, AccountingsGuessIsNotPassedOffAsTheKernelsMark) {
+  RunningJob run(2);
+  run.job.steps = {{.id = "0",
+                    .tasks = 2,
+                    .nodes = std::make_shared<std::vector<std::string>>(run.job.node_names()),
+                    .start_time = 0,
+                    .cpu_seconds = 20,
+                    .memory_peak_bytes = 826 * mib,
+                    .largest_task_bytes = 413 * mib}};
+  run.sample(0, {{0, 413 * mib}, {0, 0}});
+  run.sample(10, {{10, 100 * mib}, {10, 127 * mib}});
+  const Report report = run.report(10);
+  EXPECT_EQ(report.notes.at(0),
+            "The memory peak lies between 413 MiB (the most that was sampled) and 540 MiB (the kernel's "
+            "high-water mark, which includes page cache).");
+}
+
+}  // namespace
+}  // namespace jobperf
