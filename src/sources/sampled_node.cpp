@@ -32,8 +32,10 @@ SampledNode::SampledNode(const Sampled& sampled, const Subject& subject, const F
   const double tail_seconds = held_.end - node.latest_time;
   // The figures of a running job, or of one whose end was never recorded, are as of its last sample.
   const bool is_current =
-      !job.has_ended() && !was_released && node.status == NodeStatus::ok && !node.saw_the_end &&
-      tail_seconds <= (sampled.interval_seconds * (sampled.is_recording ? 1 : 2)) + launch_seconds;
+      !job.has_ended() && !was_released && node.status == NodeStatus::ok &&
+      (node.saw_the_end
+           ? !sampled.is_recording
+           : tail_seconds <= (sampled.interval_seconds * (sampled.is_recording ? 1 : 2)) + launch_seconds);
   // The scheduler counts whole seconds, and may not yet have said when a node was released.
   const bool saw_the_end =
       tail_seconds < (node.saw_the_end ? 1.5 : 1) || (row.status == NodeStatus::released && !was_released);
@@ -82,7 +84,6 @@ double SampledNode::own_peak_bytes() const {
 
 void SampledNode::add_memory_peak(NodeEvidence& evidence) const {
   const MeasuredBy by = sources_->memory;
-
   Total& total = evidence.totals[Metric::memory_peak] = coverage(by, share_->unpolled, last_sample_seconds());
   total.estimate = own_peak_bytes();
   const double overlap = node_->series[Metric::memory_overlap].latest().value_or(0);
@@ -157,10 +158,12 @@ Unseen SampledNode::unseen(double head_seconds, double tail_seconds) const {
 // The last sample stands for the time until the next was due, unless that is most of the run or holds new
 // work.
 double SampledNode::last_sample_seconds() const {
-  const bool has_new_work = std::ranges::any_of(subject_->spans.steps_on(name_), [&](const Step* step) {
-    return step->start_time >= last_time_ && may_have_worked(*step, subject_->job);
-  });
-  if (has_new_work) return 0;
+  const StepList& steps = subject_->spans.steps_on(name_);
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    if ((*step)->spans_job) continue;
+    if ((*step)->start_time < last_time_) break;  // they are in the order of their starts
+    if (may_have_worked(**step, subject_->job)) return 0;
+  }
   return launch_seconds + std::min(sampled_->interval_seconds, node_->latest_time - *node_->first_time);
 }
 
