@@ -76,6 +76,10 @@ Total choose_total(std::vector<const Total*> claims, Combine kind) {
   }
   if (kind == Combine::peaks && are_far_apart(*total.estimate, total.lower))
     adopt_estimate(**std::ranges::find(claims, total.lower, &Total::lower), total.lower, total);
+  // Polls that find more than there can have been have counted something that the job does not need.
+  if (kind == Combine::peaks && total.measured_by == MeasuredBy::accounting &&
+      *total.estimate > total.upper.value_or(*total.estimate))
+    total.may_include_cache = true;
   total.estimate = std::max(total.lower, std::min(*total.estimate, total.upper.value_or(*total.estimate)));
   return total;
 }

@@ -67,8 +67,7 @@ GpuTotals sum_of_gpus(const GpusByNode& gpus, const std::vector<NodeAccount>& ac
   for (const auto& [field, how] : gpu_totals) {
     CombinedTotal total(how);
     double found = 0;
-    double expected = 0;
-    double longest_seconds = 0;
+    double expected_seconds = 0;
     std::optional<Total> unknowable;
     for (size_t index = 0; index < accounts.size(); ++index) {
       const NodeAccount& account = accounts[index];
@@ -84,13 +83,13 @@ GpuTotals sum_of_gpus(const GpusByNode& gpus, const std::vector<NodeAccount>& ac
         total.add(unknown_total("not all its GPUs were measured"), account.held_seconds * missing,
                   account.allocation.name);
       found += own;
-      expected += own + std::max(0.0, missing);
-      longest_seconds = std::max(longest_seconds, account.held_seconds);
+      expected_seconds += (own + std::max(0.0, missing)) * account.held_seconds;
     }
     if (found == 0) return {};
-    // The scheduler may not say which nodes have them.
-    if (const double missing = report.gpus.value_or(0) - expected; missing > 0)
-      total.add(unknown_total("not all its GPUs were measured"), longest_seconds * missing);
+    // The scheduler may not say which nodes have them. Its elapsed time can be two seconds off.
+    const double held_seconds = report.held.gpu_seconds.value_or(0);
+    if (const double missing = held_seconds - expected_seconds; missing > 2 * (found + 1))
+      total.add(unknown_total("not all its GPUs were measured"), missing, "some nodes");
     sum.*field = unknowable.value_or(total.result());
   }
   return sum;
@@ -112,12 +111,14 @@ std::string why_no_gpus(const Report& report) {
   return report.used.measured_since ? "no GPU is visible to it" : "the scheduler's accounting recorded none";
 }
 
-void add_gpu_ratios(Report& report) {
+void add_gpu_ratios(const RunSpans& spans, Report& report) {
   GpuUsage& usage = report.used.gpus;
   Weighted fullness;
   for (const auto& node : report.nodes) {
+    const double held_share =
+        ratio(spans.held(node.allocation.name).seconds(), spans.whole().seconds()).value_or(1);
     for (const auto& gpu : node.gpus.items) {
-      usage.busy_mean.add(ratio(gpu.totals.utilization_mean_percent.estimate, 100));
+      usage.busy_mean.add(ratio(gpu.totals.utilization_mean_percent.estimate, 100, held_share));
       fullness.add(gpu.totals.memory_peak_bytes.estimate, gpu.latest.values[GpuMetric::memory_total]);
     }
   }
@@ -130,8 +131,8 @@ void add_gpu_ratios(Report& report) {
 
 }  // namespace
 
-void add_gpus(const std::vector<NodeAccount>& accounts, const std::vector<Evidence>& evidence,
-              Report& report) {
+void add_gpus(const std::vector<NodeAccount>& accounts, const RunSpans& spans,
+              const std::vector<Evidence>& evidence, Report& report) {
   GpusByNode by_uuid;
   GpusByNode by_label;
   for (const auto& account : accounts) {
@@ -160,7 +161,7 @@ void add_gpus(const std::vector<NodeAccount>& accounts, const std::vector<Eviden
   } else {
     totals = choose_gpu_totals(claims);
   }
-  add_gpu_ratios(report);
+  add_gpu_ratios(spans, report);
 }
 
 GpuUsage total_gpu_usage(JobKind kind, const std::vector<const Report*>& parts) {

@@ -7,8 +7,8 @@
 namespace jobperf {
 
 // Gives the report's nodes their GPUs, and the report their totals.
-void add_gpus(const std::vector<NodeAccount>& accounts, const std::vector<Evidence>& evidence,
-              Report& report);
+void add_gpus(const std::vector<NodeAccount>& accounts, const RunSpans& spans,
+              const std::vector<Evidence>& evidence, Report& report);
 
 // For an array or a heterogeneous job.
 GpuUsage total_gpu_usage(JobKind kind, const std::vector<const Report*>& parts);

@@ -90,15 +90,15 @@ void note_cache_in_accounting(Report& report) {
   if (report.used.memory_peak().may_include_cache &&
       report.efficiency.memory.value_or(0) >= cache_matters_percent) {
     report.notes.emplace_back(
-        "Accounted memory may include page cache, which the kernel gives back on demand: the job may need "
-        "much less.");
+        "Accounted memory may include page cache, which the kernel gives back on demand, or count a page "
+        "once for each process that shares it: the job may need much less.");
   }
 }
 
 void note_memory_kills(Report& report) {
   if (was_killed_for_memory(report)) {
-    report.notes.emplace_back(
-        "A process was killed for lack of memory: the job needed more than the peak shown.");
+    report.notes.push_back(std::string("A process was killed for lack of memory: the job needed more than ") +
+                           (report.used.memory_peak().estimate ? "the peak shown." : "its limit."));
   }
 }
 

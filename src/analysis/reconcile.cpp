@@ -1,5 +1,7 @@
 #include "analysis/reconcile.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <map>
@@ -42,7 +44,7 @@ Total sum_of_nodes(const Accounts& accounts, Metric metric, const Job& job, cons
       const std::string reason = has_reason ? account.seen.front().node->reason : "nothing measured it";
       Total unknown = own == account.totals.end() ? Total() : own->second;
       unknown.estimate = Absent{reason};
-      if (!unknown.upper) unknown.upper = Absent{name + ": " + reason};
+      if (!unknown.upper) unknown.upper = Absent{fmt::format("{}: {}", name, reason)};
       sum.add(unknown, account.held_seconds, name);
     }
   }
@@ -213,7 +215,7 @@ Report reconcile(const Job& job, const RunSpans& spans, const std::vector<Eviden
     report.nodes.front().values[Metric::memory_peak] = used.memory_peak().estimate;
     report.nodes.front().values[Metric::memory_peak_upper] = used.memory_peak().upper;
   }
-  add_gpus(accounts, evidence, report);
+  add_gpus(accounts, spans, evidence, report);
   add_rates(spans, report);
   add_other_tools_peaks(report);
   add_notes_of_sources(accounts, report);

@@ -41,6 +41,26 @@ std::vector<const Report*> runs_of(const Report& report) {
   return runs;
 }
 
+std::vector<const Report*> with_earlier_attempts(std::vector<const Report*> runs) {
+  for (const Report* run : std::vector(runs)) {
+    for (const auto& attempt : run->earlier_attempts) {
+      if (attempt.job.has_started()) runs.push_back(&attempt);
+    }
+  }
+  return runs;
+}
+
+double unsampled_tail_seconds(const Report& run) {
+  constexpr double teardown_seconds = 5;
+  const Total& peak = run.used.memory_peak();
+  const bool is_bounded = peak.upper && !peak.upper_basis.limit;
+  if (is_bounded || !run.used.measured_since || !run.job.end_time ||
+      peak.measured_by == MeasuredBy::accounting)
+    return 0;
+  const double seconds = RunSpans(run.job, run.time).whole().end - run.used.measured_until;
+  return seconds > std::max(teardown_seconds, run.used.walltime_seconds.value_or(0) / 10) ? seconds : 0;
+}
+
 bool was_killed_for_memory(const Report& run) {
   return run.job.ran_out_of_memory() || run.used[Metric::oom_kills].estimate.value_or(0) > 0;
 }
@@ -99,7 +119,7 @@ NodeMemory busiest_node_memory(const Report& run) {
     // Between few samples, a spike may hide in what looks like page cache.
     const bool has_few_samples = run.used.sampled_coverage < 1 || (is_short && !node.sample_time);
     if (const double mark = node.memory_mark_bytes.value_or(0); has_few_samples && mark > bytes.value_or(0)) {
-      memory.may_be_cache = memory.may_be_cache || are_far_apart(bytes.value_or(0), mark);
+      memory.may_be_too_high = memory.may_be_too_high || are_far_apart(bytes.value_or(0), mark);
       bytes = mark;
     }
     all_nodes += bytes.value_or(0);
@@ -112,14 +132,17 @@ NodeMemory busiest_node_memory(const Report& run) {
 
   // What the job reached unseen may all have been on one node.
   double unseen = peak.estimate.value_or(0) - all_nodes;
-  if (const double polled = busiest_node_bytes(run.job); (!peak.upper || peak.upper_basis.limit) &&
-                                                         are_far_apart(*memory.bytes, polled) &&
-                                                         peak.measured_by != MeasuredBy::processes)
+  const bool has_no_mark =
+      (!peak.upper || peak.upper_basis.limit) && peak.measured_by != MeasuredBy::processes;
+  if (const double polled = has_no_mark ? busiest_node_bytes(run.job) : 0;
+      are_far_apart(*memory.bytes, polled)) {
     unseen = std::max(unseen, polled - *memory.bytes);
+    memory.may_be_too_high = true;
+  }
   if (unseen > *memory.bytes / 100) {
     memory.share = ratio(memory.share, *memory.bytes, *memory.bytes + unseen);
     memory.bytes.add(unseen);
-    memory.may_be_cache = memory.may_be_cache || run.job.accounting_counts_cache.value_or(true);
+    memory.may_be_too_high = memory.may_be_too_high || run.job.accounting_counts_cache.value_or(true);
   }
   return memory;
 }

@@ -14,6 +14,12 @@ std::vector<const Report*> runs_of(const Report& report);
 // "The job", "Task 21_7" or "Tasks 21_7 and 2 more".
 std::string subject_of(const Report& report, const std::vector<const Report*>& runs);
 
+// With their earlier attempts, each of which the next run may repeat.
+std::vector<const Report*> with_earlier_attempts(std::vector<const Report*> runs);
+
+// The time after the last sample, if the peak rests on samples and that is much of the run; else 0.
+double unsampled_tail_seconds(const Report& run);
+
 bool was_killed_for_memory(const Report& run);
 // Both are false where the partition's limits are not known.
 bool has_default_memory(const Report& run);
@@ -29,7 +35,7 @@ Figure cores_asked_for(const Report& run);
 struct NodeMemory {
   Figure bytes;
   Figure share;  // of a node's own amount, on the node where that is highest
-  bool may_be_cache = false;
+  bool may_be_too_high = false;
 };
 NodeMemory busiest_node_memory(const Report& run);
 

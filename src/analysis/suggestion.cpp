@@ -64,7 +64,7 @@ MemoryNeed memory_need(const Report& run, const NodeMemory& used, double margin)
   if (was_killed_for_memory(run)) return {*had * 2, 2, true};
   const MemoryNeed wanted{*used.bytes * margin, used.share.value_or(0) * margin};
   // Cache fills whatever there is, and is no reason to ask for more.
-  if (used.may_be_cache && wanted.factor > 1 && had) return {*had, 1, true};
+  if (used.may_be_too_high && wanted.factor > 1 && had) return {*had, 1, true};
   if (run.used.memory_peak().measured_by != MeasuredBy::accounting || *used.bytes >= suspect_bytes)
     return wanted;
   // Polling has seen little but the shell, and may have missed the program.
@@ -101,17 +101,25 @@ void size_memory(const Runs& runs, const Report& latest, const Thresholds& limit
     need.node_memory_bytes = need.memory_factor = std::nullopt;
   };
   for (const Report* run : runs) {
-    if (was_killed_for_memory(*run) && !mean_node_memory(run->job))
+    if (!was_killed_for_memory(*run)) continue;
+    if (!mean_node_memory(run->job))
       return leave("the job ran out of it without having named an amount. Ask for well above its peak");
     add_memory_need(*run, job, margin, need);
+  }
+  for (const Report* run : with_earlier_attempts(runs)) {
+    if (!was_killed_for_memory(*run)) add_memory_need(*run, job, margin, need);
   }
   if (!need.node_memory_bytes) return leave(runs.front()->used.memory_peak().estimate.reason());
   const double factor = need.memory_factor.value_or(0);
   if (factor < 1 &&
       std::ranges::none_of(runs, [&](const Report* run) { return shows_its_needs(*run, limits); }))
     return leave("no run has got far enough to show what it needs");
-  const auto measured =
-      std::ranges::count_if(runs, [](const Report* run) { return run->used.memory_peak().is_whole(); });
+  const auto measured = std::ranges::count_if(runs, [](const Report* run) {
+    return run->used.memory_peak().is_whole() && unsampled_tail_seconds(*run) == 0;
+  });
+  if (const double seconds = unsampled_tail_seconds(latest); factor < 1 && measured == 0 && seconds > 0)
+    return leave("the last " + format_duration(seconds) +
+                 " of the run were not sampled. A shorter -rate leaves less");
   if (factor < 1 && measured * 2 <= std::ssize(runs)) {
     return leave(runs.size() == 1
                      ? "only a part of the run was measured"
@@ -218,7 +226,9 @@ std::string why_provisional(const Runs& runs, const Report& latest, const Thresh
     return std::ranges::none_of(run->nodes, has_samples) &&
            run->used.walltime_seconds.value_or(0) < limits.min_runtime_seconds;
   };
-  if (std::ranges::all_of(runs, is_unsure)) return "accounting can miss the peak of so short a job";
+  if (std::ranges::all_of(runs, is_unsure))
+    return latest.nodes.empty() ? "accounting can miss the peak of so short a job"
+                                : "so short a job got few samples";
   const auto has_only_a_total = [](const Report* run) {
     return run->nodes.empty() && run->job.nodes.size() > 1 &&
            std::ranges::none_of(run->job.steps,

@@ -79,6 +79,7 @@ Total CombinedTotal::result() const {
     total.upper = ratio(total.upper, weight_);
   }
   std::vector<std::string> clauses;
+  clauses.reserve(nodes_by_unseen_.size());
   for (const auto& [text, nodes] : nodes_by_unseen_)
     clauses.push_back("on " + compress_hosts(nodes) + ", " + text);
   if (clauses.size() > most_clauses) {

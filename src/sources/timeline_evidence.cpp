@@ -108,6 +108,33 @@ Total sum_of(const std::vector<NodeEvidence>& nodes, Metric metric, const RunSpa
   return total;
 }
 
+// Only samples tell what the nodes held at one time. A spike that a node's kernel saw between them goes on
+// top.
+Total job_memory_peak(const std::vector<NodeEvidence>& nodes, const Sampled& sampled, const Subject& subject,
+                      const ForgottenSteps& forgotten, double spike_bytes, double overlap_bytes) {
+  const Timeline& timeline = sampled.timeline;
+  Total peak = sum_of(nodes, Metric::memory_peak, subject.spans);
+  if (!peak.estimate) return peak;
+  const double filled_in = peak.measured_by == MeasuredBy::accounting ? forgotten.peak_bytes() : 0;
+  const double sampled_bytes = timeline.memory_sum_peak() + spike_bytes;
+  peak.estimate = std::max(sampled_bytes, filled_in);
+  peak.origin = filled_in > sampled_bytes ? "accounting" : sampled.origin;
+  const auto came_late = [](const NodeEvidence& node) { return node.sampled_coverage < 1; };
+  peak.is_pieced_together = filled_in > sampled_bytes ||
+                            (spike_bytes > 0 && nodes.size() > 1 && std::ranges::any_of(nodes, came_late));
+  if (filled_in <= sampled_bytes) {
+    const auto by_processes = [](const auto& node) {
+      return node.second.sources && node.second.sources->memory != MeasuredBy::cgroup;
+    };
+    peak.measured_by =
+        std::ranges::any_of(timeline.nodes(), by_processes) ? MeasuredBy::processes : MeasuredBy::cgroup;
+  }
+  peak.lower = std::max(peak.lower, timeline.memory_sum_peak() - overlap_bytes);
+  peak.lower_basis =
+      overlap_bytes > 0 ? "if its large forked processes share all their pages" : "the most that was sampled";
+  return peak;
+}
+
 }  // namespace
 
 Evidence timeline_evidence(const Sampled& sampled, const Subject& subject) {
@@ -147,28 +174,8 @@ Evidence timeline_evidence(const Sampled& sampled, const Subject& subject) {
     if (forgotten.any()) evidence.totals[metric] = sum_of(evidence.nodes, metric, subject.spans);
   }
 
-  // Only samples tell what the nodes held at one time. A spike that a node's kernel saw between them goes on
-  // top.
-  Total& peak = evidence.totals[Metric::memory_peak] =
-      sum_of(evidence.nodes, Metric::memory_peak, subject.spans);
-  if (!peak.estimate) return evidence;
-  const double filled_in = peak.measured_by == MeasuredBy::accounting ? forgotten.peak_bytes() : 0;
-  const double sampled_bytes = timeline.memory_sum_peak() + spike_bytes;
-  peak.estimate = std::max(sampled_bytes, filled_in);
-  peak.origin = filled_in > sampled_bytes ? "accounting" : sampled.origin;
-  const auto came_late = [](const NodeEvidence& node) { return node.sampled_coverage < 1; };
-  peak.is_pieced_together = filled_in > sampled_bytes || (spike_bytes > 0 && evidence.nodes.size() > 1 &&
-                                                          std::ranges::any_of(evidence.nodes, came_late));
-  if (filled_in <= sampled_bytes) {
-    const auto by_processes = [](const auto& node) {
-      return node.second.sources && node.second.sources->memory != MeasuredBy::cgroup;
-    };
-    peak.measured_by =
-        std::ranges::any_of(timeline.nodes(), by_processes) ? MeasuredBy::processes : MeasuredBy::cgroup;
-  }
-  peak.lower = std::max(peak.lower, timeline.memory_sum_peak() - overlap_bytes);
-  peak.lower_basis =
-      overlap_bytes > 0 ? "if its large forked processes share all their pages" : "the most that was sampled";
+  evidence.totals[Metric::memory_peak] =
+      job_memory_peak(evidence.nodes, sampled, subject, forgotten, spike_bytes, overlap_bytes);
   return evidence;
 }
 

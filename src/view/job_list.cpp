@@ -24,16 +24,18 @@ Cell efficiency_cell(const Weighted& sum, Level level) {
   return percent ? Cell{fmt::format("{:.0f} %", *percent), tone_of(level)} : Cell{"-", Tone::quiet};
 }
 
-// What was measured only in part, as in "CPU 40 %, GPU 0 %".
+// What was measured only in part, as in "40 % of CPU, not GPU".
 Cell measured_cell(const Tally& tally) {
   std::vector<std::string> parts;
   for (const auto& [name, sum] : {std::pair("CPU", &tally.cpu_coverage),
                                   {"memory", &tally.memory_coverage},
                                   {"GPU", &tally.gpu_coverage}}) {
     if (const double percent = sum->ratio(100).value_or(100); percent < 99.5)
-      parts.push_back(fmt::format("{} {:.0f} %", name, percent));
+      parts.push_back(percent > 0 ? fmt::format("{:.0f} % of {}", std::floor(percent), name)
+                                  : std::string("not ") + name);
   }
-  return {join(parts, ", "), Tone::quiet};
+  const bool has_none = !tally.cpu.ratio(1) && !tally.memory.ratio(1) && !tally.gpu.ratio(1);
+  return {has_none && !parts.empty() ? "nothing" : join(parts, ", "), Tone::quiet};
 }
 
 std::vector<Cell> tally_cells(const Tally& tally, const Tones& tones = {}) {

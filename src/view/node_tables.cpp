@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <set>
 
@@ -118,7 +119,13 @@ std::string node_table(const std::vector<NodeRow>& rows, const std::vector<NodeC
     cells.reserve(titles.size());
     cells.push_back({rows[index].label});
     for (const auto& column : columns) cells.push_back(column.cell(column.figure(node)));
-    if (node.status != NodeStatus::ok) cells.push_back({std::string(name_of(node.status)), Tone::bad});
+    if (node.status != NodeStatus::ok) {
+      cells.push_back(
+          {std::string(name_of(node.status)), node.status == NodeStatus::released ? Tone::quiet : Tone::bad});
+    } else if (const double seen = std::min(node.cpu_coverage, node.memory_coverage);
+               seen < 1 && node.values[Metric::cpu]) {
+      cells.push_back({fmt::format("seen for {:.0f} %", std::floor(seen * 100)), Tone::quiet});
+    }
     table.add(std::move(cells));
   }
   const auto remark =

@@ -130,10 +130,8 @@ std::string provenance(const Report& report) {
     sentences.emplace_back("Walltime is added up, and cores are averaged, over the tasks that started.");
   const Total& busy = used.gpus.utilization_mean_percent;
   const Figure& gpu_memory = used.gpus.memory_peak_bytes.estimate;
-  if (busy.estimate && busy.is_partial()) {
-    sentences.push_back(fmt::format("GPUs: measured for {:.0f} % of the run{}{}.",
-                                    std::floor(busy.coverage * 100), busy.unseen.empty() ? "" : "; ",
-                                    busy.unseen));
+  if (busy.estimate && !busy.unseen.empty()) {
+    sentences.push_back("GPUs: " + busy.unseen + ".");
   } else if (!busy.estimate && !gpu_memory && !used.measured_since &&
              (report.gpus.value_or(0) > 0 || report.job.shares_gpus)) {
     sentences.push_back("GPU use was not measured: " + gpu_memory.reason() + ".");
@@ -169,12 +167,12 @@ std::string overall(const Report& report, const Style& style) {
       used.memory_peak());
   const GpuUsage& gpus = used.gpus;
   if (const Total& mean = gpus.utilization_mean_percent; mean.estimate) {
-    add("Avg GPUs Used", cores_cell(gpus.busy_mean), mean.estimate, tones.gpu, {});
+    add("Avg GPUs Used", cores_cell(gpus.busy_mean), mean.estimate, tones.gpu, mean);
   } else if (const Total& peak = gpus.utilization_peak_percent; peak.estimate) {
     add("Peak GPU Usage", {}, peak.estimate, tones.gpu, peak);
   }
   if (const Figure& bytes = gpus.memory_peak_bytes.estimate)
-    add("GPU Memory Used", bytes_cell(bytes), gpus.memory_percent, tones.gpu_memory, {});
+    add("GPU Memory Used", bytes_cell(bytes), gpus.memory_percent, tones.gpu_memory, gpus.memory_peak_bytes);
   if (const Figure& joules = gpus.energy_joules.estimate) table.add({{"GPU Energy"}, energy_cell(joules)});
   std::string body = table.render(style);
   const std::string remarks = wrap(printable(provenance(report)), 2, style.width);

@@ -94,6 +94,19 @@ TEST(DaemonReports, AGpuIsNotCalledIdleOnAPartOfTheRun) {
   EXPECT_FALSE(is_called_idle(100));
 }
 
+TEST(DaemonReports, AReleasedNodesGpuCountsForAsLongAsItWasHeld) {
+  Job job = ended_job();
+  job.earlier_sizes = {{1500, {.nodes = 2, .gpus = 2}, job.nodes}};
+  job.nodes.resize(1);
+  job.requested = {.nodes = 1, .gpus = 1};
+  const GpuUsage both =
+      report_from_stays({stay_on("n1", 1000, 1000, 90), stay_on("n2", 1000, 500, 30)}, job).used.gpus;
+  EXPECT_DOUBLE_EQ(*both.utilization_mean_percent.estimate, 70);
+  EXPECT_DOUBLE_EQ(*both.busy_mean, 1.05);
+  const GpuUsage one = report_from_stays({stay_on("n1", 1000, 1000, 90)}, job).used.gpus;
+  EXPECT_NEAR(one.utilization_mean_percent.coverage, 2.0 / 3, 1e-9);
+}
+
 TEST(DaemonReports, APartNeverPassesForTheWhole) {
   const Report one_node = report_from_stays({stay_on("n1", 1000, 1000, 50)});
   EXPECT_EQ(one_node.used.memory_peak().coverage, 0.5);

@@ -70,6 +70,15 @@ TEST_F(Findings, AccountedMemoryIsNearTheLimitOnlyIfItLeavesOutCache) {
   EXPECT_EQ(ids(), "memory-near-limit!");
 }
 
+TEST_F(Findings, APolledPeakAboveTheEnforcedLimitIsNoSignOfNeed) {
+  account(28000, 32);
+  job.accounting_counts_cache = false;
+  job.memory_limit_is_enforced = true;
+  EXPECT_EQ(ids(), "");
+  EXPECT_EQ(*report().used.memory_peak().estimate, 20 * gib);
+  EXPECT_TRUE(contains(report().notes.at(0), "once for each process"));
+}
+
 TEST_F(Findings, SteadyGrowthTellsTheTimeLeftButOneJumpDoesNot) {
   job.state = "RUNNING";
   job.requested.walltime_seconds = 36000;

@@ -56,6 +56,30 @@ TEST_F(Suggestions, ARunThatFailedOrWasBarelySeenLowersLittleOrNothing) {
   EXPECT_EQ(lines(), "");
 }
 
+TEST_F(Suggestions, MemoryFitsEveryAttempt) {
+  first.memory_gib = second.memory_gib = 4;
+  const Report earlier = report();
+  first.memory_gib = second.memory_gib = 1;
+  Report run = report();
+  run.earlier_attempts = {earlier};
+  EXPECT_EQ(suggest({&run}, limits).need.node_memory_bytes, 6 * gib);
+}
+
+TEST_F(Suggestions, MemoryStaysWhereMuchOfTheRunCameAfterTheLastSample) {
+  Timeline timeline;
+  for (const double time : {0, 30}) {
+    for (const auto& node : job.nodes) {
+      if (time == 0) timeline.begin(node.name, {"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
+      timeline.add(node.name, sample_of({.memory_gib = 0.1}, time, 0));
+    }
+  }
+  job.elapsed_seconds = job.end_time.emplace(54);
+  const Report run = report_of(job, {.live = {{job.key(), timeline}}, .interval_seconds = 30}, 60);
+  const Suggestion suggestion = suggest({&run}, limits);
+  EXPECT_FALSE(suggestion.need.node_memory_bytes);
+  EXPECT_TRUE(contains(suggestion.remarks.at(0), "the last 00:00:24 of the run were not sampled"));
+}
+
 TEST_F(Suggestions, WhatIsCalledTooMuchNeverGrows) {
   first.memory_gib = second.memory_gib = 6.9;
   EXPECT_EQ(lines(), "");

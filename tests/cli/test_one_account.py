@@ -147,7 +147,7 @@ def test_list_says_how_many_gpu_hours_were_measured(slurm):
     jobs = listed(slurm, "--sort=gpu-waste")
     assert [(job["job_id"], job["gpu_coverage_percent"]) for job in jobs] == [("7", "100"), ("8", "0"), ("6", "")]
     text = slurm.text("list", "--user=all", "--since=1970-01-01", "--sort=gpu-waste")
-    assert "GPU 0 %" in row(text, "8")
+    assert row(text, "8").endswith("nothing")
     assert "25 % of the 4.0 GPU-hours; the rest is not counted as unused" in text
 
 

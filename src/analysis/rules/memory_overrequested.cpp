@@ -13,7 +13,10 @@ Outcome memory_overrequested(const Case& job) {
     return std::nullopt;
   const auto runs = runs_of(report);
   Figure share;
-  for (const Report* run : runs) share.raise_to(busiest_node_memory(*run).share);
+  for (const Report* run : with_earlier_attempts(runs)) {
+    if (unsampled_tail_seconds(*run) > 0) return std::nullopt;
+    share.raise_to(busiest_node_memory(*run).share);
+  }
   if (!share || *share * 100 >= job.limits.memory_note_percent) return std::nullopt;
 
   const Report& first = *runs.front();

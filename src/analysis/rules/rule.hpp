@@ -55,7 +55,8 @@ inline double long_idle_seconds(const Case& job, bool (*is_idle)(const Bucket&))
   constexpr double always_long_seconds = 3600;
   const auto& profile = job.report.profile;
   const auto first = std::ranges::find_if_not(profile.rbegin(), profile.rend(), is_idle).base();
-  if (first == profile.end() || job.report.used.incomplete) return 0;
+  if (first == profile.end() || job.report.used.incomplete || unsampled_tail_seconds(job.report) > 0)
+    return 0;
   const double seconds = profile.back().end_time - first->start_time;
   const double share = job.report.used.walltime_seconds.value_or(0) * job.limits.idle_percent / 100;
   return seconds >= std::max(job.limits.min_runtime_seconds, std::min(share, always_long_seconds)) ? seconds
