@@ -46,11 +46,16 @@ RecordingOptions recording_options(const Arguments& arguments) {
           complain};
 }
 
+bool is_only_for_the_page(const Arguments& arguments) {
+  return arguments.http && arguments.command != "run" && !arguments.record;
+}
+
 SessionOptions session_options(const Arguments& arguments) {
-  static const config::Config config = [] {
+  static const config::Config config = [&] {
     try {
       return configuration();
     } catch (const Error& error) {
+      if (is_only_for_the_page(arguments)) throw;
       complain(std::string("Findings use the default thresholds: ") + error.what());
       return config::Config();
     }

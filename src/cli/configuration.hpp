@@ -12,6 +12,9 @@ namespace jobperf::cli {
 // Error.
 const config::Config& configuration();
 
+// Whether there is a page to serve, and no command to run or recording to make that should go on without it.
+bool is_only_for_the_page(const Arguments& arguments);
+
 RecordingOptions recording_options(const Arguments& arguments);
 // It reads the configuration. A report can do without, so if that fails it has the defaults, with one
 // warning.

@@ -56,7 +56,7 @@ PageHost::PageHost(const Arguments& arguments, const std::optional<EnclosingJob>
   try {
     start(enclosing);
   } catch (const std::runtime_error& error) {
-    if (arguments.command != "run" && !arguments.record) throw;
+    if (is_only_for_the_page(arguments)) throw;
     live_.reset();
     complain(std::string("There is no page: ") + error.what());
   }

@@ -99,15 +99,23 @@ void SampledNode::add_memory_peak(NodeEvidence& evidence) const {
   evidence.memory_mark_bytes = {node_->series[Metric::memory_peak_upper].latest(),
                                 sources_->absent[Metric::memory_peak_upper]};
   (by == MeasuredBy::cgroup ? total.upper_basis.kernel_marks : total.upper_basis.process_marks) = true;
-  if (const auto polled = polled_bound(); polled && evidence.memory_mark_bytes) {
+  Figure bound = evidence.memory_mark_bytes;
+  if (const auto polled = polled_bound(); polled && bound) {
     if (!*polled && total.upper)
       total.upper = Absent{"what ended before measuring began left no high-water mark"};
-    total.upper_basis.polls = polled->value_or(0) > *evidence.memory_mark_bytes;
-    evidence.memory_mark_bytes.raise_to(*polled);
+    total.upper_basis.polls = polled->value_or(0) > *bound;
+    bound.raise_to(*polled);
   }
-  if (total.upper) total.upper = evidence.memory_mark_bytes;
+  // The processes' own marks stay apart from the polls, which they are later held against.
+  if (by == MeasuredBy::cgroup) evidence.memory_mark_bytes = bound;
+  if (total.upper) total.upper = bound;
   if (total.upper) total.upper.raise_to(total.estimate);
-  if (const auto limit = sources_->memory_limit_bytes; limit && total.upper.value_or(*limit) >= *limit) {
+  // Memory can climb to the limit in the moment between the last sample and the kill.
+  const bool may_have_been_killed =
+      subject_->job.ran_out_of_memory() &&
+      (!node_->saw_the_end || node_->series[Metric::oom_kills].latest().value_or(1) > 0);
+  if (const auto limit = sources_->memory_limit_bytes;
+      limit && (may_have_been_killed || total.upper.value_or(*limit) >= *limit)) {
     total.upper = *limit;
     total.upper_basis = {.limit = true};
   }

@@ -50,7 +50,12 @@ def test_watch_waits_for_a_pending_job_and_ends_with_a_final_report(cluster):
     watcher.sees_statuses("ok", "ok")
     cluster.run(f"touch go-{job}")
     final = watcher.final_report()
-    assert (final["job"]["state"], final["used"]["incomplete"]) == ("COMPLETED", False)
+    assert final["job"]["state"] == "COMPLETED"
+    if cluster.kind == "bare" and final["used"]["incomplete"]:
+        # Without accounting, nothing says whether a step ran there in the seconds before the watcher came.
+        assert final["totals"]["cpu_seconds"]["unseen"].startswith("on n2, nothing measured what ran from 00:00:00 to")
+    else:
+        assert not final["used"]["incomplete"]
     assert (final["used"]["cpu_seconds"], final["used"]["memory_peak_bytes"]) == (about_cpu(6), about_memory(400))
     assert [node["cpu_seconds"] for node in final["nodes"]] == [about_cpu(3), about_cpu(3)]
 

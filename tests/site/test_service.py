@@ -222,7 +222,7 @@ def test_killing_the_service_loses_no_report(site):
     assert stay["sampled_seconds"] < stay["run_seconds"]
     assert report["gpus"][0]["energy_joules"] == pytest.approx(300 * stay["run_seconds"], abs=450)
     assert not site.report(ends_unseen)["complete"]
-    assert "did not see the job end" in cluster.report(ends_unseen)["absent"]["nodes.0.cpu_seconds"]
+    assert "jobperfd saw only 00:00:00 to" in cluster.report(ends_unseen)["absent"]["nodes.0.cpu_seconds"]
     unseen = site.report(never_seen)
     assert (unseen["cpu_seconds"], unseen["gpu_count"], unseen["user"]) == (None, 1, "alice")
     assert [len(site.rows("nodes", job)) for job in (ends_unseen, never_seen)] == [1, 1]
