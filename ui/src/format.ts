@@ -64,7 +64,3 @@ export const moment: Format = (time) => `${day(time)} ${clock(time)}`;
 export function secondsOf(time: string | null): Figure {
   return time === null ? null : Date.parse(time) / 1000;
 }
-
-export function sentence(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
-}
