@@ -39,6 +39,11 @@ void narrow_bounds(const std::vector<const Total*>& claims, Combine kind, Total&
   total.upper = kind == Combine::sum && !is_rounding ? Figure(Absent{"its sources disagree"}) : total.lower;
 }
 
+// Within the accuracy of either, two counts confirm each other.
+bool is_clearly_above(double count, double other) {
+  return count > (other * 1.05) + 0.1;
+}
+
 }  // namespace
 
 void adopt_estimate(const Total& claim, double estimate, Total& total) {
@@ -63,8 +68,7 @@ Total choose_total(std::vector<const Total*> claims, Combine kind) {
   });
   const bool is_exact = total.upper && *total.upper <= *total.estimate;
   if (kind == Combine::sum && !is_exact) {
-    // Within the accuracy of either, the two confirm each other.
-    if (highest.estimate.value_or(0) > (*total.estimate * 1.05) + 0.1) {
+    if (is_clearly_above(highest.estimate.value_or(0), *total.estimate)) {
       total.coverage = highest.coverage;
       total.unseen = highest.unseen;
       total.until_time = highest.until_time;
@@ -74,7 +78,8 @@ Total choose_total(std::vector<const Total*> claims, Combine kind) {
   } else if (kind == Combine::peaks && total.coverage < 1 && highest.estimate.value_or(0) > *total.estimate) {
     adopt_estimate(highest, *highest.estimate, total);
   }
-  if (kind == Combine::peaks && are_far_apart(*total.estimate, total.lower))
+  if (kind == Combine::peaks ? are_far_apart(*total.estimate, total.lower)
+                             : kind == Combine::sum && is_clearly_above(total.lower, *total.estimate))
     adopt_estimate(**std::ranges::find(claims, total.lower, &Total::lower), total.lower, total);
   // Polls that find more than there can have been have counted something that the job does not need.
   if (kind == Combine::peaks && total.measured_by == MeasuredBy::accounting &&

@@ -18,35 +18,35 @@ StepList list_of(const std::vector<Step>& steps) {
 
 Figure sweep_memory(const StepList& steps, const StepBytes& bytes_of) {
   constexpr double for_ever = std::numeric_limits<double>::infinity();
-  struct Span {
+  struct Hold {
     double start;
     double end;
     double bytes;
   };
   Figure peak;
-  std::vector<Span> spans;
+  std::vector<Hold> holds;
   for (const Step* listed : steps) {
     const Step& step = *listed;
     const Figure bytes = bytes_of(step);
     peak.raise_to(bytes);
     if (!bytes) continue;
-    spans.push_back(step.spans_job
-                        ? Span{-for_ever, for_ever, *bytes}
-                        : Span{step.start_time.value_or(for_ever), step.end_time.value_or(for_ever), *bytes});
+    holds.push_back(step.spans_job
+                        ? Hold{-for_ever, for_ever, *bytes}
+                        : Hold{step.start_time.value_or(for_ever), step.end_time.value_or(for_ever), *bytes});
   }
 
   // Times are whole seconds. The order of starting settles ties, so a step with start = end still counts,
   // beside those that began before it and go on.
-  std::ranges::stable_sort(spans, {}, &Span::start);
+  std::ranges::stable_sort(holds, {}, &Hold::start);
   std::multimap<double, double> running;
   double sum = 0;
-  for (const auto& span : spans) {
-    while (!running.empty() && running.begin()->first <= span.start && running.begin()->first != for_ever) {
+  for (const auto& hold : holds) {
+    while (!running.empty() && running.begin()->first <= hold.start && running.begin()->first != for_ever) {
       sum -= running.begin()->second;
       running.erase(running.begin());
     }
-    running.emplace(span.end, span.bytes);
-    sum += span.bytes;
+    running.emplace(hold.end, hold.bytes);
+    sum += hold.bytes;
     peak.raise_to(sum);
   }
   return peak;

@@ -71,6 +71,14 @@ void set_memory(const Job& job, Total& memory) {
     memory.lower = std::max(memory.lower, step.largest_task_bytes.value_or(0));
 }
 
+// Also while the job runs, since a short step can come and go between two scans of the processes.
+void add_counted(const Job& job, Figure Step::* bytes, Total& total) {
+  for (const auto& step : job.steps) {
+    if (total.estimate || step.end_time) total.lower += (step.*bytes).value_or(0);
+  }
+  if (total.lower > 0) total.origin = "accounting";
+}
+
 // Slurm keeps each task's highest reading, and no average.
 GpuTotals accounted_gpus(const Job& job, const Total& polled) {
   const auto peak_of = [&](Figure Step::* field) {
@@ -120,14 +128,14 @@ class Accounting final : public Source {
         read.estimate.add(step.read_bytes);
         written.estimate.add(step.written_bytes);
       }
-      read.lower = read.estimate.value_or(0);
-      written.lower = written.estimate.value_or(0);
     }
     for (const Metric metric : {Metric::cpu, Metric::memory_peak, Metric::read, Metric::written}) {
       Total& total = totals[metric];
       if (!total.estimate)
         total = total.estimate.given_reason().empty() ? unknown : unknown_total(total.estimate.reason());
     }
+    add_counted(job, &Step::read_bytes, totals[Metric::read]);
+    add_counted(job, &Step::written_bytes, totals[Metric::written]);
     return evidence;
   }
 };

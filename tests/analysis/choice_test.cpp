@@ -54,5 +54,17 @@ TEST(Choice, AccountingsGuessIsNotPassedOffAsTheKernelsMark) {
             "high-water mark, which includes page cache).");
 }
 
+TEST(Choice, AccountingKnowsTheIoOfAStepBetweenTwoScans) {
+  RunningJob run(1);
+  run.job.steps = {{.id = "batch", .start_time = 0},
+                   {.id = "0", .start_time = 2, .end_time = 8, .cpu_seconds = 1, .written_bytes = 300 * mib}};
+  run.sample(0, {{0, 10 * mib}});
+  Sample scan{.time = 10};
+  scan.values[Metric::written] = 4000;
+  run.timeline.add("n1", scan);
+  const Total written = run.report(10).used[Metric::written];
+  EXPECT_EQ(std::tuple(*written.estimate, written.origin), std::tuple(300 * mib, std::string("accounting")));
+}
+
 }  // namespace
 }  // namespace jobperf
