@@ -6,8 +6,6 @@ import pytest
 
 from support.product import GIB, MIB, about_memory, parse_report
 
-RARE_POLLS = "--acctg-freq=30"
-
 
 def assert_unknown(report, node, mib):
     figures = report["nodes"][node]
@@ -18,17 +16,17 @@ def assert_unknown(report, node, mib):
     assert report["suggested"]["memory_bytes"] == 2 * GIB
 
 
-@pytest.mark.on("cgroup", "bare")
+@pytest.mark.on("stock", "bare")
 def test_a_step_that_ended_before_the_look_in_an_allocation(cluster):
     work = "srun load memory=309 sleep=4; jobperf --json"
-    report = parse_report(cluster.run(f"salloc -Q -N2 -t 10 --mem=1G {RARE_POLLS} sh -c '{work}'"))
+    report = parse_report(cluster.run(f"salloc -Q -N2 -t 10 --mem=1G sh -c '{work}'"))
     for node in (0, 1):
         assert_unknown(report, node, 309)
 
 
-@pytest.mark.on("cgroup", "bare")
+@pytest.mark.on("stock", "bare")
 def test_a_step_on_the_second_node_before_the_scripts_last_line(cluster):
-    job = cluster.finish("srun -N1 -n1 -w n2 load memory=700 sleep=4; jobperf --json", f"-N2 --mem=1G {RARE_POLLS}")
+    job = cluster.finish("srun -N1 -n1 -w n2 load memory=700 sleep=4; jobperf --json", "-N2 --mem=1G")
     report = parse_report(cluster.log(job))
     assert_unknown(report, 1, 700)
     assert report["nodes"][0]["memory_peak_bytes"] == about_memory(0)
