@@ -8,6 +8,9 @@
 namespace jobperf {
 namespace {
 
+// Processes use up to this much as they exit, after the last sample. Only accounting counts it.
+constexpr double exit_cpu_seconds = 0.1;
+
 // The best is the highest. Of two that are equally exact, the one with proof of more has looked more closely.
 // The last terms only make the order of the claims count for nothing.
 auto rank_of(const Total* claim) {
@@ -75,6 +78,9 @@ Total choose_total(std::vector<const Total*> claims, Combine kind) {
       adopt_estimate(highest, *highest.estimate, total);
     }
     total.estimate.raise_to(highest.estimate);
+  } else if (kind == Combine::sum && highest.estimate.value_or(0) < *total.estimate + exit_cpu_seconds) {
+    total.estimate.raise_to(highest.estimate);
+    total.upper.raise_to(total.estimate);
   } else if (kind == Combine::peaks && total.coverage < 1 && highest.estimate.value_or(0) > *total.estimate) {
     adopt_estimate(highest, *highest.estimate, total);
   }

@@ -27,6 +27,17 @@ TEST(Choice, ACounterThatIsProvedShortIsNoLongerTakenForTheWhole) {
   EXPECT_EQ(std::tuple(*chosen.estimate, chosen.coverage), std::tuple(90.0, 0.5));
 }
 
+TEST(Choice, AnExactCountTakesInTheExitButNotSlurmsRounding) {
+  Total exact = claim_of("samples", 6, 1, MeasuredBy::cgroup);
+  exact.upper = 6;
+  for (const auto& [accounted, expected] : {std::pair(6.05, 6.05), std::pair(7.0, 6.0)}) {
+    Total counted = claim_of("accounting", accounted, 1, MeasuredBy::accounting);
+    counted.lower = accounted - 1.15;
+    const Total chosen = choose_total({&exact, &counted}, Combine::sum);
+    EXPECT_EQ(std::tuple(*chosen.estimate, *chosen.upper), std::tuple(expected, expected));
+  }
+}
+
 TEST(Choice, TheKernelsMarkRefutesAPolledPeak) {
   Total sampled = claim_of("samples", 300 * mib, 1, MeasuredBy::cgroup);
   sampled.upper = 320 * mib;

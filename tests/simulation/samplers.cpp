@@ -41,7 +41,7 @@ void run_launch(const Observation& at, const Launch& launch, int interval, doubl
       // Ticks are counted back from the end, so that a running job's last sample is taken now.
       const bool is_tick =
           (at.run.seconds - time) % interval == 0 && (time < at.run.seconds || at.run.state == "RUNNING");
-      if (!kernel || !(time == launch.start || is_tick || is_last)) continue;
+      if (!kernel || (time != launch.start && !is_tick && !is_last)) continue;
       Sample sample = kernel->sample(time);
       sample.last = is_last;
       timeline.add(node.name, sample);

@@ -53,8 +53,8 @@ std::optional<Step> accounted_step(const Observation& at, int number) {
     if (is_cut) step.state = run.state == "RUNNING" ? "RUNNING" : "CANCELLED";
     if (step.state != "RUNNING") step.end_time = run.start_time + task->end();
     // It is the first node that fails, and takes its figures with it.
-    if (step.state != "RUNNING" && !(is_cut && run.state == "NODE_FAIL" && node == 0))
-      account_task(at, node, *task, step);
+    const bool is_lost = is_cut && run.state == "NODE_FAIL" && node == 0;
+    if (step.state != "RUNNING" && !is_lost) account_task(at, node, *task, step);
   }
   if (names.empty()) return std::nullopt;
   step.nodes = std::make_shared<std::vector<std::string>>(std::move(names));
