@@ -217,6 +217,18 @@ std::string_view without_dashes(std::string_view name) {
   return name.substr(name.starts_with("--") ? 2 : 1);
 }
 
+// It names a command, unless an operand has come before it.
+void add_plain_word(const std::string& word, Words& sorted) {
+  const std::string name =
+      sorted.command->name.empty() ? word : std::string(sorted.command->name) + " " + word;
+  const Command* named = sorted.operands.empty() && !word.empty() ? find_command(name) : nullptr;
+  if (named != nullptr) {
+    sorted.command = named;
+  } else {
+    sorted.operands.push_back(word);
+  }
+}
+
 }  // namespace
 
 std::span<const Flag> flags() {
@@ -253,14 +265,7 @@ Words sort_words(const std::vector<std::string>& words) {
         typed.value = *++word;
       }
     } else if (*word != "--") {
-      const std::string name =
-          sorted.command->name.empty() ? *word : std::string(sorted.command->name) + " " + *word;
-      const Command* named = sorted.operands.empty() && !word->empty() ? find_command(name) : nullptr;
-      if (named != nullptr) {
-        sorted.command = named;
-      } else {
-        sorted.operands.push_back(*word);
-      }
+      add_plain_word(*word, sorted);
     }
   }
   return sorted;

@@ -35,7 +35,7 @@ std::string usage_rows(const Command& shown) {
 std::string flag_rows(const Command& command) {
   std::string rows;
   for (const auto& flag : flags()) {
-    if (!is_listed(command.flags, flag.name) && !(command.name.empty() && flag.read == nullptr)) continue;
+    if (!is_listed(command.flags, flag.name) && (!command.name.empty() || flag.read != nullptr)) continue;
     std::string label(flag.name);
     for (const auto alias : split(flag.aliases, ' ')) label.append(", ").append(alias);
     if (!flag.value.empty()) label.append(" ").append(flag.value);

@@ -18,8 +18,8 @@ class GpuMeter {
   enum class Purpose : std::uint8_t { start, sample, end };
   struct Card {
     GpuSample share;  // the job's
-    const probe::GpuIdentity* identity;
-    const probe::GpuReading* reading;
+    const probe::GpuIdentity* identity = nullptr;
+    const probe::GpuReading* reading = nullptr;
   };
 
   explicit GpuMeter(JobState& state) : state_(&state) {}

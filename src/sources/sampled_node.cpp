@@ -1,6 +1,7 @@
 #include "sources/sampled_node.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "model/units.hpp"
 
@@ -166,11 +167,10 @@ Unseen SampledNode::unseen(double head_seconds, double tail_seconds) const {
 // The last sample stands for the time until the next was due, unless that is most of the run or holds new
 // work.
 double SampledNode::last_sample_seconds() const {
-  const StepList& steps = subject_->spans.steps_on(name_);
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if ((*step)->spans_job) continue;
-    if ((*step)->start_time < last_time_) break;  // they are in the order of their starts
-    if (may_have_worked(**step, subject_->job)) return 0;
+  for (const Step* step : std::views::reverse(subject_->spans.steps_on(name_))) {
+    if (step->spans_job) continue;
+    if (step->start_time < last_time_) break;  // they are in the order of their starts
+    if (may_have_worked(*step, subject_->job)) return 0;
   }
   return launch_seconds + std::min(sampled_->interval_seconds, node_->latest_time - *node_->first_time);
 }
