@@ -17,14 +17,14 @@ auto rank_of(const Total* claim) {
   const Figure& estimate = claim->estimate;
   return std::tuple(static_cast<bool>(estimate), claim->coverage, !claim->is_pieced_together,
                     -static_cast<int>(claim->measured_by), !claim->may_include_cache, claim->lower,
-                    estimate.value_or(0), std::string_view(claim->origin),
-                    std::string_view(estimate.given_reason()), std::string_view(claim->unseen),
-                    -claim->upper.value_or(1e30), std::string_view(claim->upper.given_reason()));
+                    estimate.value_or(0), std::string_view(claim->origin), estimate.given_reason(),
+                    std::string_view(claim->unseen), -claim->upper.value_or(1e30),
+                    claim->upper.given_reason());
 }
 
 // Sources can contradict each other. A counter only ever misses something, so there the higher figure is
 // right. A polled peak may count shared pages twice, so there the kernel's bound is.
-void narrow_bounds(const std::vector<const Total*>& claims, Combine kind, Total& total) {
+void narrow_bounds(std::span<const Total*> claims, Combine kind, Total& total) {
   for (const Total* claim : claims) {
     if (!claim->upper || (total.upper && *total.upper <= *claim->upper)) continue;
     total.upper = claim->upper;
@@ -56,9 +56,9 @@ void adopt_estimate(const Total& claim, double estimate, Total& total) {
   total.may_include_cache = claim.may_include_cache;
 }
 
-Total choose_total(std::vector<const Total*> claims, Combine kind) {
+Total choose_total(std::span<const Total*> claims, Combine kind) {
   if (claims.empty()) return {};
-  std::ranges::sort(claims, std::greater(), rank_of);
+  if (claims.size() > 1) std::ranges::sort(claims, std::greater(), rank_of);
   Total total = *claims.front();
   if (claims.size() > 1) narrow_bounds(claims, kind, total);
   if (!total.estimate) return total;

@@ -27,7 +27,7 @@ GpuTotals choose_gpu_totals(const std::vector<const GpuTotals*>& all) {
     claims.reserve(all.size());
     for (const GpuTotals* totals : all) claims.push_back(&(totals->*field));
     // The source that covers most gives the estimate, unless another has proof of more.
-    chosen.*field = choose_total(std::move(claims), Combine::highest);
+    chosen.*field = choose_total(claims, Combine::highest);
   }
   return chosen;
 }
@@ -43,6 +43,7 @@ std::vector<GpuReport> gpus_on(const NodeAccount& account, bool by_label) {
   for (const auto& [source, node] : account.seen) {
     for (const auto& gpu : node->gpus.items) {
       if (gpu.label.empty() == by_label) continue;
+      gpus.reserve(node->gpus.items.size());
       // One that cannot be read may not tell its UUID.
       const bool is_nameless = name_of(gpu).empty();
       if (is_nameless ? source == account.seen.front().source : !claims.contains(name_of(gpu)))
@@ -64,6 +65,7 @@ using GpusByNode = std::vector<std::vector<GpuReport>>;
 GpuTotals sum_of_gpus(const GpusByNode& gpus, const std::vector<NodeAccount>& accounts,
                       const Report& report) {
   GpuTotals sum;
+  if (std::ranges::all_of(gpus, [](const auto& on_node) { return on_node.empty(); })) return sum;
   for (const auto& [field, how] : gpu_totals) {
     CombinedTotal total(how);
     double found = 0;
@@ -85,12 +87,11 @@ GpuTotals sum_of_gpus(const GpusByNode& gpus, const std::vector<NodeAccount>& ac
       found += own;
       expected_seconds += (own + std::max(0.0, missing)) * account.held_seconds;
     }
-    if (found == 0) return {};
     // The scheduler may not say which nodes have them. Its elapsed time can be two seconds off.
     const double held_seconds = report.held.gpu_seconds.value_or(0);
     if (const double missing = held_seconds - expected_seconds; missing > 2 * (found + 1))
       total.add(unknown_total("not all its GPUs were measured"), missing, "some nodes");
-    sum.*field = unknowable.value_or(total.result());
+    sum.*field = unknowable ? *unknowable : total.result();
   }
   return sum;
 }

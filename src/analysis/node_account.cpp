@@ -16,40 +16,18 @@ auto rank_of_samples(const NodeAccount::Seen& seen) {
                     node.status == NodeStatus::ok, std::string_view(seen.source->origin));
 }
 
-void choose_totals(const Job& job, NodeAccount& account) {
-  const Figure& limit = account.allocation.memory_bytes;
-  const Total by_limit{.upper = job.memory_limit_is_enforced ? limit : Figure(),
-                       .upper_basis = {.limit = true}};
-  for (const auto& info : metric_table) {
-    std::vector<const Total*> claims;
-    for (const auto& [source, node] : account.seen) {
-      if (const auto claim = node->totals.find(info.metric); claim != node->totals.end())
-        claims.push_back(&claim->second);
-    }
-    if (info.metric == Metric::memory_peak && by_limit.upper) claims.push_back(&by_limit);
-    if (!claims.empty())
-      account.totals[info.metric] = choose_total(std::move(claims), combine_of(info.metric));
-  }
-}
-
-const std::string& why_absent(const NodeEvidence& node, Metric metric) {
-  static const std::string only_once = read_once;
-  const bool is_unmeasurable =
-      node.series && node.series->sources && !node.series->sources->absent[metric].empty();
-  if (is_unmeasurable) return node.series->sources->absent[metric];
-  return node.reason.empty() ? only_once : node.reason;
-}
-
 void add_readings(const NodeAccount& account, NodeReport& report) {
   const NodeEvidence& best = *account.seen.front().node;
   // What a silent node said last is still its total, but no longer its present.
   const bool is_current = best.status == NodeStatus::ok && best.sample_time;
+  const Reason of_node = best.reason.empty() ? Reason(read_once) : Reason(best.reason);
+  const NodeSources* sources = best.series && best.series->sources ? &*best.series->sources : nullptr;
+  const Series none;
   for (const auto& info : metric_table) {
-    const Series none;
     const Series& series = best.series ? best.series->series[info.metric] : none;
-    const auto figure = [&](std::optional<double> value) {
-      return value ? Figure(*value) : Figure(Absent{why_absent(best, info.metric)});
-    };
+    const bool is_unmeasurable = sources != nullptr && !sources->absent[info.metric].empty();
+    const Reason why_absent = is_unmeasurable ? Reason(sources->absent[info.metric]) : of_node;
+    const auto figure = [&](std::optional<double> value) { return Figure(value, why_absent); };
     report.values[info.metric] =
         figure(is_current || info.kind != MetricKind::gauge ? series.latest() : std::nullopt);
     report.rates[info.metric] = figure(is_current ? series.rate() : std::nullopt);
@@ -100,17 +78,33 @@ std::vector<NodeAccount> node_accounts(const Job& job, const RunSpans& spans,
       allocation.gpus = std::max(allocation.gpus, node->allocation.gpus);
     }
     account.held_seconds = spans.held(allocation.name).seconds();
-    choose_totals(job, account);
   }
   return accounts;
 }
 
-Total unless_empty_part(Total total, Metric metric, double nodes) {
+Totals choose_totals(const NodeAccount& account, const Job& job) {
+  const Total by_limit{.upper = job.memory_limit_is_enforced ? account.allocation.memory_bytes : Figure(),
+                       .upper_basis = {.limit = true}};
+  Totals totals;
+  std::vector<const Total*> claims;
+  for (const auto& info : metric_table) {
+    if (!has_total(info)) continue;
+    claims.clear();
+    for (const auto& [source, node] : account.seen) {
+      if (const Total* claim = find_total(node->totals, info.metric)) claims.push_back(claim);
+    }
+    if (info.metric == Metric::memory_peak && by_limit.upper) claims.push_back(&by_limit);
+    if (!claims.empty()) totals.emplace(info.metric, choose_total(claims, combine_of(info.metric)));
+  }
+  return totals;
+}
+
+Figure unless_empty_part(const Total& total, Metric metric, double nodes) {
   constexpr double idle_script_bytes = 32 * mib;
   constexpr double next_to_nothing = 0.05;
   const double least = metric == Metric::memory_peak ? idle_script_bytes * nodes : next_to_nothing;
-  if (total.estimate && total.coverage < 1 && *total.estimate < least) total.estimate = Absent{total.unseen};
-  return total;
+  if (total.estimate && total.coverage < 1 && *total.estimate < least) return Absent{total.unseen};
+  return total.estimate;
 }
 
 Figure mean_cores(const Figure& cpu_seconds, const Figure& walltime_seconds) {
@@ -118,10 +112,11 @@ Figure mean_cores(const Figure& cpu_seconds, const Figure& walltime_seconds) {
   return ratio(cpu_seconds, walltime_seconds);
 }
 
-NodeReport node_report(const NodeAccount& account, const RunSpans& spans, const Figure& walltime_seconds) {
+NodeReport node_report(const NodeAccount& account, const Totals& totals, const RunSpans& spans,
+                       const Figure& walltime_seconds) {
   if (account.seen.empty()) {
     static const NodeEvidence unsampled{.status = NodeStatus::unsampled, .reason = "it is not being sampled"};
-    return node_report({.allocation = account.allocation, .seen = {{nullptr, &unsampled}}}, spans,
+    return node_report({.allocation = account.allocation, .seen = {{nullptr, &unsampled}}}, {}, spans,
                        walltime_seconds);
   }
   const NodeEvidence& best = *account.seen.front().node;
@@ -134,8 +129,8 @@ NodeReport node_report(const NodeAccount& account, const RunSpans& spans, const 
   add_readings(account, report);
   const Span held = spans.held(account.allocation.name);
   Figure seconds = held.end < spans.whole().end ? Figure(held.seconds()) : walltime_seconds;
-  for (const auto& [metric, total] : account.totals) {
-    const Figure estimate = unless_empty_part(total, metric).estimate;
+  for (const auto& [metric, total] : totals) {
+    const Figure estimate = unless_empty_part(total, metric);
     if (estimate || !estimate.given_reason().empty()) report.values[metric] = estimate;
     if (metric == Metric::cpu) {
       report.cpu_coverage = total.coverage;

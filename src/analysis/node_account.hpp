@@ -15,20 +15,24 @@ struct NodeAccount {
 
   NodeAllocation allocation;
   double held_seconds = 0;
-  std::vector<Seen>
-      seen;  // the one with the most of the run's samples first; none for a node that nobody saw
-  Totals totals;
+  // The one with the most of the run's samples first; none for a node that nobody saw.
+  std::vector<Seen> seen;
 };
 
 // One for each node that the job held, or that a source saw.
 std::vector<NodeAccount> node_accounts(const Job& job, const RunSpans& spans,
                                        const std::vector<Evidence>& evidence);
 
-// Without its GPUs.
-NodeReport node_report(const NodeAccount& account, const RunSpans& spans, const Figure& walltime_seconds);
+// The best of what the sources say of each. They are large, so an account does not keep them.
+Totals choose_totals(const NodeAccount& account, const Job& job);
 
-// A part in which next to nothing happened says nothing of the whole, and must not pass for a measured zero.
-Total unless_empty_part(Total total, Metric metric, double nodes = 1);
+// Without its GPUs.
+NodeReport node_report(const NodeAccount& account, const Totals& totals, const RunSpans& spans,
+                       const Figure& walltime_seconds);
+
+// The estimate. A part in which next to nothing happened says nothing of the whole, and must not pass for a
+// measured zero.
+Figure unless_empty_part(const Total& total, Metric metric, double nodes = 1);
 
 Figure mean_cores(const Figure& cpu_seconds, const Figure& walltime_seconds);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <tuple>
 
 #include "analysis/choice.hpp"
@@ -26,29 +27,41 @@ Figure walltime_of(const Job& job, std::optional<double> first_sample_time, doub
   return std::clamp(now - first_sample_time.value_or(now), seconds, seconds + rounding_seconds);
 }
 
-Total sum_of_nodes(const Accounts& accounts, Metric metric, const Job& job, const RunSpans& spans) {
-  CombinedTotal sum(combine_of(metric));
-  for (const auto& account : accounts) {
-    const std::string& name = account.allocation.name;
-    const auto own = account.totals.find(metric);
-    if (own != account.totals.end() && own->second.estimate) {
-      sum.add(own->second, account.held_seconds, name);
+using Sums = std::map<Metric, CombinedTotal>;
+
+// An empty one for each metric that was measured on any node.
+Sums sums_to_make(const std::vector<Evidence>& evidence) {
+  Sums sums;
+  for (const auto& source : evidence) {
+    for (const auto& node : source.nodes) {
+      for (const auto& [metric, total] : node.totals) {
+        if (total.estimate) sums.try_emplace(metric, combine_of(metric));
+      }
+    }
+  }
+  return sums;
+}
+
+void add_to_sums(const NodeAccount& account, const Totals& totals, const Job& job, const RunSpans& spans,
+                 Sums& sums) {
+  const std::string& name = account.allocation.name;
+  for (auto& [metric, sum] : sums) {
+    const Total* own = find_total(totals, metric);
+    if (own != nullptr && own->estimate) {
+      sum.add(*own, account.held_seconds, name);
     } else if (job.has_ended() && spans.working(name).empty()) {
       // No step ran there, so nothing is missing from the sum.
-      sum.add(
-          {.upper = own == account.totals.end() ? Absent{name + ": nothing measured it"} : own->second.upper,
-           .coverage = 1},
-          account.held_seconds);
+      sum.add({.upper = own != nullptr ? own->upper : Absent{name + ": nothing measured it"}, .coverage = 1},
+              account.held_seconds);
     } else {
       const bool has_reason = !account.seen.empty() && account.seen.front().node->status != NodeStatus::ok;
       const std::string reason = has_reason ? account.seen.front().node->reason : "nothing measured it";
-      Total unknown = own == account.totals.end() ? Total() : own->second;
+      Total unknown = own != nullptr ? *own : Total();
       unknown.estimate = Absent{reason};
       if (!unknown.upper) unknown.upper = Absent{fmt::format("{}: {}", name, reason)};
       sum.add(unknown, account.held_seconds, name);
     }
   }
-  return sum.result();
 }
 
 // A scheduler's polls may have met a peak that samples missed, and that the kernel's mark cannot tell from
@@ -73,23 +86,22 @@ void weigh_polled_peak(const Total& polled, const Report& report, Total& total) 
   if (are_far_apart(*total.estimate, peak)) adopt_estimate(polled, peak, total);
 }
 
-void add_totals(const Accounts& accounts, const RunSpans& spans, const std::vector<Evidence>& evidence,
+void add_totals(const Sums& sums, const RunSpans& spans, const std::vector<Evidence>& evidence,
                 Report& report) {
   const Job& job = report.job;
   const Total by_limit{
       .upper = job.memory_limit_is_enforced ? spans.most_held(&Resources::memory_bytes) : Figure(),
       .upper_basis = {.limit = true}};
+  std::vector<const Total*> claims;
   for (const auto& info : metric_table) {
     if (!has_total(info)) continue;
-    std::vector<const Total*> claims;
+    claims.clear();
     for (const auto& source : evidence) {
-      if (const auto claim = source.totals.find(info.metric); claim != source.totals.end())
-        claims.push_back(&claim->second);
+      if (const Total* claim = find_total(source.totals, info.metric)) claims.push_back(claim);
     }
-    const auto has_it = [&](const NodeAccount& account) { return account.totals.contains(info.metric); };
-    const Total of_nodes =
-        std::ranges::any_of(accounts, has_it) ? sum_of_nodes(accounts, info.metric, job, spans) : Total();
-    if (of_nodes.estimate) claims.push_back(&of_nodes);
+    std::optional<Total> of_nodes;
+    if (const auto sum = sums.find(info.metric); sum != sums.end())
+      claims.push_back(&of_nodes.emplace(sum->second.result()));
     if (claims.empty()) continue;
     if (info.metric == Metric::memory_peak && by_limit.upper && job.has_started())
       claims.push_back(&by_limit);
@@ -100,8 +112,8 @@ void add_totals(const Accounts& accounts, const RunSpans& spans, const std::vect
     }
     if (!total.estimate && total.estimate.given_reason().empty())
       total.estimate = Absent{"nothing measured it"};
-    report.used.totals[info.metric] =
-        unless_empty_part(std::move(total), info.metric, job.requested.nodes.value_or(1));
+    total.estimate = unless_empty_part(total, info.metric, job.requested.nodes.value_or(1));
+    report.used.totals.emplace(info.metric, std::move(total));
   }
 }
 
@@ -121,15 +133,18 @@ void add_samples(const std::vector<Evidence>& evidence, Report& report) {
   }
 }
 
-void add_nodes(const Accounts& accounts, const RunSpans& spans, Report& report) {
+void add_nodes(const Accounts& accounts, const RunSpans& spans, Sums& sums, Report& report) {
   Usage& used = report.used;
-  const Absent not_now{report.job.is_running() ? "no node is being sampled" : "the job is not running"};
-  used.cores_now = used.memory_bytes = not_now;
+  used.cores_now = used.memory_bytes =
+      report.job.is_running() ? Absent{"no node is being sampled"} : Absent{"the job is not running"};
   CombinedTotal sampled(Combine::sum);
   report.nodes.reserve(accounts.size());
   for (const auto& account : accounts) {
+    const Totals totals = choose_totals(account, report.job);
+    add_to_sums(account, totals, report.job, spans, sums);
     if (account.seen.empty() && !report.job.is_running()) continue;
-    const NodeReport& node = report.nodes.emplace_back(node_report(account, spans, used.walltime_seconds));
+    const NodeReport& node =
+        report.nodes.emplace_back(node_report(account, totals, spans, used.walltime_seconds));
     if (report.job.is_running()) {
       used.cores_now.add(node.rates[Metric::cpu]);
       used.memory_bytes.add(node.values[Metric::memory]);
@@ -208,8 +223,9 @@ Report reconcile(const Job& job, const RunSpans& spans, const std::vector<Eviden
     report.gpus.raise_to(gpus);
   report.held = held_by(report, spans);
 
-  add_nodes(accounts, spans, report);
-  add_totals(accounts, spans, evidence, report);
+  Sums sums = sums_to_make(evidence);
+  add_nodes(accounts, spans, sums, report);
+  add_totals(sums, spans, evidence, report);
   if (accounts.size() == 1 && report.nodes.size() == 1 && used.memory_peak().estimate &&
       report.nodes.front().memory_coverage > 0) {
     report.nodes.front().values[Metric::memory_peak] = used.memory_peak().estimate;

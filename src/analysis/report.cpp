@@ -29,8 +29,8 @@ Report job_report(const Job& job, const Gather& gather, double now) {
 
 const Total& Usage::operator[](Metric metric) const {
   static const Total unmeasured = unknown_total("nothing measured it");
-  const auto found = totals.find(metric);
-  return found == totals.end() ? unmeasured : found->second;
+  const Total* total = find_total(totals, metric);
+  return total != nullptr ? *total : unmeasured;
 }
 
 bool peak_is_uncertain(const Report& report) {

@@ -55,6 +55,7 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
 
   bool shows_progress = arguments.watch;
   const auto tick = [&] {
+    if (!shows_progress && !arguments.http) return;
     const Report report = session->report();
     page->publish(report);
     try {

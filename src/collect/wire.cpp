@@ -15,9 +15,11 @@ constexpr std::string_view mark = "@jobperf1 ";  // with the version
 constexpr size_t framing_bytes = 64;
 constexpr std::int64_t max_parts = 10'000;
 
-std::string checksum(std::string_view text) {
-  // For longer pieces zlib uses tables eight times as large, which a waking sampler has to fetch from RAM.
-  constexpr size_t piece_bytes = 40;
+// For longer pieces zlib is faster, but uses tables eight times as large, which a waking sampler has to fetch
+// from RAM.
+constexpr size_t samplers_piece_bytes = 40;
+
+std::string checksum(std::string_view text, size_t piece_bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
   uLong sum = 0;
   for (size_t start = 0; start < text.size(); start += piece_bytes) {
@@ -68,7 +70,7 @@ const std::string& Encoder::frame(std::string_view payload) {
     append_number(static_cast<double>(part + 1), lines_ += ' ');
     append_number(static_cast<double>(parts), lines_ += '/');
     (lines_ += ' ').append(payload.substr(part * room, room));
-    const std::string sum = checksum(std::string_view(lines_).substr(body_start));
+    const std::string sum = checksum(std::string_view(lines_).substr(body_start), samplers_piece_bytes);
     (lines_ += ' ').append(sum) += '\n';
   }
   ++sequence_;
@@ -88,7 +90,8 @@ std::optional<Message> Decoder::decode(std::string_view line) {
   line = trim(line.substr(start + mark.size()));
   const size_t body_end = line.rfind(' ');
   auto body = line.substr(0, body_end);
-  if (body_end == std::string_view::npos || line.substr(body_end + 1) != checksum(body)) return std::nullopt;
+  if (body_end == std::string_view::npos || line.substr(body_end + 1) != checksum(body, max_line_bytes))
+    return std::nullopt;
   const auto node = take_until(body, ' ');
   const auto sequence = parse_integer(take_until(body, ' '));
   const auto part = parse_integer(take_until(body, '/'));

@@ -2,12 +2,15 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+
+#include "model/reason.hpp"
 
 namespace jobperf {
 
 struct Absent {
-  std::string reason;
+  Reason reason;
 };
 
 // A number in base units, or the reason why there is none. Absent is never zero.
@@ -16,14 +19,15 @@ class Figure {
   Figure() = default;
   Figure(double value) : value_(value) {}
   Figure(Absent absent) : reason_(std::move(absent.reason)) {}
-  Figure(std::optional<double> value, std::string reason_if_empty)
-      : value_(value), reason_(value ? std::string() : std::move(reason_if_empty)) {}
+  template <class Text>
+  Figure(std::optional<double> value, const Text& reason_if_empty)
+      : value_(value), reason_(value ? Reason() : Reason(reason_if_empty)) {}
 
   explicit operator bool() const { return value_.has_value(); }
   double operator*() const { return value_.value(); }
   double value_or(double fallback) const { return value_.value_or(fallback); }
-  std::string reason() const { return reason_.empty() ? "not known" : reason_; }
-  const std::string& given_reason() const { return reason_; }
+  std::string reason() const { return reason_.empty() ? "not known" : std::string(reason_.text()); }
+  std::string_view given_reason() const { return reason_.text(); }
   bool operator==(const Figure&) const = default;
 
   void add(const Figure& other) { merge(other, value_or(0) + other.value_or(0)); }
@@ -41,7 +45,7 @@ class Figure {
   }
 
   std::optional<double> value_;
-  std::string reason_;
+  Reason reason_;
 };
 
 inline Figure ratio(const Figure& part, const Figure& whole, double scale = 1) {

@@ -39,7 +39,7 @@ inline constexpr auto gpu_metric_table = [] {
 template <class Value>
 using PerGpuMetric = MetricArray<GpuMetric, gpu_metric_table.size(), Value>;
 
-inline PerGpuMetric<Figure> all_absent(const std::string& reason) {
+inline PerGpuMetric<Figure> all_absent(const Reason& reason) {
   PerGpuMetric<Figure> values;
   for (const auto& info : gpu_metric_table) values[info.metric] = Absent{reason};
   return values;

@@ -91,6 +91,13 @@ NumberedName split_number(std::string_view name) {
   return {name.substr(0, start), digits, digits.size() <= max_digits ? parse_integer(digits) : std::nullopt};
 }
 
+// Whether the name is the next of a range that has come as far as `last`, with the padding of its first.
+bool goes_on(const NumberedName& first, std::int64_t last, const NumberedName& name) {
+  if (name.number != last + 1 || name.prefix != first.prefix) return false;
+  return name.digits.starts_with('0') ? name.digits.size() == first.digits.size()
+                                      : name.digits.size() >= first.digits.size();
+}
+
 }  // namespace
 
 std::optional<double> count_hosts(std::string_view list) {
@@ -124,8 +131,7 @@ std::string compress_hosts(const Names& names) {
       const auto first = split_number(names[next]);
       if (!first.number || first.prefix != prefix) break;
       std::int64_t last = *first.number;
-      const auto successor = [&] { return std::string(prefix) + padded(last + 1, first.digits.size()); };
-      for (++next; next < names.size() && names[next] == successor(); ++next) ++last;
+      for (++next; next < names.size() && goes_on(first, last, split_number(names[next])); ++next) ++last;
       ranges.emplace_back(first.digits);
       if (last > *first.number) ranges.back() += "-" + padded(last, first.digits.size());
     }

@@ -10,6 +10,18 @@ namespace {
 // Nodes sample together, in rounds. Summing in mid-round would count memory twice as it moves between them.
 constexpr double longest_round_seconds = 0.5;
 
+// A GPU that is no longer listed was a wrong guess, and its figures were never the job's.
+void follow_gpu_list(const std::vector<GpuSample>& readings, std::vector<GpuTimeline>& gpus) {
+  const auto uuid_of = [](const GpuTimeline& gpu) -> const std::string& { return gpu.latest.uuid; };
+  if (std::ranges::equal(readings, gpus, {}, &GpuSample::uuid, uuid_of)) return;
+  std::vector<GpuTimeline> listed;
+  for (const auto& reading : readings) {
+    const auto known = std::ranges::find(gpus, reading.uuid, uuid_of);
+    listed.push_back(known == gpus.end() ? GpuTimeline{reading} : std::move(*known));
+  }
+  gpus = std::move(listed);
+}
+
 void add_gpus(const Sample& sample, NodeTimeline& node) {
   if (!sample.last || node.gpus.empty()) node.gpu_problem = sample.gpu_problem;
   if (sample.gpus.empty()) {
@@ -17,19 +29,16 @@ void add_gpus(const Sample& sample, NodeTimeline& node) {
     return;
   }
 
-  // A GPU that is no longer listed was a wrong guess, and its figures were never the job's.
-  std::vector<GpuTimeline> gpus;
+  follow_gpu_list(sample.gpus, node.gpus);
+  auto gpu = node.gpus.begin();
   for (const auto& reading : sample.gpus) {
-    const auto known = std::ranges::find_if(
-        node.gpus, [&](const GpuTimeline& gpu) { return gpu.latest.uuid == reading.uuid; });
-    GpuTimeline& gpu = gpus.emplace_back(known == node.gpus.end() ? GpuTimeline{reading} : std::move(*known));
-    if (!sample.last) gpu.latest = reading;
+    if (!sample.last) gpu->latest = reading;
     for (const auto& info : gpu_metric_table) {
       if (const Figure& value = reading.values[info.metric])
-        gpu.series[info.metric].add(info.kind, sample.time, *value, sample.last);
+        gpu->series[info.metric].add(info.kind, sample.time, *value, sample.last);
     }
+    ++gpu;
   }
-  node.gpus = std::move(gpus);
 }
 
 double io_bytes_of(const NodeTimeline& node) {

@@ -12,14 +12,24 @@ void CombinedTotal::add(const Total& part, double weight, const std::string& nod
   weight = std::max(weight, least_weight);
   weight_ += weight;
   unseen_weight_ += weight * (1 - part.coverage);
-  if (part.coverage < 1 && !node.empty())
-    nodes_by_unseen_[part.unseen.empty() ? part.estimate.reason() : part.unseen].push_back(node);
+  if (part.coverage < 1 && !node.empty()) {
+    if (part.unseen.empty()) {
+      add_unseen(part.estimate.reason(), node);
+    } else {
+      add_unseen(part.unseen, node);
+    }
+  }
   add_bounds(part, weight);
   if (part.estimate) {
     add_estimate(part, weight);
   } else if (estimates_ == 0) {
     total_.estimate.add(part.estimate);
   }
+}
+
+void CombinedTotal::add_unseen(const std::string& what, const std::string& node) {
+  auto& nodes = nodes_by_unseen_[what];
+  if (nodes.empty() || nodes.back() != node) nodes.push_back(node);  // a node's GPUs come in a row
 }
 
 void CombinedTotal::add_estimate(const Total& part, double weight) {
@@ -64,8 +74,17 @@ void CombinedTotal::add_bounds(const Total& part, double weight) {
     total_.upper_basis.*basis = total_.upper_basis.*basis || part.upper_basis.*basis;
 }
 
-Total CombinedTotal::result() const {
+std::string CombinedTotal::describe_unseen() const {
   constexpr size_t most_clauses = 3;
+  std::vector<std::string> clauses;
+  for (const auto& [text, nodes] : nodes_by_unseen_) {
+    if (clauses.size() == most_clauses) return join(clauses, "; ") + "; and more on other nodes";
+    clauses.push_back("on " + compress_hosts(nodes) + ", " + text);
+  }
+  return join(clauses, "; ");
+}
+
+Total CombinedTotal::result() const {
   if (weight_ == 0) return {};
   Total total = total_;
   total.coverage = 1 - (unseen_weight_ / weight_);
@@ -78,15 +97,7 @@ Total CombinedTotal::result() const {
     total.lower /= weight_;
     total.upper = ratio(total.upper, weight_);
   }
-  std::vector<std::string> clauses;
-  clauses.reserve(nodes_by_unseen_.size());
-  for (const auto& [text, nodes] : nodes_by_unseen_)
-    clauses.push_back("on " + compress_hosts(nodes) + ", " + text);
-  if (clauses.size() > most_clauses) {
-    clauses.resize(most_clauses);
-    clauses.emplace_back("and more on other nodes");
-  }
-  if (estimates_ > 0) total.unseen = join(clauses, "; ");
+  if (estimates_ > 0) total.unseen = describe_unseen();
   return total;
 }
 

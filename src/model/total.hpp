@@ -46,7 +46,7 @@ struct Total {
 };
 
 // A total that nobody saw.
-inline Total unknown_total(const std::string& reason) {
+inline Total unknown_total(const Reason& reason) {
   return {.estimate = Absent{reason}, .upper = Absent{reason}};
 }
 
@@ -56,6 +56,12 @@ constexpr bool has_total(const MetricInfo<Metric>& info) {
 }
 
 using Totals = std::map<Metric, Total>;
+
+// Null if there is none.
+inline const Total* find_total(const Totals& totals, Metric metric) {
+  const auto found = totals.find(metric);
+  return found == totals.end() ? nullptr : &found->second;
+}
 
 // How the totals of several nodes, GPUs or tasks make one.
 enum class Combine : std::uint8_t {
@@ -78,8 +84,10 @@ class CombinedTotal {
   Total result() const;
 
  private:
+  void add_unseen(const std::string& what, const std::string& node);
   void add_estimate(const Total& part, double weight);
   void add_bounds(const Total& part, double weight);
+  std::string describe_unseen() const;
 
   Combine how_;
   Total total_{.upper = 0, .measured_by = MeasuredBy::cgroup};

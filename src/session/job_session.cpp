@@ -169,7 +169,7 @@ void JobSession::ask_about_recorded_job() {
 // The scheduler adds its settings to its own word of the ended jobs. It is asked for them once, and only if
 // needed.
 JobSet JobSession::with_settings(JobSet set) const {
-  const auto add = [&](Job& job) {
+  for_each_attempt(set.jobs, [&](Job& job) {
     if (!job.has_ended() || !job.has_started() || job.accounting_counts_cache) return;
     const Recording* recording = context_.recordings.of(job);
     if (recording != nullptr && recording->job.accounting_counts_cache) return;
@@ -177,24 +177,18 @@ JobSet JobSession::with_settings(JobSet set) const {
         recording != nullptr || context_.daemon_folder || context_.live.contains(job.key());
     if (options_.shows_bounds || has_other_sources || depends_on_settings(job, options_.thresholds))
       scheduler_->add_step_details(job);
-  };
-  for (auto& job : set.jobs) {
-    std::ranges::for_each(job.earlier_attempts, add);
-    add(job);
-  }
+  });
   return set;
 }
 
-JobSet JobSession::jobs(std::vector<Job>& endings) {
+JobSet JobSession::jobs() const {
   if (!monitor_ && !answer_) return stand_in_ ? *stand_in_ : context_.recordings.jobs(id_, os::now());
-  return context_.recordings.with_recorded_words(with_settings(monitor_ ? monitor_->jobs() : *answer_),
-                                                 endings);
+  return context_.recordings.with_recorded_words(with_settings(monitor_ ? monitor_->jobs() : *answer_));
 }
 
 void JobSession::store_endings() {
-  if (context_.recordings.empty()) return;
-  std::vector<Job> endings;
-  jobs(endings);
+  if (context_.recordings.empty() || (!monitor_ && !answer_)) return;
+  const std::vector<Job> endings = context_.recordings.unrecorded_endings(jobs());
   if (endings.empty()) return;
   try {
     store_->update(endings);
@@ -206,8 +200,7 @@ void JobSession::store_endings() {
 
 Report JobSession::report(size_t overview_points) {
   if (monitor_) context_.live = monitor_->timelines();
-  std::vector<Job> endings;
-  Report report = build_report(jobs(endings), gather_, os::now());
+  Report report = build_report(jobs(), gather_, os::now());
   if (monitor_) context_.live.clear();  // a copy of a thousand nodes' timelines is large
   std::ranges::copy(monitor_ ? monitor_->notes() : notes_, std::back_inserter(report.notes));
   judge(report);
@@ -222,14 +215,10 @@ void JobSession::judge(Report& report) {
 
 std::vector<const Recording*> JobSession::recordings() {
   std::vector<const Recording*> found;
-  const auto add = [&](const Job& job) {
+  const JobSet set = jobs();
+  for_each_attempt(set.jobs, [&](const Job& job) {
     if (const Recording* recording = context_.recordings.of(job)) found.push_back(recording);
-  };
-  std::vector<Job> endings;
-  for (const auto& job : jobs(endings).jobs) {
-    std::ranges::for_each(job.earlier_attempts, add);
-    add(job);
-  }
+  });
   return found;
 }
 

@@ -70,7 +70,7 @@ class JobSession {
   void keep_chosen(std::vector<Recording> found);
   void ask_about_recorded_job();
   JobSet with_settings(JobSet set) const;
-  JobSet jobs(std::vector<Job>& endings);
+  JobSet jobs() const;
   void list_reported(const JobQuery& query, std::set<std::string> listed_ids,
                      const std::function<void(Job)>& visit);
 

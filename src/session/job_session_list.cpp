@@ -14,8 +14,7 @@ void JobSession::list(const JobQuery& query, const std::function<void(Report)>& 
                       const std::function<void()>& on_no_accounting) {
   const double since_time = query.since_time.value_or(0);
   const auto report_on = [&](JobSet set) {
-    std::vector<Job> endings;
-    visit(build_report(context_.recordings.with_recorded_words(std::move(set), endings), gather_, os::now()));
+    visit(build_report(context_.recordings.with_recorded_words(std::move(set)), gather_, os::now()));
   };
   const auto set_of = [](Job job) {
     JobSet set{.id = job.id};

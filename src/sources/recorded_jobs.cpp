@@ -186,25 +186,31 @@ JobSet Recordings::jobs(const std::string& id, double now) const {
   return set;
 }
 
-JobSet Recordings::with_recorded_words(JobSet set, std::vector<Job>& endings) const {
-  const auto complete_job = [&](Job& job) {
+JobSet Recordings::with_recorded_words(JobSet set) const {
+  for (auto& job : set.jobs) {
+    const auto [first, last] = by_raw_id_.equal_range(job.raw_id);
+    for (auto entry = first; entry != last; ++entry) add_forgotten_attempt(all_[entry->second], job);
+  }
+  for_each_attempt(set.jobs, [&](Job& job) {
     const Recording* recording = of(job);
     if (recording == nullptr) return;
     const Job& recorded = recording->job;
     if (job.state == "UNKNOWN" && (recorded.has_ended() || job.nodes.empty())) job = as_last_seen(*recording);
     add_forgotten(recorded, job);
-    if (!job.has_ended() || !job.end_time || recorded.is_settled() || recording->is_clemsons) return;
-    Job& ending = endings.emplace_back(job);
-    ending.submit_time = recorded.submit_time;
-    ending.attempt = recorded.attempt;
-  };
-  for (auto& job : set.jobs) {
-    const auto [first, last] = by_raw_id_.equal_range(job.raw_id);
-    for (auto entry = first; entry != last; ++entry) add_forgotten_attempt(all_[entry->second], job);
-    for (auto& attempt : job.earlier_attempts) complete_job(attempt);
-    complete_job(job);
-  }
+  });
   return set;
+}
+
+std::vector<Job> Recordings::unrecorded_endings(const JobSet& set) const {
+  std::vector<Job> endings;
+  for_each_attempt(set.jobs, [&](const Job& job) {
+    const Recording* recording = job.has_ended() && job.end_time ? of(job) : nullptr;
+    if (recording == nullptr || recording->job.is_settled() || recording->is_clemsons) return;
+    Job& ending = endings.emplace_back(job);
+    ending.submit_time = recording->job.submit_time;
+    ending.attempt = recording->job.attempt;
+  });
+  return endings;
 }
 
 }  // namespace jobperf

@@ -14,6 +14,15 @@ Job as_last_seen(const Recording& recording);
 // The same, unless its recorder vouches that it still runs.
 Job as_known_now(const Recording& recording, double now);
 
+// Each job's earlier attempts, and then its latest.
+template <class Jobs, class Visit>
+void for_each_attempt(Jobs& jobs, const Visit& visit) {
+  for (auto& job : jobs) {
+    for (auto& attempt : job.earlier_attempts) visit(attempt);
+    visit(job);
+  }
+}
+
 class Recordings {
  public:
   Recordings() = default;
@@ -28,8 +37,10 @@ class Recordings {
   // What the id names by the recordings alone: the newest such job. There must be one.
   JobSet jobs(const std::string& id, double now) const;
   // What the scheduler says now, joined with what it said while the jobs were recorded and has since
-  // forgotten. Jobs whose ending the recordings lack are added to `endings`, under their recorded keys.
-  JobSet with_recorded_words(JobSet set, std::vector<Job>& endings) const;
+  // forgotten.
+  JobSet with_recorded_words(JobSet set) const;
+  // Those of its attempts whose ending the recordings lack, under their recorded keys.
+  std::vector<Job> unrecorded_endings(const JobSet& set) const;
 
  private:
   std::vector<Recording> all_;

@@ -49,6 +49,8 @@ SampledNode::SampledNode(const Sampled& sampled, const Subject& subject, const F
   const Series::State& cpu = node.series[Metric::cpu].state;
   const double pause_seconds = cpu.time - *node.first_time - cpu.span;
   if (pause_seconds > 1.5) pause_seconds_ = pause_seconds;
+  io_coverage_ = coverage(MeasuredBy::processes, share_->unpolled, launch_seconds);
+  cpu_coverage_ = coverage(sources_->cpu, share_->uncounted, launch_seconds);
 }
 
 bool SampledNode::forgets(MeasuredBy by) const {
@@ -60,8 +62,8 @@ bool SampledNode::forgets(MeasuredBy by) const {
 
 Total SampledNode::counter(Metric metric) const {
   const bool is_io = metric == Metric::read || metric == Metric::written;
-  const MeasuredBy by = is_io ? MeasuredBy::processes : sources_->cpu;
-  Total total = coverage(by, is_io ? share_->unpolled : share_->uncounted, launch_seconds);
+  Total total = is_io ? io_coverage_ : cpu_coverage_;
+  const MeasuredBy by = total.measured_by;
   total.lower = node_->series[metric].latest().value_or(0);
   total.estimate = total.lower + (metric == Metric::read ? share_->read_bytes : 0) +
                    (metric == Metric::written ? share_->written_bytes : 0);
@@ -207,13 +209,16 @@ Total SampledNode::coverage(MeasuredBy by, const Unseen& forgotten, double tail_
       .upper = 0, .coverage = spans.coverage(name_, seconds), .origin = sampled_->origin, .measured_by = by};
   if (seconds > 0 || pause_seconds > 0 || strictly_unseen_.seconds > 0 || !has_last_moment_) {
     if (unseen.seconds == 0) unseen = strictly_unseen_;
-    std::string part =
-        "nothing was sampled after " + format_duration(Span{held_.start, last_time_}.seconds());
-    if (pause_seconds > 0) part = "sampling paused for " + format_duration(pause_seconds);
-    if (unseen.seconds > 0 && unseen.within.start < *node_->first_time)
+    std::string part;
+    if (unseen.seconds > 0 && unseen.within.start < *node_->first_time) {
       part = "nothing measured what ran from " + spans.describe(unseen.within);
+    } else if (pause_seconds > 0) {
+      part = "sampling paused for " + format_duration(pause_seconds);
+    } else {
+      part = "nothing was sampled after " + format_duration(Span{held_.start, last_time_}.seconds());
+    }
     total.upper = Absent{part};
-    if (total.coverage < 1) total.unseen = part;
+    if (total.coverage < 1) total.unseen = std::move(part);
   }
   if (total.coverage < 1 && last_time_ + tail_seconds < held_.end) total.until_time = last_time_;
   return total;

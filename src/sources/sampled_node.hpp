@@ -46,6 +46,9 @@ class SampledNode {
   double pause_seconds_ = 0;  // between two samplers
   bool has_last_moment_ = false;
   Unseen strictly_unseen_;
+  // What counters cover, which is alike for all that are read in the same way.
+  Total io_coverage_;
+  Total cpu_coverage_;
 };
 
 }  // namespace jobperf::sources

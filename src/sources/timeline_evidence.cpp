@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <iterator>
+#include <unordered_set>
 
 #include "model/units.hpp"
 #include "sources/sampled_node.hpp"
@@ -33,18 +34,20 @@ void set_status(const Sampled& sampled, const Subject& subject, const NodeTimeli
 // A row for each node that the job holds or held, with its series but no totals yet.
 std::vector<NodeEvidence> bare_nodes(const Sampled& sampled, const Subject& subject) {
   constexpr const char* released = "it is no longer part of the job";
+  const auto& timelines = sampled.timeline.nodes();
   std::vector<NodeAllocation> allocations = subject.spans.nodes();
-  std::set<std::string> names;
+  std::unordered_set<std::string_view> names(allocations.size());
   for (const auto& allocation : allocations) names.insert(allocation.name);
-  for (const auto& [name, node] : sampled.timeline.nodes()) {
-    if (!names.contains(name)) allocations.push_back({name, Absent{released}, Absent{released}});
+  std::vector<NodeAllocation> others;
+  for (const auto& [name, node] : timelines) {
+    if (!names.contains(name)) others.push_back({name, Absent{released}, Absent{released}});
   }
+  std::ranges::move(others, std::back_inserter(allocations));
   std::vector<NodeEvidence> nodes;
   nodes.reserve(allocations.size());
   for (auto& allocation : allocations) {
     NodeEvidence& node = nodes.emplace_back(NodeEvidence{.allocation = std::move(allocation)});
-    if (const auto own = sampled.timeline.nodes().find(node.allocation.name);
-        own != sampled.timeline.nodes().end()) {
+    if (const auto own = timelines.find(node.allocation.name); own != timelines.end()) {
       node.series = {std::shared_ptr<void>(), &own->second};
       set_status(sampled, subject, own->second, node);
       if (own->second.sources) node.method = own->second.sources->method;
@@ -94,12 +97,13 @@ class ForgottenCpu {
 Total sum_of(const std::vector<NodeEvidence>& nodes, Metric metric, const RunSpans& spans) {
   CombinedTotal sum(combine_of(metric));
   for (const auto& node : nodes) {
-    const auto own = node.totals.find(metric);
     const std::string& name = node.allocation.name;
-    sum.add(own == node.totals.end()
-                ? unknown_total(node.reason.empty() ? "it has no such figure" : node.reason)
-                : own->second,
-            spans.held(name).seconds(), name);
+    const double seconds = spans.held(name).seconds();
+    if (const Total* own = find_total(node.totals, metric)) {
+      sum.add(*own, seconds, name);
+    } else {
+      sum.add(unknown_total(node.reason.empty() ? "it has no such figure" : node.reason), seconds, name);
+    }
   }
   Total total = sum.result();
   // What was shared out among the nodes is right again in their sum.
@@ -155,7 +159,7 @@ Evidence timeline_evidence(const Sampled& sampled, const Subject& subject) {
     const SampledNode seen(sampled, subject, forgotten, node);
     for (const auto& info : metric_table) {
       if (info.kind == MetricKind::counter && own.series[info.metric].latest())
-        node.totals[info.metric] = seen.counter(info.metric);
+        node.totals.emplace(info.metric, seen.counter(info.metric));
     }
     if (own.sources && node.totals.contains(Metric::cpu))
       forgotten_cpu.add(seen, *own.sources, node.totals[Metric::cpu]);
@@ -167,6 +171,7 @@ Evidence timeline_evidence(const Sampled& sampled, const Subject& subject) {
     node.sampled_coverage = sampled_part.coverage;
     node.sample_time = own.latest_time;
     node.gpus.absent = own.gpu_problem;
+    node.gpus.items.reserve(own.gpus.size());
     for (const auto& gpu : own.gpus) node.gpus.items.push_back(gpu_evidence(gpu, sampled_part, node.reason));
   }
   forgotten_cpu.hand_out(evidence.notes);

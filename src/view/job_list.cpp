@@ -133,6 +133,8 @@ std::string groups_table(const std::vector<Listed>& rows, std::string title, con
 
 std::string csv_number(const Figure& figure) {
   if (!figure) return ",";
+  // As an integer it is written several times faster.
+  if (const auto whole = exact_integer(*figure)) return "," + std::to_string(*whole);
   return *figure == std::floor(*figure) ? fmt::format(",{:.0f}", *figure) : fmt::format(",{:.4f}", *figure);
 }
 

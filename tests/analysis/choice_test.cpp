@@ -12,18 +12,22 @@ Total claim_of(const char* origin, double estimate, double coverage, MeasuredBy 
   return {.estimate = estimate, .lower = estimate, .coverage = coverage, .origin = origin, .measured_by = by};
 }
 
+Total chosen_of(std::vector<const Total*> claims, Combine kind) {
+  return choose_total(claims, kind);
+}
+
 TEST(Choice, CoverageCountsBeforeExactness) {
   const Total part = claim_of("samples", 10, 0.2, MeasuredBy::cgroup);
   const Total whole = claim_of("accounting", 50, 1, MeasuredBy::accounting);
   const Total exact = claim_of("jobperfd", 50, 1, MeasuredBy::cgroup);
-  EXPECT_EQ(choose_total({&part, &whole}, Combine::sum).origin, "accounting");
-  EXPECT_EQ(choose_total({&part, &whole, &exact}, Combine::sum).origin, "jobperfd");
+  EXPECT_EQ(chosen_of({&part, &whole}, Combine::sum).origin, "accounting");
+  EXPECT_EQ(chosen_of({&part, &whole, &exact}, Combine::sum).origin, "jobperfd");
 }
 
 TEST(Choice, ACounterThatIsProvedShortIsNoLongerTakenForTheWhole) {
   const Total part = claim_of("samples", 90, 0.5, MeasuredBy::cgroup);
   const Total lost = claim_of("accounting", 2, 1, MeasuredBy::accounting);
-  const Total chosen = choose_total({&part, &lost}, Combine::sum);
+  const Total chosen = chosen_of({&part, &lost}, Combine::sum);
   EXPECT_EQ(std::tuple(*chosen.estimate, chosen.coverage), std::tuple(90.0, 0.5));
 }
 
@@ -33,7 +37,7 @@ TEST(Choice, AnExactCountTakesInTheExitButNotSlurmsRounding) {
   for (const auto& [accounted, expected] : {std::pair(6.05, 6.05), std::pair(7.0, 6.0)}) {
     Total counted = claim_of("accounting", accounted, 1, MeasuredBy::accounting);
     counted.lower = accounted - 1.15;
-    const Total chosen = choose_total({&exact, &counted}, Combine::sum);
+    const Total chosen = chosen_of({&exact, &counted}, Combine::sum);
     EXPECT_EQ(std::tuple(*chosen.estimate, *chosen.upper), std::tuple(expected, expected));
   }
 }
@@ -42,7 +46,7 @@ TEST(Choice, TheKernelsMarkRefutesAPolledPeak) {
   Total sampled = claim_of("samples", 300 * mib, 1, MeasuredBy::cgroup);
   sampled.upper = 320 * mib;
   const Total polled = claim_of("accounting", 1500 * mib, 1, MeasuredBy::accounting);
-  const Total chosen = choose_total({&polled, &sampled}, Combine::peaks);
+  const Total chosen = chosen_of({&polled, &sampled}, Combine::peaks);
   EXPECT_EQ(std::tuple(chosen.lower, *chosen.estimate, *chosen.upper),
             std::tuple(300 * mib, 300 * mib, 320 * mib));
 }

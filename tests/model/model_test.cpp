@@ -2,6 +2,7 @@
 
 #include "model/host_list.hpp"
 #include "model/timeline.hpp"
+#include "model/total.hpp"
 #include "model/units.hpp"
 
 namespace jobperf {
@@ -51,10 +52,29 @@ TEST(HostList, ANameHasAtMost255Bytes) {
 }
 
 TEST(HostList, CompressesBack) {
-  for (const auto* list :
-       {"n[1-3,7]", "n[08-12],gpu1,login", "n[9-10,010]", "b2,a1", "x12345678901234567890"}) {
+  for (const auto* list : {"n[1-3,7]", "n[08-12],gpu1,login", "n[9-10,010]", "n[009,10]", "n[1,02]", "a1,b2",
+                           "b2,a1", "x12345678901234567890"}) {
     EXPECT_EQ(compress_hosts(*expand_hosts(list)), list);
   }
+}
+
+TEST(Reason, OutlivesTheTextThatItWasMadeOf) {
+  Figure copy;
+  {
+    const Figure figure = Absent{std::string(40, 'x')};
+    copy = figure;
+  }
+  EXPECT_EQ(copy.reason(), std::string(40, 'x'));
+  EXPECT_EQ(Figure(Absent{"why"}), Figure(Absent{std::string("why")}));
+  EXPECT_NE(Figure(Absent{"why"}), Figure(Absent{"why not"}));
+  EXPECT_EQ(Figure(Absent{""}), Figure());
+}
+
+TEST(CombinedTotal, NamesANodeOnceForAllItsGpus) {
+  CombinedTotal total(Combine::mean);
+  for (const char* node : {"n1", "n1", "n2", "n2"})
+    total.add({.estimate = 50, .coverage = 0.5, .unseen = "half was sampled"}, 1, node);
+  EXPECT_EQ(total.result().unseen, "on n[1-2], half was sampled");
 }
 
 Sample sample_of(double time, Metric metric, double value, bool last = false) {
