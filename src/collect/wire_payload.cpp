@@ -149,6 +149,7 @@ std::string encode_fields(const NodeSources& sources) {
   if (sources.oldest_process_seconds)
     fields += " oldest-process=" + number_text(*sources.oldest_process_seconds);
   if (sources.memory_limit_bytes) fields += " memory-limit=" + number_text(*sources.memory_limit_bytes);
+  if (sources.has_lasting_step) fields += " lasting-step=1";
   for (const auto& info : metric_table) {
     const std::string& reason = sources.absent[info.metric];
     if (!reason.empty()) fields += fmt::format(" {}={}", info.name, escape(reason));
@@ -207,6 +208,7 @@ NodeSources decode_sources(std::string_view fields) {
     if (key == "memory") sources.memory = source(value);
     if (key == "ended-steps") sources.ended_steps_cpu_seconds = parse_number(value).value_or(0);
     if (key == "oldest-process") sources.oldest_process_seconds = parse_number(value);
+    if (key == "lasting-step") sources.has_lasting_step = value == "1";
     if (key == "memory-limit") sources.memory_limit_bytes = parse_number(value);
     if (const auto metric = find_metric(metric_table, key)) sources.absent[*metric] = unescape(value);
   }

@@ -64,6 +64,7 @@ struct NodeSources {
   // The age of the job's oldest process, so how far back the totals surely reach. Old recordings lack it.
   std::optional<double> oldest_process_seconds;
   std::optional<double> memory_limit_bytes;  // that the kernel enforces
+  bool has_lasting_step = false;             // one has kept the cgroup since the job began
 };
 
 }  // namespace jobperf

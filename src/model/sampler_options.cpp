@@ -16,6 +16,7 @@ std::vector<std::string> to_arguments(const SamplerOptions& options) {
           "step-cgroup=" + scope.step_cgroup_prefix,
           std::string("own-step=") + (scope.sampler_has_own_step ? "yes" : "no"),
           "job-cgroup=" + join(scope.job_cgroup_patterns, " "),
+          "lasting-steps=" + join(scope.lasting_steps, " "),
           "detail=" + options.sampling.detailed_node,
           "step-variable=" + scope.step_variable,
           "script-step=" + scope.script_step,
@@ -45,6 +46,7 @@ SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments
     return static_cast<int>(parse_integer(values[key]).value_or(0));
   };
   const auto patterns = split(values["job-cgroup"], ' ');
+  const auto lasting_steps = split(values["lasting-steps"], ' ');
   return {
       .node = values["node"],
       .sampling = {std::max(parse_number(values["interval"]).value_or(Sampling().interval_seconds),
@@ -52,6 +54,7 @@ SamplerOptions parse_sampler_arguments(const std::vector<std::string>& arguments
                    values["processes"] == "yes", values["detail"]},
       .scope = {.step_cgroup_prefix = values["step-cgroup"],
                 .job_cgroup_patterns = {patterns.begin(), patterns.end()},
+                .lasting_steps = {lasting_steps.begin(), lasting_steps.end()},
                 .sampler_has_own_step = values["own-step"] == "yes",
                 .supervisor_name = values["supervisor"],
                 .supervisor_cgroup = values["supervisor-cgroup"],

@@ -23,6 +23,7 @@ struct GpuScope {
 struct JobScope {
   std::string step_cgroup_prefix;  // the job's cgroup is the one above the folder whose name starts so
   std::vector<std::string> job_cgroup_patterns;  // or its path fits one of these, with * and ?
+  std::vector<std::string> lasting_steps;        // these run from the job's start to its end
   bool sampler_has_own_step = false;
   std::string supervisor_name;    // the daemon that starts and reaps each step's processes
   std::string supervisor_cgroup;  // its cgroup below each step, under v2

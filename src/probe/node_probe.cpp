@@ -161,6 +161,10 @@ NodeSources NodeProbe::describe(const Sample& first) const {
                       .ended_steps_cpu_seconds = ended_steps_cpu_seconds(),
                       .oldest_process_seconds = 0,
                       .memory_limit_bytes = memory_limit_bytes()};
+  sources.has_lasting_step =
+      cgroup_has_memory_ && std::ranges::any_of(scope_.lasting_steps, [&](const std::string& step) {
+        return os::exists(place_.child(scope_.step_cgroup_prefix + step).memory_folder);
+      });
   for (const auto& process : scan_.worker_stats) {
     sources.oldest_process_seconds =
         std::max(*sources.oldest_process_seconds, os::system_time() - start_time_of(process));

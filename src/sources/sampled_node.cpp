@@ -53,9 +53,14 @@ SampledNode::SampledNode(const Sampled& sampled, const Subject& subject, const F
   cpu_coverage_ = coverage(sources_->cpu, share_->uncounted, launch_seconds);
 }
 
+// Without accounting, only the node itself can tell.
+bool SampledNode::has_lasting_step() const {
+  return sources_->has_lasting_step || subject_->spans.has_lasting_step(name_);
+}
+
 bool SampledNode::forgets(MeasuredBy by) const {
   if (by != MeasuredBy::cgroup) return true;
-  if (subject_->spans.has_lasting_step(name_)) return false;
+  if (has_lasting_step()) return false;
   return !sources_->oldest_process_seconds || share_->spans.empty() ||
          share_->spans.front().start < reach_time_;
 }
@@ -145,7 +150,7 @@ double SampledNode::reach_time() const {
       std::ranges::any_of(subject_->job.steps, [](const Step& step) { return step.start_time.has_value(); });
   // Without accounting, nothing tells of ended steps whose processes have left no trace.
   if (sources_->cpu != MeasuredBy::cgroup && !lists_ended_steps) return *node_->first_time;
-  if (subject_->spans.has_lasting_step(name_)) return held_.start;
+  if (has_lasting_step()) return held_.start;
   if (!age) return lists_ended_steps || subject_->job.nodes.size() < 2 ? held_.start : *node_->first_time;
   const double born = *node_->first_time - *age;
   double time = born;
@@ -184,8 +189,7 @@ bool SampledNode::idles_after_last_sample() const {
 
 // Whether one step ran from the first sample to the last, and so kept the cgroup between two samplers.
 bool SampledNode::outlasts_pauses() const {
-  return subject_->spans.has_lasting_step(name_) ||
-         std::ranges::any_of(subject_->spans.steps_on(name_), [&](const Step* step) {
+  return has_lasting_step() || std::ranges::any_of(subject_->spans.steps_on(name_), [&](const Step* step) {
            return step->start_time <= node_->first_time &&
                   step->end_time.value_or(held_.end) >= node_->latest_time;
          });
@@ -230,7 +234,7 @@ std::optional<Figure> SampledNode::polled_bound() const {
   const bool by_processes = sources_->memory != MeasuredBy::cgroup;
   const StepList& own = subject_->spans.steps_on(name_);
   const bool is_late = *node_->first_time > held_.start + launch_seconds &&
-                       (!own.empty() || job.steps.empty() || subject_->spans.has_lasting_step(name_));
+                       (!own.empty() || job.steps.empty() || has_lasting_step());
   if (!(forgets(sources_->memory) && share_->has_work) && !(by_processes && is_late)) return std::nullopt;
   // Only polls that come every second see as much as samples do.
   if (job.accounting_poll_seconds.value_or(2) > 1) return Figure();

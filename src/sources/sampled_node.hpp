@@ -26,6 +26,7 @@ class SampledNode {
   Total sampled_part() const;
 
  private:
+  bool has_lasting_step() const;
   double reach_time() const;
   double last_sample_seconds() const;
   bool idles_after_last_sample() const;

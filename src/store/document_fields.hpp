@@ -116,6 +116,7 @@ void each_field(NodeSources& value, auto&& field) {
   field("absent", value.absent);
   field("oldest_process_seconds", value.oldest_process_seconds);
   field("memory_limit_bytes", value.memory_limit_bytes);
+  field("has_lasting_step", value.has_lasting_step);
 }
 
 void each_field(StatusChange& value, auto&& field) {

@@ -69,6 +69,18 @@ TEST(Choice, AccountingsGuessIsNotPassedOffAsTheKernelsMark) {
             "high-water mark, which includes page cache).");
 }
 
+TEST(Choice, ASlowLaunchHidesNothingFromACgroupThatALastingStepHasKept) {
+  for (const bool has_lasting_step : {true, false}) {
+    RunningJob run(1);
+    run.timeline.begin("n1", {.cpu = MeasuredBy::cgroup,
+                              .memory = MeasuredBy::cgroup,
+                              .oldest_process_seconds = 24,
+                              .has_lasting_step = has_lasting_step});
+    run.sample(30, {{1, 400}});
+    EXPECT_EQ(run.report(30).used.memory_peak().upper.value_or(0), has_lasting_step ? 400 : 0);
+  }
+}
+
 TEST(Choice, AccountingKnowsTheIoOfAStepBetweenTwoScans) {
   RunningJob run(1);
   run.job.steps = {{.id = "batch", .start_time = 0},

@@ -54,6 +54,7 @@ JobScope scope_of(const Job& job, const std::string& node) {
   if (gpus.count > 0) gpus.use = GpuUse::allocated;
   if (job.shares_gpus) gpus = {.use = GpuUse::shared};
   return {.step_cgroup_prefix = "step_",
+          .lasting_steps = {"extern", "batch"},
           .supervisor_name = "slurmstepd",
           .supervisor_cgroup = "slurm",
           .supervisor_title = "slurmstepd: [" + job.raw_id + ".",
