@@ -14,14 +14,15 @@ PROGRAMS = {"jobperf": "jobperf", "load": "bench-load", "floor": "floor", "fixed
 
 
 class Lab:
-    def __init__(self, kind: str = "cgroup", nodes: int = 2) -> None:
+    def __init__(self, kind: str = "cgroup", nodes: int = 2, script: Path = SCRIPT) -> None:
+        self.script = script
         self.folder = Path(f"/var/tmp/jobperf-bench-{kind}-{os.getpid()}")
         settings = {"LAB_DIR": self.folder, "LAB_KIND": kind, "LAB_NODES": nodes, "LAB_POLL": 30}  # Slurm's default
         self.environment = {**os.environ, **{name: str(value) for name, value in settings.items()}}
 
     def control(self, *words: str) -> str:
         result = subprocess.run(
-            [SCRIPT, *words], env=self.environment, capture_output=True, text=True, check=True, umask=0o022
+            [self.script, *words], env=self.environment, capture_output=True, text=True, check=True, umask=0o022
         )
         return result.stdout.strip()
 

@@ -8,6 +8,7 @@
 #include "analysis/rules/rule.hpp"
 #include "analysis/verdict.hpp"
 #include "analysis/whole_report.hpp"
+#include "model/units.hpp"
 
 namespace jobperf {
 namespace {
@@ -21,10 +22,52 @@ void add_warnings_of_parts(const Report& report, std::vector<Finding>& findings)
       };
       if (finding.level != Level::warning || has_it(findings)) continue;
       const auto count = std::ranges::count_if(report.parts, has_it, &Report::findings);
-      findings.push_back({finding.level,
-                          fmt::format("{}: {}", first_of_parts(part.job.id, count), finding.message),
-                          finding.rule});
+      const std::string parts = first_of_parts(part.job.id, count) + ": ";
+      findings.push_back({finding.level, parts + finding.message, finding.rule,
+                          finding.seen.empty() ? "" : parts + finding.seen});
     }
+  }
+}
+
+// Without a suggestion, or the amounts, it is what would usually be right.
+std::string remedy_of(Rule rule, const Suggestion& suggestion) {
+  const double memory = suggestion.change_of(&Resources::memory_bytes).value_or(1.5);
+  const double time = suggestion.change_of(&Resources::walltime_seconds).value_or(2);
+  const auto& cores = suggestion.need.cores;
+  switch (rule) {
+    case Rule::timeout:
+      if (time <= 1) return "Restart from a checkpoint, or make the job faster.";
+      return fmt::format("Ask for {}, or restart from a checkpoint.", time == 2 ? "twice as long" : "longer");
+    case Rule::time_overrequested:
+      if (time >= 1) return "With a shorter one it may start sooner.";
+      return fmt::format("With {} it may start sooner.",
+                         format_duration(*suggestion.directives.totals.walltime_seconds));
+    case Rule::serial:
+      return cores == 1 ? "Ask for one core, or tell it how many it has." : "Tell it how many it has.";
+    case Rule::low_cpu:
+      return cores ? "Ask for fewer cores, or check that the program uses them all."
+                   : "Check that the program uses all of its cores.";
+    default:
+      if (memory <= 1) return "It needs more nodes, or larger ones.";
+      return memory == 2 && rule == Rule::out_of_memory ? "Ask for twice as much." : "Ask for more.";
+  }
+}
+
+bool is_contradicted(const Finding& finding, const Suggestion& suggestion) {
+  const auto memory = suggestion.change_of(&Resources::memory_bytes);
+  const bool is_kept = suggestion.memory_basis == MemoryBasis::kept;
+  if (finding.rule == Rule::memory_overrequested) return is_kept || memory.value_or(0) >= 1;
+  if (finding.rule == Rule::time_overrequested)
+    return suggestion.change_of(&Resources::walltime_seconds).value_or(0) >= 1;
+  // A later run has since been given enough.
+  if (finding.rule == Rule::timeout) return !suggestion.need.walltime_is_lower_bound;
+  return (finding.rule == Rule::out_of_memory || finding.rule == Rule::memory_near_limit) && !is_kept &&
+         memory.value_or(2) <= 1;
+}
+
+void add_remedies(const Suggestion& suggestion, std::vector<Finding>& findings) {
+  for (auto& finding : findings) {
+    if (!finding.seen.empty()) finding.message = finding.seen + " " + remedy_of(finding.rule, suggestion);
   }
 }
 
@@ -45,10 +88,16 @@ void add_findings(Report& report, const Thresholds& limits) {
     if (auto finding = function({report, limits, findings}))
       findings.emplace_back(std::move(*finding)).rule = rule;
   }
+  add_remedies({}, findings);
   add_warnings_of_parts(report, findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::level);
   report.findings = std::move(findings);
   add_verdict(report, limits);
+}
+
+void fit_findings(const Suggestion& suggestion, std::vector<Finding>& findings) {
+  std::erase_if(findings, [&](const Finding& finding) { return is_contradicted(finding, suggestion); });
+  add_remedies(suggestion, findings);
 }
 
 }  // namespace jobperf

@@ -8,6 +8,7 @@
 
 #include "analysis/runs.hpp"
 #include "model/host_list.hpp"
+#include "model/steps.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -55,8 +56,8 @@ void note_gpus_without_figures(Report& report) {
 std::string basis_of_upper_bound(const UpperBasis& basis) {
   std::vector<std::string> words;
   if (basis.kernel_marks) words.emplace_back("the kernel's high-water mark, which includes page cache");
-  if (basis.process_marks) words.emplace_back("the peaks of its processes added up, with mapped files");
-  if (basis.polls) words.emplace_back("the scheduler's polls of what ended before measuring began");
+  if (basis.glances)
+    words.emplace_back("the most that it can have held between two looks, or before the first");
   if (basis.limit) words.emplace_back("the job's limit, where not every moment was measured");
   return join(words, "; and ");
 }
@@ -95,11 +96,61 @@ void note_cache_in_accounting(Report& report) {
   }
 }
 
+void note_unread_tasks(Report& report) {
+  const Total& peak = report.used.memory_peak();
+  const auto step = std::ranges::find_if(report.job.steps, [&](const Step& one) {
+    return one.has_unread_tasks && one.largest_task_bytes && one.id != "extern" &&
+           may_have_worked(one, report.job);
+  });
+  if (step == report.job.steps.end() || !peak.estimate || peak.measured_by != MeasuredBy::accounting) return;
+  report.notes.push_back(
+      fmt::format("Accounting read no memory for some tasks of step {}. They are counted like the largest "
+                  "that it did read, "
+                  "and may have held more.",
+                  step->id));
+}
+
 void note_memory_kills(Report& report) {
   if (was_killed_for_memory(report)) {
     report.notes.push_back(std::string("A process was killed for lack of memory: the job needed more than ") +
                            (report.used.memory_peak().estimate ? "the peak shown." : "its limit."));
   }
+}
+
+void note_mapped_files(Report& report) {
+  double bytes = 0;
+  for (const auto& node : report.nodes) bytes += node.values[Metric::mapped_peak].value_or(0);
+  const double peak = report.used.memory_peak().estimate.value_or(0);
+  if (peak == 0 || bytes < peak / 10) return;
+  report.notes.push_back(fmt::format(
+      "The memory peak includes up to {} of files that the job mapped into memory. Without room for them, it "
+      "would have to read them again at each use.",
+      format_bytes(std::min(bytes, peak))));
+}
+
+void note_ignored_children(Report& report) {
+  const auto ignores = [](const NodeReport& node) {
+    return node.values[Metric::sigchld_ignorers].value_or(0) > 0;
+  };
+  if (report.used.cpu().measured_by != MeasuredBy::processes || std::ranges::none_of(report.nodes, ignores))
+    return;
+  report.notes.emplace_back(
+      "CPU time may be missing: a process ignores SIGCHLD, so the kernel keeps no count of its children once "
+      "they end.");
+}
+
+void note_io_beside_storage(Report& report) {
+  constexpr double notable_bytes = 256 * mib;
+  const auto sum = [&](Metric read, Metric written) {
+    return report.used[read].estimate.value_or(0) + report.used[written].estimate.value_or(0);
+  };
+  const double all = sum(Metric::read, Metric::written);
+  const double stored = sum(Metric::storage_read, Metric::storage_written);
+  if (!report.used[Metric::storage_read].is_whole() || all < notable_bytes || all < 4 * stored) return;
+  report.notes.push_back(fmt::format(
+      "Of the {} read and written, the kernel counted {} for storage. The rest went through pipes or sockets "
+      "(as MPI over TCP does), came from the cache, or used a file system that keeps no such count.",
+      format_bytes(all), format_bytes(stored)));
 }
 
 void note_nodes_without_steps(Report& report) {
@@ -159,10 +210,10 @@ bool is_note_on_coverage(std::string_view note) {
 }
 
 void add_notes(Report& report) {
-  for (const auto note :
-       {note_nodes_without_samples, note_gpus_without_figures, note_memory_kills, note_partial_totals,
-        note_memory_bounds, note_accounting_caveat, note_cache_in_accounting, note_nodes_without_steps,
-        note_rounded_cores, note_more_cores_than_given}) {
+  for (const auto note : {note_nodes_without_samples, note_gpus_without_figures, note_memory_kills,
+                          note_partial_totals, note_memory_bounds, note_mapped_files, note_ignored_children,
+                          note_io_beside_storage, note_accounting_caveat, note_unread_tasks, note_cache_in_accounting,
+                          note_nodes_without_steps, note_rounded_cores, note_more_cores_than_given}) {
     note(report);
   }
 }

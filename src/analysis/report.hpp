@@ -54,6 +54,7 @@ struct Usage {
   double measured_until = 0;
   double sampled_coverage = 0;  // the share of the run that samples, by anyone, cover
   bool incomplete = false;      // a node, a part or a stretch of time is missing from the CPU time or memory
+  bool thrashed = false;        // it kept rereading its mapped files, for lack of memory
   // What other tools would call the peak.
   Figure largest_step_bytes;
   Figure largest_task_sweep_bytes;
@@ -84,6 +85,7 @@ struct Finding {
   Level level = Level::note;  // or warning
   std::string message;        // what was seen, then what to do
   Rule rule{};
+  std::string seen;  // the start of the message, where what to do follows from the suggested request
 };
 
 // A stretch of the run with needs of its own.
@@ -110,9 +112,15 @@ struct Suggestion {
   Resources before;
   Figure run_seconds;
   std::string provisional;  // why it may be wrong
+  MemoryBasis memory_basis = MemoryBasis::kept;
+  std::string memory_reason;  // the basis, in words
   std::vector<std::string> remarks;
   Need need;
   Directives directives;
+  bool is_worth_showing = false;  // in a report, where nobody has asked for advice
+
+  // The new request as a factor of the old one; empty unless both are known.
+  std::optional<double> change_of(Figure Resources::* amount) const;
 
   Savings savings() const;
   std::vector<std::string> all_remarks() const;

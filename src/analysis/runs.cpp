@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <string_view>
+#include <tuple>
 
 #include "analysis/whole_report.hpp"
 #include "model/units.hpp"
@@ -9,25 +12,10 @@
 namespace jobperf {
 namespace {
 
-// The most that any node can have held, by the largest task times the tasks on a node; 0 if no step names
-// one.
-double busiest_node_bytes(const Job& job) {
-  double bytes = 0;
-  const StepsByNode steps(list_of(job.steps));
-  for (const StepList& group : steps.groups())
-    bytes = std::max(bytes, sweep_memory(group, busiest_node_share).value_or(0));
-  return bytes;
-}
-
-// Accounting knows no busiest node.
-NodeMemory accounted_node_memory(const Report& run) {
-  const Job& job = run.job;
-  const Figure& total = run.used.memory_peak().estimate;
-  if (!total) return {total, total};
-  Figure bytes = ratio(total, job.requested.nodes.value_or(1));
-  bytes.raise_to(std::min(*total, busiest_node_bytes(job)));
-  return {bytes, ratio(bytes, ratio(job.requested.memory_bytes, job.requested.nodes.value_or(1))),
-          run.used.memory_peak().may_include_cache};
+// The clock counts whole seconds, so the id settles ties.
+auto order_of(const Report* run) {
+  const Job& job = run->job;
+  return std::tuple(job.start_time, job.submit_time, job.raw_id.size(), std::string_view(job.raw_id));
 }
 
 }  // namespace
@@ -61,8 +49,47 @@ double unsampled_tail_seconds(const Report& run) {
   return seconds > std::max(teardown_seconds, run.used.walltime_seconds.value_or(0) / 10) ? seconds : 0;
 }
 
+bool has_finding(const Report& run, Rule rule) {
+  return std::ranges::count(run.findings, rule, &Finding::rule) > 0;
+}
+
 bool was_killed_for_memory(const Report& run) {
   return run.job.ran_out_of_memory() || run.used[Metric::oom_kills].estimate.value_or(0) > 0;
+}
+
+bool lacked_memory(const Report& run) {
+  return was_killed_for_memory(run) || run.used.thrashed;
+}
+
+bool got_to_its_end(const Report& run) {
+  return run.job.state == "COMPLETED" && !was_killed_for_memory(run);
+}
+
+bool shows_its_needs(const Report& run, const Thresholds& limits) {
+  const std::string& state = run.job.state;
+  if (state == "COMPLETED" || state == "TIMEOUT") return true;
+  return (!run.job.has_ended() || state == "UNKNOWN") &&
+         run.used.walltime_seconds.value_or(0) >= limits.min_runtime_seconds;
+}
+
+const Report& latest_run(const std::vector<const Report*>& runs) {
+  return **std::ranges::max_element(runs, {}, order_of);
+}
+
+Figure what_last_worked(const std::vector<const Report*>& runs, const Report& failed,
+                        Figure (*amount_of)(const Job&)) {
+  const double too_little = amount_of(failed.job).value_or(0);
+  std::vector<const Report*> worked;
+  for (const Report* run : runs) {
+    if (amount_of(run->job).value_or(0) > too_little && got_to_its_end(*run) && !run->used.thrashed)
+      worked.push_back(run);
+  }
+  const auto came_before = [&](const Report* run) { return order_of(run) <= order_of(&failed); };
+  return std::ranges::any_of(worked, came_before) ? amount_of(latest_run(worked).job) : Figure();
+}
+
+Figure mean_node_memory(const Job& job) {
+  return ratio(job.requested.memory_bytes, job.requested.nodes);
 }
 
 std::string subject_of(const Report& report, const std::vector<const Report*>& runs) {
@@ -83,10 +110,30 @@ bool has_default_memory(const Report& run) {
                     is(limits->default_gpu_memory_bytes, run.gpus));
 }
 
+bool may_hold_uncounted_gpus(const Report& run) {
+  return run.partition_limits && run.partition_limits->has_uncounted_gpus && !run.job.tasks &&
+         run.gpus.value_or(0) == 0 && run.nodes.empty();
+}
+
 bool holds_whole_nodes(const Report& run) {
-  const Figure cores = run.partition_limits.value_or(PartitionLimits()).node_cores;
-  return run.job.is_exclusive ||
-         (cores && ratio(run.job.requested.cores, run.job.requested.nodes).value_or(0) >= *cores);
+  const auto& limits = run.partition_limits;
+  if (run.job.is_exclusive || (limits && limits->gives_whole_nodes)) return true;
+  return limits && limits->node_cores &&
+         ratio(run.job.requested.cores, run.job.requested.nodes).value_or(0) >= *limits->node_cores;
+}
+
+std::vector<std::string> nodes_without_steps(const Job& job) {
+  std::set<std::string_view> used;
+  std::set<const std::vector<std::string>*> lists;  // thousands of steps may share one
+  for (const auto& step : job.steps) {
+    if (step.nodes->empty()) return {};
+    const bool worked = !step.spans_job || step.nodes->size() == 1 || step.cpu_seconds.value_or(0) >= 1;
+    if (worked && lists.insert(step.nodes.get()).second) used.insert(step.nodes->begin(), step.nodes->end());
+  }
+  if (used.empty() || !job.has_ended()) return {};
+  auto names = job.node_names();
+  std::erase_if(names, [&](const std::string& name) { return used.contains(name); });
+  return names;
 }
 
 double measured_seconds(const Report& run) {
@@ -97,54 +144,6 @@ double measured_seconds(const Report& run) {
 Figure cores_asked_for(const Report& run) {
   const Figure& given = run.job.requested.cores;
   return given ? Figure(std::min(*given, run.job.cores_asked.value_or(*given))) : given;
-}
-
-NodeMemory busiest_node_memory(const Report& run) {
-  constexpr double few_samples_seconds = 600;  // of jobperfd's, 60 by default
-  const Total& peak = run.used.memory_peak();
-  if (std::ranges::any_of(run.nodes, [](const NodeReport& node) { return node.memory_coverage < 1; })) {
-    NodeMemory memory = accounted_node_memory(run);
-    for (const auto& node : run.nodes) {
-      const Figure& seen = node.values[Metric::memory_peak];
-      memory.bytes.raise_to(seen);
-      memory.share.raise_to(ratio(seen, node.allocation.memory_bytes));
-    }
-    return memory;
-  }
-  const bool is_short = run.used.walltime_seconds.value_or(0) < few_samples_seconds;
-  NodeMemory memory;
-  double all_nodes = 0;
-  for (const auto& node : run.nodes) {
-    Figure bytes = node.values[Metric::memory_peak];
-    // Between few samples, a spike may hide in what looks like page cache.
-    const bool has_few_samples = run.used.sampled_coverage < 1 || (is_short && !node.sample_time);
-    if (const double mark = node.memory_mark_bytes.value_or(0); has_few_samples && mark > bytes.value_or(0)) {
-      memory.may_be_too_high = memory.may_be_too_high || are_far_apart(bytes.value_or(0), mark);
-      bytes = mark;
-    }
-    all_nodes += bytes.value_or(0);
-    memory.bytes.raise_to(bytes);
-    const Figure even_share = ratio(run.job.requested.memory_bytes, run.job.requested.nodes);
-    memory.share.raise_to(
-        ratio(bytes, node.allocation.memory_bytes ? node.allocation.memory_bytes : even_share));
-  }
-  if (!memory.bytes) return accounted_node_memory(run);
-
-  // What the job reached unseen may all have been on one node.
-  double unseen = peak.estimate.value_or(0) - all_nodes;
-  const bool has_no_mark =
-      (!peak.upper || peak.upper_basis.limit) && peak.measured_by != MeasuredBy::processes;
-  if (const double polled = has_no_mark ? busiest_node_bytes(run.job) : 0;
-      are_far_apart(*memory.bytes, polled)) {
-    unseen = std::max(unseen, polled - *memory.bytes);
-    memory.may_be_too_high = true;
-  }
-  if (unseen > *memory.bytes / 100) {
-    memory.share = ratio(memory.share, *memory.bytes, *memory.bytes + unseen);
-    memory.bytes.add(unseen);
-    memory.may_be_too_high = memory.may_be_too_high || run.job.accounting_counts_cache.value_or(true);
-  }
-  return memory;
 }
 
 Figure sustained_cores(const Report& run) {

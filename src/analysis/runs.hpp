@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/report.hpp"
+#include "model/thresholds.hpp"
 
 // What rules and suggestions want to know of one run of a job.
 namespace jobperf {
@@ -20,24 +21,36 @@ std::vector<const Report*> with_earlier_attempts(std::vector<const Report*> runs
 // The time after the last sample, if the peak rests on samples and that is much of the run; else 0.
 double unsampled_tail_seconds(const Report& run);
 
+bool has_finding(const Report& run, Rule rule);
+
 bool was_killed_for_memory(const Report& run);
+// It was killed for memory, or thrashed. Either way its peak is only what it was allowed.
+bool lacked_memory(const Report& run);
+bool got_to_its_end(const Report& run);
+// One that failed may have done so before its real work, and one that has just begun may not have got there.
+bool shows_its_needs(const Report& run, const Thresholds& limits);
+
+// The run whose request a suggestion changes: the one that started last.
+const Report& latest_run(const std::vector<const Report*>& runs);
+// If `failed` asked for less than a run before it that completed: the latest such request that worked.
+Figure what_last_worked(const std::vector<const Report*>& runs, const Report& failed,
+                        Figure (*amount_of)(const Job&));
+
+Figure mean_node_memory(const Job& job);
+// Accounting is silent on them at this site, and the controller has forgotten the job.
+bool may_hold_uncounted_gpus(const Report& run);
 // Both are false where the partition's limits are not known.
 bool has_default_memory(const Report& run);
 bool holds_whole_nodes(const Report& run);
+
+// Of an ended job, where accounting names the nodes of every step.
+std::vector<std::string> nodes_without_steps(const Job& job);
 
 // From the first sample to the last; 0 without any.
 double measured_seconds(const Report& run);
 
 // What was asked for, which a scheduler may have rounded up to whole cores or nodes.
 Figure cores_asked_for(const Report& run);
-
-// The busiest node's memory. Where only bounds are known, the upper one.
-struct NodeMemory {
-  Figure bytes;
-  Figure share;  // of a node's own amount, on the node where that is highest
-  bool may_be_too_high = false;
-};
-NodeMemory busiest_node_memory(const Report& run);
 
 // The most cores that were in use for more than a moment. Accounting cannot tell.
 Figure sustained_cores(const Report& run);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "analysis/report.hpp"
@@ -7,11 +8,15 @@
 
 namespace jobperf {
 
-// The run whose request a suggestion changes: the one that started last.
-const Report& latest_run(const std::vector<const Report*>& runs);
-
 // One request that fits all of these runs, which have their findings. Its directives are the scheduler's to
 // add.
 Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& limits);
+
+// Its parts. Time comes last, as it depends on the cores.
+void size_memory(const std::vector<const Report*>& runs, const Thresholds& limits, Suggestion& suggestion);
+void size_time(const std::vector<const Report*>& runs, const Thresholds& limits, Suggestion& suggestion);
+
+// Leaves the memory as it is, and says why.
+void keep_memory(const std::string& why, Suggestion& suggestion);
 
 }  // namespace jobperf

@@ -68,6 +68,7 @@ std::optional<Verdict> verdict_of_ending(const Report& report) {
   const auto* ending = std::ranges::find(endings, job.state, &Ending::state);
   if (ending == endings.end()) return std::nullopt;
   Verdict verdict{ending->level, ending->message};
+  if (!job.exceeded_limit.empty()) verdict.message = "The job exceeded its " + job.exceeded_limit + " limit";
   if (!job.has_started()) verdict.detail = "It never ran.";
   if (job.exit_code > 0) verdict.detail = fmt::format("Its exit code was {}.", *job.exit_code);
   if (const double count = report.parts.empty() ? 0 : report.part_states.at(job.state);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/findings.hpp"
 #include "analysis/runs.hpp"
 #include "analysis/suggestion.hpp"
 #include "cli/commands.hpp"
@@ -55,6 +56,17 @@ std::vector<const Report*> runs_among(const std::vector<Report>& reports) {
   return runs;
 }
 
+// For each rule, the first.
+std::vector<Finding> findings_among(const std::vector<Report>& reports) {
+  std::vector<Finding> findings;
+  for (const auto& report : reports) {
+    for (const auto& finding : report.findings) {
+      if (std::ranges::count(findings, finding.rule, &Finding::rule) == 0) findings.push_back(finding);
+    }
+  }
+  return findings;
+}
+
 }  // namespace
 
 int advise_command(const Arguments& arguments) {
@@ -64,7 +76,7 @@ int advise_command(const Arguments& arguments) {
   const std::string script = path.empty() ? "" : read_script(path);
   const auto scheduler = detect_scheduler(arguments.scheduler);
   SessionOptions options = session_options(arguments);
-  options.needs_partition_limits = true;
+  options.needs_partition_limits = options.shows_bounds = true;
   std::vector<Report> reports;
   for (const auto& id : arguments.more_jobs) {
     JobSession session(options, scheduler.get());
@@ -78,6 +90,9 @@ int advise_command(const Arguments& arguments) {
   if (!std::ranges::all_of(reports, &Job::has_ended, &Report::job))
     advice.suggestion.provisional = "the job is still running";
   advice.diff = add_directives(runs, advice.suggestion, script);
+  advice.suggestion.is_worth_showing = true;
+  advice.findings = findings_among(reports);
+  fit_findings(advice.suggestion, advice.findings);
   if (arguments.write && !advice.suggestion.directives.lines.empty()) {
     if (read_script(path) != script)
       throw Error(path + " was changed meanwhile, and is left as it is; try again.");

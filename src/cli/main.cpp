@@ -14,6 +14,7 @@
 #include "model/error.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
+#include "store/recorder.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -56,8 +57,10 @@ int run_for_each_job(const Command& command, Arguments arguments) {
 int dispatch(const std::vector<std::string>& words) {
   reserve_closed_streams();
   os::block_signals({SIGPIPE, SIGXFSZ});
-  if (words.size() > 1 && words.front() == sampler_command)
-    return run_sampler(parse_sampler_arguments(words));
+  if (words.size() > 1 && words.front() == sampler_command) {
+    const SamplerOptions options = parse_sampler_arguments(words);
+    return run_sampler(options, [&](const Sample& last) { store::keep_last_sample(options, last); });
+  }
   if (words.size() > 1 && words.front() == enter_command_name) return enter_command(words);
 
   const Arguments arguments = parse_arguments(words);

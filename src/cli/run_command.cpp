@@ -59,8 +59,10 @@ class MeasuredCommand {
   // The command's wait status, if it ends before the time.
   std::optional<int> wait_until(double time) {
     while (!status_ && os::now() < time) {
-      probe_.glance_if_due();
-      os::wait_readable({signals_.fd()}, std::min(time, probe_.next_glance_time()) - os::now());
+      // A command is often short, and has no kernel's mark to fall back on, so it gets twice the glances.
+      const double glance_time = os::now() + (probe::glance_seconds / 2);
+      os::wait_readable({signals_.fd()}, std::min(time, glance_time) - os::now());
+      if (os::now() < time) probe_.glance();
       while (const auto signal = signals_.take()) signal->number == SIGCHLD ? reap() : pass_on(*signal);
     }
     return status_;

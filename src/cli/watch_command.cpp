@@ -37,12 +37,16 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   const bool is_recorded = !enclosing && session->read_recordings(*id);
   recorder = recorder_if_asked(arguments);
   page.emplace(arguments, enclosing);
+  const auto last_sample_place = [&](const Job& job) {
+    return recorder && enclosing ? recorder->last_sample_place(job) : LastSamplePlace();
+  };
   Monitor& monitor = session->watch(*id, {.interval_seconds = arguments.rate_seconds,
                                           .wants_running_steps = arguments.text.steps,
                                           .wants_all_details = arguments.text.processes,
                                           .keeps_processes = arguments.http || arguments.text.processes,
                                           .cancel_fd = signals.fd(),
-                                          .listeners = listeners_of({recorder.get(), page->listener()})});
+                                          .listeners = listeners_of({recorder.get(), page->listener()}),
+                                          .last_sample_place = last_sample_place});
   try {
     monitor.refresh();
   } catch (const Error&) {

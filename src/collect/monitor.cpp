@@ -134,10 +134,11 @@ void Monitor::start_samplers(const Job& job) {
   }
   if (nodes_by_health.empty()) return;
   for (const auto& [healthy, nodes] : nodes_by_health) {
-    const auto plan =
-        scheduler_->plan_samplers(job, nodes,
-                                  {options_.interval_seconds, !options_.listeners.empty(),
-                                   options_.wants_all_details ? every_node : part.detailed_node});
+    const auto plan = scheduler_->plan_samplers(
+        job, nodes,
+        {options_.interval_seconds, !options_.listeners.empty(),
+         options_.wants_all_details ? every_node : part.detailed_node,
+         options_.last_sample_place ? options_.last_sample_place(job) : LastSamplePlace()});
     part.dies_with_job = plan.dies_with_job;
     part.collector->launch(plan, nodes);
   }

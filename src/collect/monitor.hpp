@@ -30,6 +30,7 @@ struct MonitorOptions {
   int cancel_fd = -1;           // waits end when this becomes readable
   Listeners listeners;
   std::function<Timeline(const Job&)> past;  // earlier measurements, which the new ones continue
+  std::function<LastSamplePlace(const Job&)> last_sample_place;
   MonitorClock clock;
 };
 

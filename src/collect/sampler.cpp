@@ -6,6 +6,8 @@
 #include <cmath>
 #include <csignal>
 #include <limits>
+#include <optional>
+#include <utility>
 
 #include "collect/call_back.hpp"
 #include "collect/outbox.hpp"
@@ -25,6 +27,18 @@ constexpr double first_interval_seconds = 0.25;
 constexpr size_t most_kept_files = 2048;
 constexpr double never = std::numeric_limits<double>::infinity();
 
+// The first process of the step that we run in. When it ends, the scheduler kills the rest a moment later.
+os::Fd step_exit_notice(const JobScope& scope) {
+  const probe::Procfs procfs;
+  for (auto process = procfs.stat(getppid()); process && process->parent > 1;) {
+    auto parent = procfs.stat(process->parent);
+    if (parent && (parent->name == scope.supervisor_name || parent->name == scope.launcher_name))
+      return os::exit_notice(process->pid);
+    process = std::move(parent);
+  }
+  return {};
+}
+
 class Sampler {
  public:
   explicit Sampler(const SamplerOptions& options)
@@ -35,6 +49,7 @@ class Sampler {
     probe_.keep_process_files(std::min(os::allow_more_descriptors() / 2, most_kept_files));
     if (options.sampling.lists_processes) probe_.list_processes_too();
     look_at(options.sampling.detailed_node);
+    if (!options.sampling.last_sample.path_start.empty()) step_exit_ = step_exit_notice(options.scope);
   }
 
   void run(const os::SignalReader& stop_signals) {
@@ -46,26 +61,40 @@ class Sampler {
     auto effort = probe::Effort::thorough;
     double due = os::now() + std::min(first_interval_seconds, interval_seconds_);
     if (detail_time_ != never) due = std::max(due, detail_time_);
-    const os::WaitSet inputs(stop_signals.fd(), STDIN_FILENO);
+    const os::WaitSet inputs(stop_signals.fd(), STDIN_FILENO, step_exit_.get());
+    double glance_time = os::now() + probe::glance_seconds;
     while (silence_seconds_ < wire::heartbeat_timeout_seconds) {
       const double before = os::now();
-      const double wait = std::clamp(std::min({due, detail_time_, probe_.next_glance_time()}) - before, 0.0,
+      const double wait = std::clamp(std::min({due, detail_time_, glance_time}) - before, 0.0,
                                      wire::heartbeat_timeout_seconds / 2);
       const auto ready = outbox_.is_empty() ? inputs.wait(wait) : inputs.wait(wait, STDOUT_FILENO);
       // Time spent suspended does not count as silence, since the collector may have been suspended too.
       silence_seconds_ += std::min(os::now() - before, wait);
 
+      if (ready[2]) return send_last(probe::Effort::hurried);
       const bool input_open = !ready[1] || listen();
-      if (ready[0] || stop_requested_) return send_last();
+      if (ready[0] || stop_requested_) return send_last(probe::Effort::last);
       if (!input_open || !outbox_.flush() || !send_detail_if_due()) return;
-      if (os::now() < due) {
-        probe_.glance_if_due();
+      const double now = os::now();
+      if (now < due && now < glance_time) continue;
+      // A sample is a look at the memory too, so the glances are spread evenly between two samples.
+      const double next_due = now < due ? due : next_tick(now, interval_seconds_);
+      glance_time = now + ((next_due - now) /
+                           std::max(1.0, std::ceil(((next_due - now) / probe::glance_seconds) - 0.1)));
+      if (now < due) {
+        probe_.glance();
         continue;
       }
       if (!outbox_.send(encoder_.encode(probe_.sample(std::exchange(effort, probe::Effort::routine)))))
         return;
       due = next_tick(os::now(), interval_seconds_);
     }
+  }
+
+  // Empty if the collector asked for it.
+  std::optional<Sample> unheard_last_sample() {
+    if (stop_requested_) return std::nullopt;
+    return last_sample_ ? last_sample_ : probe_.sample(probe::Effort::last);
   }
 
  private:
@@ -108,9 +137,9 @@ class Sampler {
     return is_first || outbox_.send(encoder_.encode(detail));
   }
 
-  void send_last() {
+  void send_last(probe::Effort effort) {
     constexpr double patience_seconds = 1;
-    bool is_open = outbox_.send(encoder_.encode(probe_.sample(probe::Effort::last)));
+    bool is_open = outbox_.send(encoder_.encode(last_sample_.emplace(probe_.sample(effort))));
     for (const double deadline = os::now() + patience_seconds;
          is_open && !outbox_.is_empty() && os::now() < deadline;) {
       os::wait_readable({}, deadline - os::now(), STDOUT_FILENO);
@@ -123,6 +152,8 @@ class Sampler {
   probe::NodeProbe probe_;
   wire::Encoder encoder_;
   Outbox outbox_;
+  os::Fd step_exit_;
+  std::optional<Sample> last_sample_;
   std::string heard_;
   double silence_seconds_ = 0;
   double detail_time_ = never;
@@ -135,7 +166,7 @@ double next_tick(double now, double interval_seconds) {
   return (std::floor((now / interval_seconds) + 0.5) + 1) * interval_seconds;
 }
 
-int run_sampler(const SamplerOptions& options) {
+int run_sampler(const SamplerOptions& options, const std::function<void(const Sample&)>& keep) {
   const os::SignalReader stop_signals({SIGTERM, SIGINT});
   // Signals for the job's own steps, as from `scancel --signal`, must not end the sampler.
   std::vector<int> unwanted{SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU};
@@ -143,7 +174,13 @@ int run_sampler(const SamplerOptions& options) {
   os::block_signals(unwanted);
   if (!options.call_back.host.empty() && !call_back(options.call_back)) return cannot_call_back_status;
   os::set_nonblocking(STDOUT_FILENO);
-  Sampler(options).run(stop_signals);
+  Sampler sampler(options);
+  sampler.run(stop_signals);
+  if (options.sampling.last_sample.path_start.empty()) return 0;
+  if (const auto sample = sampler.unheard_last_sample()) {
+    os::die_within(2);  // a file system that hangs must not hold up the job's end
+    keep(*sample);
+  }
   return 0;
 }
 

@@ -1,10 +1,11 @@
 #include "daemon/exit_watch.hpp"
 
 #include <sys/epoll.h>
-#include <unistd.h>
 
 #include <array>
 #include <span>
+
+#include "os/signals.hpp"
 
 namespace jobperf::daemon {
 
@@ -13,8 +14,7 @@ ExitWatch::ExitWatch() : events_(epoll_create1(EPOLL_CLOEXEC)) {
 }
 
 os::Fd ExitWatch::watch(int pid) const {
-  constexpr long pidfd_open_call = 434;  // old headers lack it; it is the same on all common architectures
-  os::Fd process(static_cast<int>(syscall(pidfd_open_call, pid, 0)));
+  os::Fd process = os::exit_notice(pid);
   epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.fd = pid}};
   if (process && epoll_ctl(events_.get(), EPOLL_CTL_ADD, process.get(), &event) != 0) process.close();
   return process;

@@ -64,6 +64,9 @@ bool HostMeter::read(probe::Effort effort) {
   probe_.reset();
   for (const auto& info : metric_table) {
     if (gauges_[info.metric]) gauges_[info.metric] = 0;
+    // Glances since the last reading may have met a peak.
+    if (const auto value = sample.values[info.metric]; value && info.kind == MetricKind::high_water)
+      state_->report.measured.series[info.metric].add(info.kind, state_->report.totals_time, *value, true);
   }
   return false;
 }

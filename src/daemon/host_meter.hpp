@@ -22,6 +22,9 @@ class HostMeter {
   void attach(int member_pid);
   // Brings the totals up to date. False if the job has no cgroup or process to read.
   bool read(probe::Effort effort);
+  void glance() {
+    if (probe_) probe_->glance();
+  }
   // Adds the gauges' latest readings to their series, as standing for that many seconds.
   void add_gauges(double seconds);
 

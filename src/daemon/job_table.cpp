@@ -119,6 +119,10 @@ void JobTable::sample() {
   }
 }
 
+void JobTable::glance() {
+  for (auto& job : jobs_) job.glance();
+}
+
 // Scanning a job's processes costs ten times what reading its cgroup does, so the jobs take turns.
 void JobTable::scan_within_budget() {
   constexpr double share_of_a_core = 0.0003;

@@ -33,6 +33,8 @@ class JobTable {
   // Finds new jobs and steps, and ends those that have gone.
   void look();
   void sample();
+  // Looks at each job's memory between two samples.
+  void glance();
 
   // Readable when a job's process has ended.
   int exits_fd() const { return exits_.fd(); }

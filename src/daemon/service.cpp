@@ -88,6 +88,7 @@ class Service {
         looks_.looked(config_.service.interval_seconds);
       }
       if (samples) sample();
+      if (os::now() >= next_glance_time()) glance();
       const bool has_news = samples || has_events || table_.has_changed();
       if (table_.has_changed() || samples_since_save_ >= samples_between_saves ||
           (samples && !table_.disk().problem.empty()))
@@ -95,8 +96,9 @@ class Service {
       if (has_news) publish();
       if (table_.has_had_exits()) looks_.hurry();
 
-      const auto ready = os::wait_readable({stop_signals.fd(), table_.exits_fd(), events_.fd()},
-                                           std::min(next_sample_time_, looks_.next_time()) - os::now());
+      const auto ready = os::wait_readable(
+          {stop_signals.fd(), table_.exits_fd(), events_.fd()},
+          std::min({next_sample_time_, looks_.next_time(), next_glance_time()}) - os::now());
       if (ready[1]) table_.handle_exits();
       if (ready[0]) return save();
       has_events = ready[2];
@@ -121,6 +123,20 @@ class Service {
   void take_events() {
     events_.take([&](const DaemonReport& event) { table_.handle(event); }, [&] { save(); });
     looks_.hurry();
+  }
+
+  // On a node with very many jobs the glances are rarer, but still meet a peak of a second.
+  double next_glance_time() const {
+    constexpr double seconds_a_job = 0.006;
+    constexpr double longest_pause_seconds = 0.75;
+    const auto jobs = static_cast<double>(table_.jobs().size());
+    if (jobs == 0) return std::numeric_limits<double>::infinity();
+    return last_glance_time_ + std::clamp(jobs * seconds_a_job, probe::glance_seconds, longest_pause_seconds);
+  }
+
+  void glance() {
+    last_glance_time_ = os::now();
+    table_.glance();
   }
 
   void sample() {
@@ -168,6 +184,7 @@ class Service {
   ExtraLooks looks_;
   double next_sample_time_ = 0;
   double last_sample_time_ = 0;
+  double last_glance_time_ = 0;
   double last_snapshot_time_ = os::now();
   int samples_since_save_ = 0;
 };

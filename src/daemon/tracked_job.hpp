@@ -51,6 +51,7 @@ class TrackedJob {
 
   void scan_processes();
   void sample();
+  void glance() { host_.glance(); }
 
   DaemonReport close(double end_time, const char* ending);
   // These two end the report where the job was last seen.

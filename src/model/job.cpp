@@ -23,7 +23,8 @@ bool Job::has_ended() const {
 }
 
 bool Job::ran_out_of_memory() const {
-  return state == "OUT_OF_MEMORY" || std::ranges::count(steps, "OUT_OF_MEMORY", &Step::state) > 0;
+  return exceeded_limit.empty() &&
+         (state == "OUT_OF_MEMORY" || std::ranges::count(steps, "OUT_OF_MEMORY", &Step::state) > 0);
 }
 
 bool is_final_state(std::string_view state) {

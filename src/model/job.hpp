@@ -65,6 +65,7 @@ struct Step {
   Figure cpu_seconds;
   Figure memory_peak_bytes;  // all tasks together
   Figure largest_task_bytes;
+  bool has_unread_tasks = false;  // the memory of some reads zero, and they are taken to be like the largest
   Figure read_bytes;
   Figure written_bytes;
   Figure gpu_utilization_peak_percent;  // added up over its tasks
@@ -81,7 +82,11 @@ struct PartitionLimits {
   Figure default_core_memory_bytes;
   Figure default_node_memory_bytes;
   Figure default_gpu_memory_bytes;
-  Figure node_cores;
+  Figure node_cores;                // of the job's kind of node
+  bool gives_whole_nodes = false;   // to every job
+  bool has_uncounted_gpus = false;  // which accounting does not record for any job
+  std::optional<double> accounting_poll_seconds;
+  Figure most_core_memory_bytes;  // a job that asks for more is given more cores
   Figure most_node_memory_bytes;
   Figure most_memory_bytes;
   Figure most_walltime_seconds;
@@ -111,6 +116,8 @@ struct Job {
   double task_count = 1;  // above 1 for a range of array tasks that have not started
   std::optional<int> exit_code;
   std::optional<int> exit_signal;
+  std::string exceeded_limit;  // "cput", "vmem" or "ncpus", where PBS killed it for one of those
+  Figure exceeded_amount;      // that the limit allowed
 
   std::optional<double> submit_time;
   std::optional<double> start_time;
@@ -123,12 +130,14 @@ struct Job {
   Figure cores_asked;   // fewer than allocated where the scheduler rounds up to whole cores or nodes
   bool memory_is_per_core = false;
   bool memory_is_per_gpu = false;
-  Figure tasks;  // or ranks, that it asked for
+  Figure memory_cores;  // by which an amount for each core is multiplied; it may be fewer than were allocated
+  Figure tasks;         // or ranks, that it asked for
   bool is_exclusive = false;
-  std::string layout;        // how it asked for its nodes or GPUs, in the scheduler's words
-  bool shares_gpus = false;  // it holds shards or a part of MPS, not whole GPUs
-  Figure gpu_shards;         // how many, where the scheduler says
-  Figure gpu_mps;            // the same for its MPS units
+  bool is_interactive = false;  // it has no batch script
+  std::string layout;           // how it asked for its nodes or GPUs, in the scheduler's words
+  bool shares_gpus = false;     // it holds shards or a part of MPS, not whole GPUs
+  Figure gpu_shards;            // how many, where the scheduler says
+  Figure gpu_mps;               // the same for its MPS units
   std::vector<NodeAllocation> nodes;
   std::vector<EarlierSize> earlier_sizes;  // oldest first; `requested` and `nodes` are its last size
   std::vector<JobstatsNode> jobstats;
@@ -154,7 +163,9 @@ struct Job {
   bool has_started() const { return start_time.has_value(); }
   bool is_running() const { return state == "RUNNING"; }
   bool has_ended() const;
+  // Both are false for a job that exceeded another limit, which its state does not tell apart.
   bool ran_out_of_memory() const;
+  bool ran_out_of_time() const { return state == "TIMEOUT" && exceeded_limit.empty(); }
   // Slurm's backfill gives a job without a limit one of 365 days.
   bool has_time_limit() const { return requested.walltime_seconds.value_or(365 * 86400) < 365 * 86400; }
   // The scheduler has nothing more to say of it.

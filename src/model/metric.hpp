@@ -36,8 +36,8 @@ struct MetricInfo {
   ROW(cache, "cache_bytes", gauge, "Page cache, which the kernel can reclaim")                              \
   ROW(swap, "swap_bytes", gauge, "Memory moved to swap")                                                    \
   ROW(oom_kills, "oom_kills", counter, "Processes killed for lack of memory")                               \
-  ROW(read, "read_bytes", counter, "Bytes read from files and pipes")                                       \
-  ROW(written, "written_bytes", counter, "Bytes written to files and pipes")                                \
+  ROW(read, "read_bytes", counter, "Bytes read from files, pipes and sockets")                              \
+  ROW(written, "written_bytes", counter, "Bytes written to files, pipes and sockets")                       \
   ROW(threads, "threads", gauge, "Threads")                                                                 \
   ROW(processes, "processes", gauge, "Processes")                                                           \
   ROW(cpu_pressure, "cpu_pressure_seconds", counter, "Time spent waiting for a CPU")                        \
@@ -45,7 +45,14 @@ struct MetricInfo {
   ROW(io_pressure, "io_pressure_seconds", counter, "Time spent waiting for I/O")                            \
   ROW(runnable_threads, "runnable_threads", gauge, "Threads that have or want a CPU")                       \
   ROW(crowded_threads, "crowded_threads", gauge, "Runnable threads beyond the CPUs that they are bound to") \
-  ROW(io_waiting_threads, "io_waiting_threads", gauge, "Threads that wait for I/O")
+  ROW(io_waiting_threads, "io_waiting_threads", gauge, "Threads that wait for I/O")                         \
+  ROW(memory_peak_lower, "memory_peak_lower_bytes", high_water, "Lower bound of the memory peak")           \
+  ROW(kernel_memory, "kernel_memory_bytes", gauge, "The kernel's memory for the job")                       \
+  ROW(mapped_peak, "mapped_file_peak_bytes", high_water, "Peak of the files mapped into memory")            \
+  ROW(thrash, "memory_thrash_seconds", counter, "Time spent rereading what the limit pushed out")           \
+  ROW(storage_read, "storage_read_bytes", counter, "Bytes read from storage")                               \
+  ROW(storage_written, "storage_written_bytes", counter, "Bytes written to storage")                        \
+  ROW(sigchld_ignorers, "sigchld_ignorers", high_water, "Processes that ignore their children's ends")
 
 enum class Metric : std::uint8_t { JOBPERF_NODE_METRICS(JOBPERF_METRIC_ID) };
 
@@ -53,6 +60,12 @@ inline constexpr auto metric_table = [] {
   using Id = Metric;
   return std::array{JOBPERF_NODE_METRICS(JOBPERF_METRIC_INFO)};
 }();
+
+// Only processes count these, even where the job has a cgroup.
+constexpr bool is_io(Metric metric) {
+  return metric == Metric::read || metric == Metric::written || metric == Metric::storage_read ||
+         metric == Metric::storage_written;
+}
 
 template <class Table>
 constexpr bool is_in_order(const Table& table) {

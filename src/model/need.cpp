@@ -13,6 +13,11 @@ constexpr double rounding_error = 1e-6;
 
 }  // namespace
 
+std::string_view name_of(MemoryBasis basis) {
+  if (basis == MemoryBasis::bounded) return "bounded";
+  return basis == MemoryBasis::estimated ? "estimated" : "kept";
+}
+
 double tidy_bytes(double bytes) {
   constexpr double least_bytes = 16 * mib;
   bytes = std::max(bytes, least_bytes);

@@ -36,11 +36,18 @@ struct JobScope {
   GpuScope gpus;
 };
 
+// A recorder inside a job is killed with it, so each sampler then stores its last sample itself.
+struct LastSamplePlace {
+  std::string path_start;  // the database, a slash and the start of a journal's name; or empty
+  std::string job_key;
+};
+
 // What a collector wants of its samplers.
 struct Sampling {
   double interval_seconds = 2;
   bool lists_processes = false;
   std::string detailed_node;  // whose NodeDetail is wanted from the start, or every_node
+  LastSamplePlace last_sample;
 };
 
 // Where a sampler connects to, if its launcher passes no streams on.

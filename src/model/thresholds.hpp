@@ -23,7 +23,7 @@ struct Thresholds {
   double idle_percent = 10;
   double phase_ratio = 2;
   double memory_margin = 1.5;
-  double memory_margin_many_runs = 1.2;
+  double memory_margin_many_runs = 0;  // where it is not set, the basis of the request decides
   double time_margin = 1.5;
 };
 

@@ -69,8 +69,7 @@ void CombinedTotal::add_bounds(const Total& part, double weight) {
   } else {
     total_.upper.add(part.upper);
   }
-  for (const auto basis :
-       {&UpperBasis::kernel_marks, &UpperBasis::process_marks, &UpperBasis::polls, &UpperBasis::limit})
+  for (const auto basis : {&UpperBasis::kernel_marks, &UpperBasis::glances, &UpperBasis::limit})
     total_.upper_basis.*basis = total_.upper_basis.*basis || part.upper_basis.*basis;
 }
 

@@ -16,8 +16,7 @@ namespace jobperf {
 // What the upper bound of a memory peak rests on. That of several nodes may rest on several of these.
 struct UpperBasis {
   bool kernel_marks = false;
-  bool process_marks = false;
-  bool polls = false;
+  bool glances = false;
   bool limit = false;
 };
 

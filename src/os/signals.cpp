@@ -51,6 +51,21 @@ void die_of(int signal) {
   _exit(signal_status_base + signal);
 }
 
+void die_within(unsigned seconds) {
+  (void)std::signal(SIGALRM, SIG_IGN);  // this drops one that is pending
+  (void)std::signal(SIGALRM, SIG_DFL);
+  sigset_t alarm_only;
+  sigemptyset(&alarm_only);
+  sigaddset(&alarm_only, SIGALRM);
+  pthread_sigmask(SIG_UNBLOCK, &alarm_only, nullptr);
+  alarm(seconds);
+}
+
+Fd exit_notice(int pid) {
+  constexpr long pidfd_open_call = 434;  // old headers lack it; it is the same on all common architectures
+  return Fd(static_cast<int>(syscall(pidfd_open_call, pid, 0)));
+}
+
 void suspend() {
   const sigset_t set = signal_set({SIGTSTP});
   (void)std::signal(SIGTSTP, SIG_DFL);

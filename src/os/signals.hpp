@@ -17,6 +17,12 @@ bool is_ignored(int signal);
 // Ends this process as the signal would have, without a core dump.
 [[noreturn]] void die_of(int signal);
 
+// From now on, the process ends after that long, whatever it is waiting for.
+void die_within(unsigned seconds);
+
+// Readable once the process has ended. Empty before Linux 5.3, or if it has gone.
+Fd exit_notice(int pid);
+
 // Stops this process as Ctrl-Z would have, and returns when it goes on.
 void suspend();
 

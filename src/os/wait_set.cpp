@@ -8,7 +8,7 @@
 
 namespace jobperf::os {
 
-WaitSet::WaitSet(int first, int second) : set_(epoll_create1(EPOLL_CLOEXEC)) {
+WaitSet::WaitSet(int first, int second, int third) : set_(epoll_create1(EPOLL_CLOEXEC)) {
   if (!set_) throw_errno("cannot wait for input");
   const auto watch = [&](int fd, std::uint32_t position) {
     epoll_event event{EPOLLIN, {.u32 = position}};
@@ -16,14 +16,15 @@ WaitSet::WaitSet(int first, int second) : set_(epoll_create1(EPOLL_CLOEXEC)) {
   };
   watch(first, 0);
   watch(second, 1);
+  if (third >= 0) watch(third, 2);
 }
 
-std::bitset<2> WaitSet::wait(double timeout_seconds) const {
+WaitSet::Ready WaitSet::wait(double timeout_seconds) const {
   constexpr double longest_seconds = 86400;
   constexpr double rounding_up = 0.999;
   const auto milliseconds =
       static_cast<int>((std::clamp(timeout_seconds, 0.0, longest_seconds) * 1000) + rounding_up);
-  std::array<epoll_event, 2> events{};
+  std::array<epoll_event, Ready().size()> events{};
   const int count =
       epoll_wait(set_.get(), events.data(), events.size(), always_ready_.any() ? 0 : milliseconds);
   auto ready = always_ready_;
@@ -32,7 +33,7 @@ std::bitset<2> WaitSet::wait(double timeout_seconds) const {
   return ready;
 }
 
-std::bitset<2> WaitSet::wait(double timeout_seconds, int to_write) const {
+WaitSet::Ready WaitSet::wait(double timeout_seconds, int to_write) const {
   if (always_ready_.none()) wait_readable({set_.get()}, timeout_seconds, to_write);
   return wait(0);
 }

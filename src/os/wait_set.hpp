@@ -6,20 +6,22 @@
 
 namespace jobperf::os {
 
-// Waits for the same two descriptors again and again, more cheaply than wait_readable() does.
+// Waits for the same few descriptors again and again, more cheaply than wait_readable() does.
 class WaitSet {
  public:
-  // Throws std::system_error.
-  WaitSet(int first, int second);
+  using Ready = std::bitset<3>;
 
-  // For each of the two, whether a read would return at once.
-  std::bitset<2> wait(double timeout_seconds) const;
+  // The third may be -1. Throws std::system_error.
+  WaitSet(int first, int second, int third);
+
+  // For each of them, whether a read would return at once.
+  Ready wait(double timeout_seconds) const;
   // The wait also ends when `to_write` has room.
-  std::bitset<2> wait(double timeout_seconds, int to_write) const;
+  Ready wait(double timeout_seconds, int to_write) const;
 
  private:
   Fd set_;
-  std::bitset<2> always_ready_;  // the kernel cannot watch an ordinary file, or one that is closed
+  Ready always_ready_;  // the kernel cannot watch an ordinary file, or one that is closed
 };
 
 }  // namespace jobperf::os

@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "model/text.hpp"
 #include "os/file.hpp"
-#include "os/system.hpp"
 #include "probe/cgroup.hpp"
 #include "probe/kernel_text.hpp"
 
@@ -14,13 +12,28 @@ os::KernelFile open_in(const std::string& folder, const char* name) {
   return os::KernelFile(folder.empty() ? "" : folder + "/" + name);
 }
 
-// cgroup v1 does not count faults of huge pages, so its count is useless where those are always on.
-std::optional<double> faulted_bytes_v1(std::string_view stat) {
-  static const bool has_huge_pages =
-      contains(os::read_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or(""), "[always]");
-  static const double page_bytes = os::page_bytes();
-  const auto faults = keyed_value(stat, "total_pgfault");
-  return faults && !has_huge_pages ? std::optional(*faults * page_bytes) : std::nullopt;
+// With the prefix "total_", the figures include the cgroup's descendants.
+std::optional<MemoryStat> parse_memory_stat_v1(std::string_view stat, std::string_view prefix) {
+  std::string key;
+  const auto value = [&](std::string_view name) {
+    return keyed_value(stat, key.assign(prefix).append(name));
+  };
+  const auto anonymous = value("rss");
+  const auto file = value("cache");
+  if (!anonymous || !file) return std::nullopt;
+  auto shared = value("shmem");
+  // Before Linux 4.12, shared memory is the cache that is not on the file lists.
+  if (!shared) shared = *file - value("active_file").value_or(*file) - value("inactive_file").value_or(0);
+  shared = std::clamp(*shared, 0.0, *file);
+  auto refaults = value("workingset_refault_file");
+  if (refaults) *refaults += value("workingset_refault_anon").value_or(0);
+  return MemoryStat{.anonymous_bytes = *anonymous,
+                    .shared_bytes = *shared,
+                    .cache_bytes = *file - *shared,
+                    .mapped_bytes = value("mapped_file").value_or(0),
+                    .faults = value("pgfault").value_or(0),
+                    .major_faults = value("pgmajfault").value_or(0),
+                    .refaults = refaults};
 }
 
 class CgroupV1 final : public Cgroup {
@@ -30,7 +43,10 @@ class CgroupV1 final : public Cgroup {
         cpu_(open_in(place.cpu_folder, "cpuacct.usage")),
         stat_(open_in(memory_folder_, "memory.stat")),
         charged_(open_in(memory_folder_, "memory.usage_in_bytes")),
-        high_water_(open_in(memory_folder_, "memory.max_usage_in_bytes")) {}
+        high_water_(open_in(memory_folder_, "memory.max_usage_in_bytes")),
+        kernel_(open_in(memory_folder_, "memory.kmem.usage_in_bytes")),
+        hits_(open_in(memory_folder_, "memory.failcnt")),
+        hits_with_swap_(open_in(memory_folder_, "memory.memsw.failcnt")) {}
 
   std::optional<double> cpu_seconds() override {
     const auto nanoseconds = single_value(cpu_.read());
@@ -38,24 +54,29 @@ class CgroupV1 final : public Cgroup {
   }
 
   std::optional<CgroupMemory> memory() override {
-    const auto high_water = single_value(high_water_.read());
-    const auto charged = single_value(charged_.read());
-    const auto stat = stat_.read();
-    const auto anonymous = keyed_value(stat, "total_rss");
-    const auto file = keyed_value(stat, "total_cache");
-    if (!anonymous || !file) return std::nullopt;
-    auto shared = keyed_value(stat, "total_shmem");
-    if (!shared) {  // before Linux 4.12; shared memory is the cache that is not on the file lists
-      shared = *file - keyed_value(stat, "total_active_file").value_or(*file) -
-               keyed_value(stat, "total_inactive_file").value_or(0);
+    const auto charged = charged_bytes();
+    const auto text = stat_.read();
+    auto stat = parse_memory_stat_v1(text.substr(std::min(text.find("total_"), text.size())), "total_");
+    if (!stat) return std::nullopt;
+    stat->kernel_bytes = single_value(kernel_.read()).value_or(0);
+    return CgroupMemory{*stat, charged.value_or(stat->listed_bytes()), single_value(high_water_.read()),
+                        keyed_value(text, "total_swap")};
+  }
+
+  std::optional<double> charged_bytes() override { return single_value(charged_.read()); }
+
+  double limit_hits() override {
+    return single_value(hits_.read()).value_or(0) + single_value(hits_with_swap_.read()).value_or(0);
+  }
+
+  // Any cgroup of version 1 can hold processes.
+  std::vector<MemoryStat> memory_of_leaves() override {
+    std::vector<MemoryStat> leaves;
+    for (const auto& folder : cgroup_tree(memory_folder_)) {
+      if (const auto stat = parse_memory_stat_v1(os::read_file(folder + "/memory.stat").value_or(""), ""))
+        leaves.push_back(*stat);
     }
-    shared = std::clamp(*shared, 0.0, *file);
-    return CgroupMemory{*anonymous + *shared,
-                        *file - *shared,
-                        charged.value_or(*anonymous + *file),
-                        high_water,
-                        keyed_value(stat, "total_swap"),
-                        faulted_bytes_v1(stat)};
+    return leaves;
   }
 
   std::optional<double> memory_limit_bytes() override {
@@ -84,6 +105,9 @@ class CgroupV1 final : public Cgroup {
   os::KernelFile stat_;
   os::KernelFile charged_;
   os::KernelFile high_water_;
+  os::KernelFile kernel_;
+  os::KernelFile hits_;
+  os::KernelFile hits_with_swap_;
   std::map<std::string, double> kills_by_folder_;
 };
 

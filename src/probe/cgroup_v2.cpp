@@ -2,7 +2,6 @@
 
 #include "model/text.hpp"
 #include "os/file.hpp"
-#include "os/system.hpp"
 #include "probe/cgroup.hpp"
 #include "probe/kernel_text.hpp"
 
@@ -20,18 +19,34 @@ std::optional<double> stalled_seconds(std::string_view text) {
   return in_seconds(parse_number(line.substr(line.rfind('=') + 1)));
 }
 
-std::optional<double> faulted_bytes_v2(std::string_view stat) {
-  const double page = os::page_bytes();
-  const double huge_page = page * (page / sizeof(std::uint64_t));  // what one page table maps
-  const auto faults = keyed_value(stat, "pgfault");
-  const auto huge_faults = keyed_value(stat, "thp_fault_alloc");
-  return faults && huge_faults ? std::optional((*faults * page) + (*huge_faults * huge_page)) : std::nullopt;
+std::optional<MemoryStat> parse_memory_stat_v2(std::string_view stat) {
+  const auto value = [&](std::string_view key) { return keyed_value(stat, key).value_or(0); };
+  const auto anonymous = keyed_value(stat, "anon");
+  const auto file = keyed_value(stat, "file");  // includes shmem
+  if (!anonymous || !file) return std::nullopt;
+  auto kernel = keyed_value(stat, "kernel");  // from Linux 5.18
+  if (!kernel) kernel = value("kernel_stack") + value("pagetables") + value("percpu") + value("slab");
+  auto refaults = keyed_value(stat, "workingset_refault_file");
+  refaults =
+      refaults ? *refaults + value("workingset_refault_anon") : keyed_value(stat, "workingset_refault");
+  const double shared = value("shmem");
+  return MemoryStat{.anonymous_bytes = *anonymous,
+                    .shared_bytes = shared,
+                    .cache_bytes = std::max(0.0, *file - shared),
+                    .mapped_bytes = value("file_mapped"),
+                    .kernel_bytes = *kernel + value("sock") + value("hugetlb"),
+                    .reclaimable_kernel_bytes = value("slab_reclaimable"),
+                    .faults = value("pgfault"),
+                    .huge_faults = keyed_value(stat, "thp_fault_alloc"),
+                    .major_faults = value("pgmajfault"),
+                    .refaults = refaults};
 }
 
 class CgroupV2 final : public Cgroup {
  public:
   explicit CgroupV2(const std::string& folder)
-      : cpu_(folder + "/cpu.stat"),
+      : folder_(folder),
+        cpu_(folder + "/cpu.stat"),
         stat_(folder + "/memory.stat"),
         charged_(folder + "/memory.current"),
         high_water_(folder + "/memory.peak"),
@@ -45,16 +60,24 @@ class CgroupV2 final : public Cgroup {
   std::optional<double> cpu_seconds() override { return in_seconds(keyed_value(cpu_.read(), "usage_usec")); }
 
   std::optional<CgroupMemory> memory() override {
-    const auto high_water = single_value(high_water_.read());
-    const auto charged = single_value(charged_.read());
-    const auto stat = stat_.read();
-    const auto anonymous = keyed_value(stat, "anon");
-    const auto file = keyed_value(stat, "file");  // includes shmem
-    if (!anonymous || !file) return std::nullopt;
-    const double shared = keyed_value(stat, "shmem").value_or(0);
-    return CgroupMemory{
-        *anonymous + shared, std::max(0.0, *file - shared), charged.value_or(*anonymous + *file),
-        high_water,          single_value(swap_.read()),    faulted_bytes_v2(stat)};
+    const auto charged = charged_bytes();
+    const auto stat = parse_memory_stat_v2(stat_.read());
+    if (!stat) return std::nullopt;
+    return CgroupMemory{*stat, charged.value_or(stat->listed_bytes()), single_value(high_water_.read()),
+                        single_value(swap_.read())};
+  }
+
+  std::optional<double> charged_bytes() override { return single_value(charged_.read()); }
+  double limit_hits() override { return keyed_value(events_.read(), "max").value_or(0); }
+
+  std::vector<MemoryStat> memory_of_leaves() override {
+    std::vector<MemoryStat> leaves;
+    for (const auto& folder : cgroup_tree(folder_)) {
+      if (!os::is_leaf_folder(folder)) continue;
+      if (const auto stat = parse_memory_stat_v2(os::read_file(folder + "/memory.stat").value_or("")))
+        leaves.push_back(*stat);
+    }
+    return leaves;
   }
 
   std::optional<double> memory_limit_bytes() override { return single_value(limit_.read()); }
@@ -67,6 +90,7 @@ class CgroupV2 final : public Cgroup {
   }
 
  private:
+  std::string folder_;
   os::KernelFile cpu_;
   os::KernelFile stat_;
   os::KernelFile charged_;

@@ -1,7 +1,9 @@
 #include "probe/node_probe.hpp"
 
 #include <algorithm>
+#include <limits>
 
+#include "model/units.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
 #include "probe/thread_census.hpp"
@@ -23,14 +25,26 @@ double scan_pause(double cost_seconds, size_t processes, bool only_source) {
   return std::min(pause, processes < many_processes ? 27.5 : 115.5);
 }
 
-double glance_pause(double cost_seconds) {
-  constexpr double share_of_a_core = 0.001;
-  return std::max(cost_seconds / share_of_a_core, 1.0);
+// For scans between samples. Beside a cgroup they add only mapped files and threads, which change slowly.
+CpuBudget glance_budget(const JobScope& scope, Placement placement, bool has_memory_cgroup) {
+  if (has_memory_cgroup) return placement.paces_scans ? CpuBudget(0.0004, 0.03) : CpuBudget(0.00005, 0.02);
+  return {scope.root_pid == 0 ? 0.001 : 0.002, 0.1};
+}
+
+// A thread has a stack and a record in the kernel, and page tables are needed for whatever is resident.
+double kernel_bytes_of(const ProcessScan& scan) {
+  constexpr double thread_bytes = 28 * kib;
+  constexpr double process_bytes = 96 * kib;
+  constexpr double bytes_for_each_table_byte = 450;
+  double bytes = scan.threads * thread_bytes;
+  for (const auto& process : scan.worker_stats)
+    bytes += process_bytes + (process.resident_bytes / bytes_for_each_table_byte);
+  return bytes;
 }
 
 // Without persistence mode, NVIDIA's driver takes seconds to start.
 double gpu_patience_seconds(Effort effort) {
-  if (effort == Effort::routine) return 0;
+  if (effort == Effort::routine || effort == Effort::hurried) return 0;
   return effort == Effort::thorough ? 3.5 : 0.5;
 }
 
@@ -45,6 +59,8 @@ std::string why_absent(Metric metric, int cgroup_version, bool has_memory_cgroup
       return "the kernel keeps no high-water mark, and sets the job no limit";
     case Metric::read:
     case Metric::written:
+    case Metric::storage_read:
+    case Metric::storage_written:
       return "the kernel keeps no I/O counts";
     default:
       return has_memory_cgroup ? "the kernel does not count it" : "the job has no memory cgroup";
@@ -66,48 +82,84 @@ NodeProbe::NodeProbe(const JobScope& scope, const std::string& root, Placement p
       cgroup_has_memory_(job_ && job_->memory()),
       finder_(procfs_, scope),
       scanner_(procfs_, scope),
-      gpus_(scope.gpus, root) {}
+      process_memory_(root),
+      glance_budget_(glance_budget(scope, placement, cgroup_has_memory_)),
+      gpus_(scope.gpus, root) {
+  if (cgroup_has_memory_) cgroup_memory_.emplace(*job_, root);
+  if (scope.root_pid != 0) process_memory_.begin();
+}
 
 Sample NodeProbe::sample(Effort effort) {
-  Sample sample{.time = os::now(), .last = effort == Effort::last};
+  Sample sample{.time = os::now(), .last = effort == Effort::last || effort == Effort::hurried};
   std::optional<double> cgroup_cpu = cgroup_has_cpu_ ? job_->cpu_seconds() : std::nullopt;
   if (cgroup_cpu && own_step_) *cgroup_cpu -= own_step_->cpu_seconds().value_or(0);
-  const auto memory = cgroup_has_memory_ ? job_->memory() : std::nullopt;
+  const auto memory = cgroup_memory_ ? cgroup_memory_->read() : std::nullopt;
 
-  const bool scans = effort != Effort::routine || sample.time >= next_scan_time_ ||
-                     (memory && peak_.suspects_spike(*memory));
-  if (scans) scan_processes(sample);
+  bool scans = effort != Effort::routine || sample.time >= next_scan_time_;
+  if (effort == Effort::hurried) scans = !cgroup_has_cpu_ || !cgroup_has_memory_;
+  if (scans) add_scan(sample);
   if (scans && table_ && !sample.last)
     sample.processes = table_->list(procfs_, scan_.worker_stats, sample.time);
   if (job_) job_->add_events(sample, scans);
   if (cgroup_cpu)
     sample.values[Metric::cpu] =
         std::max(0.0, *cgroup_cpu - scanner_.monitor_cpu_seconds() - supervisor_cpu_seconds_);
-  if (memory) add_cgroup_memory(*memory, sample);
+  if (memory && scans) scanned_faults_ = memory->faults;
+  if (memory) add_cgroup_memory(*memory, sample.time);
+  if (cgroup_memory_) cgroup_memory_->add_to(sample, memory.has_value());
   gpus_.add_to(sample, gpu_patience_seconds(effort), [&] { return list_processes(); });
   return sample;
+}
+
+void NodeProbe::glance() {
+  constexpr double few_faults = 32;
+  const double time = os::now();
+  auto memory = cgroup_memory_ && cgroup_memory_->has_news(time) ? cgroup_memory_->read() : std::nullopt;
+  // A job that has no page faults has neither started a thread nor touched a mapped file.
+  const double faults = memory ? memory->faults : (cgroup_memory_ ? cgroup_memory_->faults() : 0);
+  const bool is_worth_a_scan = !cgroup_has_cpu_ || !cgroup_memory_ || faults > scanned_faults_ + few_faults;
+  if (is_worth_a_scan && glance_budget_.allows(time)) {
+    if (cgroup_memory_ && !memory) memory = cgroup_memory_->read();
+    const double cpu_before = os::thread_cpu_seconds();
+    scan_processes();
+    glance_budget_.spend(os::thread_cpu_seconds() - cpu_before, time);
+    scanned_faults_ = faults;
+  }
+  if (memory) add_cgroup_memory(*memory, time);
 }
 
 std::vector<int> NodeProbe::list_processes() {
   return job_ ? cgroup_processes(place_.process_folder, own_step_ ? place_.own_step : "") : finder_.find();
 }
 
-void NodeProbe::scan_processes(Sample& sample) {
-  const double cpu_before = os::thread_cpu_seconds();
+void NodeProbe::scan_processes() {
   scan_ = scanner_.scan(list_processes());
+  mapped_files_.find(procfs_, scan_.worker_stats);
+  const auto ignorers = std::ranges::count_if(scan_.worker_stats, &ProcessStat::ignores_sigchld);
+  sigchld_ignorers_ = std::max(sigchld_ignorers_, static_cast<double>(ignorers));
+  if (!cgroup_has_memory_) {
+    process_memory_.add(scan_, mapped_files_.bytes(procfs_));
+  } else if (own_step_) {
+    scan_.monitor_memory_bytes += own_step_->memory().value_or(CgroupMemory{}).held_bytes();
+  }
+}
+
+void NodeProbe::add_scan(Sample& sample) {
+  const double cpu_before = os::thread_cpu_seconds();
+  scan_processes();
   sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());
   sample.values[Metric::threads] = scan_.threads;
+  sample.values[Metric::sigchld_ignorers] = sigchld_ignorers_;
   count_threads(procfs_, scan_.worker_stats, sample);
-  if (scan_.io) {
-    sample.values[Metric::read] = scan_.io->read_bytes;
-    sample.values[Metric::written] = scan_.io->written_bytes;
+  if (const auto& io = scan_.io) {
+    // Only the count for storage includes mapped files.
+    sample.values[Metric::read] = std::max(io->read_bytes, io->storage_read_bytes);
+    sample.values[Metric::written] = io->written_bytes;
+    sample.values[Metric::storage_read] = io->storage_read_bytes;
+    sample.values[Metric::storage_written] = io->storage_written_bytes;
   }
   if (!cgroup_has_cpu_) sample.values[Metric::cpu] = scan_.cpu_seconds;
-  if (!cgroup_has_memory_) {
-    process_memory_.measure(procfs_, scan_.workers, sample);
-  } else if (own_step_) {
-    scan_.monitor_memory_bytes += own_step_->memory().value_or(CgroupMemory{}).held_bytes;
-  }
+  if (!cgroup_has_memory_) process_memory_.add_to(sample);
   supervisor_cpu_seconds_ =
       supervisors_.cpu_seconds(place_, scope_.supervisor_cgroup, own_step_ ? place_.own_step : "");
 
@@ -115,7 +167,6 @@ void NodeProbe::scan_processes(Sample& sample) {
   const bool only_source = !cgroup_has_cpu_ || !cgroup_has_memory_;
   next_scan_time_ = sample.time + scan_pause(cost, scan_.workers.size(), only_source);
   if (!placement_.paces_scans) next_scan_time_ = only_source ? 0 : std::numeric_limits<double>::infinity();
-  if (only_source) next_glance_time_ = sample.time + glance_pause(cost);
 }
 
 NodeDetail NodeProbe::detail() {
@@ -124,25 +175,25 @@ NodeDetail NodeProbe::detail() {
   return detail_->read(scanner_.scan(list_processes()).worker_stats, time);
 }
 
-void NodeProbe::glance_if_due() {
-  Sample unsent{.time = os::now()};
-  if (unsent.time < next_glance_time_) return;
-  const double next_scan_time = next_scan_time_;  // the next sample must still get its own scan
-  scan_processes(unsent);
-  next_scan_time_ = next_scan_time;
+void NodeProbe::add_cgroup_memory(const CgroupMemory& memory, double time) {
+  ProcessHints hints{.monitor_bytes = scan_.monitor_memory_bytes,
+                     .mapped_file_bytes = mapped_files_.bytes(procfs_),
+                     .kernel_bytes = kernel_bytes_of(scan_)};
+  if (!cgroup_memory_->has_begun()) {
+    constexpr double rounding_seconds = 0.05;
+    const auto io = scan_.io.value_or(ProcessIo{});
+    hints.storage_bytes = io.storage_read_bytes + io.storage_written_bytes;
+    hints.oldest_seconds = oldest_process_seconds();
+    hints.has_ended_steps = ended_steps_cpu_seconds() > rounding_seconds;
+  }
+  cgroup_memory_->add(memory, hints, time);
 }
 
-void NodeProbe::add_cgroup_memory(CgroupMemory memory, Sample& sample) {
-  memory.held_bytes = std::max(0.0, memory.held_bytes - scan_.monitor_memory_bytes);
-  const auto io = scan_.io.value_or(ProcessIo{});
-  peak_.update(memory, io.read_bytes + io.written_bytes);
-  sample.values[Metric::memory] = memory.held_bytes;
-  sample.values[Metric::memory_overlap] = 0;
-  sample.values[Metric::cache] = memory.cache_bytes;
-  sample.values[Metric::swap] = memory.swap_bytes;
-  sample.values[Metric::memory_peak] = peak_.bytes();
-  sample.values[Metric::memory_peak_upper] =
-      memory.high_water_bytes ? memory.high_water_bytes : job_->memory_limit_bytes();
+double NodeProbe::oldest_process_seconds() const {
+  double seconds = 0;
+  for (const auto& process : scan_.worker_stats)
+    seconds = std::max(seconds, os::system_time() - start_time_of(process));
+  return seconds;
 }
 
 double NodeProbe::ended_steps_cpu_seconds() const {
@@ -159,16 +210,12 @@ NodeSources NodeProbe::describe(const Sample& first) const {
                       .cpu = cgroup_has_cpu_ ? MeasuredBy::cgroup : MeasuredBy::processes,
                       .memory = cgroup_has_memory_ ? MeasuredBy::cgroup : MeasuredBy::processes,
                       .ended_steps_cpu_seconds = ended_steps_cpu_seconds(),
-                      .oldest_process_seconds = 0,
+                      .oldest_process_seconds = oldest_process_seconds(),
                       .memory_limit_bytes = memory_limit_bytes()};
   sources.has_lasting_step =
       cgroup_has_memory_ && std::ranges::any_of(scope_.lasting_steps, [&](const std::string& step) {
         return os::exists(place_.child(scope_.step_cgroup_prefix + step).memory_folder);
       });
-  for (const auto& process : scan_.worker_stats) {
-    sources.oldest_process_seconds =
-        std::max(*sources.oldest_process_seconds, os::system_time() - start_time_of(process));
-  }
   if (cgroup_has_cpu_ || cgroup_has_memory_) {
     sources.method = "cgroup v" + std::to_string(place_.version);
     if (cgroup_has_cpu_ != cgroup_has_memory_) sources.method += " and processes";

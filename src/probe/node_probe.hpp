@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,9 +8,11 @@
 #include "model/sample.hpp"
 #include "model/sampler_options.hpp"
 #include "probe/cgroup.hpp"
-#include "probe/cgroup_peak.hpp"
+#include "probe/cgroup_meter.hpp"
+#include "probe/cpu_budget.hpp"
 #include "probe/detail_probe.hpp"
 #include "probe/gpu/gpu_probe.hpp"
+#include "probe/mapped_files.hpp"
 #include "probe/process_finder.hpp"
 #include "probe/process_memory.hpp"
 #include "probe/process_scanner.hpp"
@@ -24,7 +25,10 @@ enum class Effort : std::uint8_t {
   routine,   // scans the processes only if their CPU budget allows
   thorough,  // reads everything, and gives a GPU driver time to start
   last,      // reads everything, promptly
+  hurried,   // the last one too, when there may be only a millisecond left: it reads just the totals
 };
+
+inline constexpr double glance_seconds = 0.2;
 
 // Where a probe stands. By default it runs inside the job, and is its process's only probe.
 struct Placement {
@@ -47,10 +51,9 @@ class NodeProbe {
   // Scans the processes. Rates need a second call.
   NodeDetail detail();
   void forget_detail() { detail_.reset(); }
-  // Ended processes leave no trace. So without a cgroup they are also scanned between samples, which is
-  // called a glance.
-  double next_glance_time() const { return next_glance_time_; }
-  void glance_if_due();
+  // A look at the memory between two samples, which the next sample takes in. It should come every
+  // glance_seconds.
+  void glance();
   const std::set<std::string>& process_names() const { return scan_.names; }
   // `first` is a thorough sample, which shows what can be read.
   NodeSources describe(const Sample& first) const;
@@ -63,8 +66,10 @@ class NodeProbe {
   }
 
  private:
-  void scan_processes(Sample& sample);
-  void add_cgroup_memory(CgroupMemory memory, Sample& sample);
+  void scan_processes();
+  void add_scan(Sample& sample);
+  void add_cgroup_memory(const CgroupMemory& memory, double time);
+  double oldest_process_seconds() const;
   double ended_steps_cpu_seconds() const;
 
   JobScope scope_;
@@ -75,18 +80,21 @@ class NodeProbe {
   std::unique_ptr<Cgroup> own_step_;
   bool cgroup_has_cpu_ = false;
   bool cgroup_has_memory_ = false;
-  CgroupPeak peak_;
+  std::optional<CgroupMemoryMeter> cgroup_memory_;
   SupervisorCgroups supervisors_;
   double supervisor_cpu_seconds_ = 0;
 
   ProcessFinder finder_;
   ProcessScanner scanner_;
   ProcessMemoryMeter process_memory_;
+  MappedFiles mapped_files_;
   std::optional<ProcessTable> table_;
   std::optional<DetailProbe> detail_;
   ProcessScan scan_;
   double next_scan_time_ = 0;
-  double next_glance_time_ = std::numeric_limits<double>::infinity();
+  CpuBudget glance_budget_;
+  double scanned_faults_ = 0;  // the cgroup's count at the last scan
+  double sigchld_ignorers_ = 0;
 
   GpuProbe gpus_;
 };

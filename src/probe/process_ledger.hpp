@@ -19,6 +19,8 @@ class ProcessLedger {
 
   // Takes the living processes, each read after its parent, and returns the total.
   double update(const std::vector<Reading>& living);
+  // The part from processes that nobody reaped. What they did after their last reading is lost.
+  double unreaped() const { return departed_; }
 
  private:
   struct Account {

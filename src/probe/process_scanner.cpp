@@ -34,11 +34,11 @@ std::vector<ProcessScanner::Known*> ProcessScanner::parents_first() {
 }
 
 ProcessIo ProcessScanner::io_of(Known& process) const {
-  const auto all = procfs_.io(process.pid, process.io).value_or(ProcessIo{});
-  if (process.pid != scope_.root_pid) return all;
+  auto io = procfs_.io(process.pid, process.io).value_or(ProcessIo{});
+  if (process.pid != scope_.root_pid) return io;
   const auto own = procfs_.threads_io(process.pid);
-  return {std::max(0.0, all.read_bytes - own.read_bytes),
-          std::max(0.0, all.written_bytes - own.written_bytes)};
+  for (const auto counter : io_counters) io.*counter = std::max(0.0, io.*counter - own.*counter);
+  return io;
 }
 
 std::vector<std::pair<ProcessStat, ProcessIo>> ProcessScanner::read_processes() {
@@ -56,9 +56,8 @@ std::vector<std::pair<ProcessStat, ProcessIo>> ProcessScanner::read_processes() 
 ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
   ProcessScan result;
   std::vector<ProcessLedger::Reading> cpu;
-  std::vector<ProcessLedger::Reading> read;
-  std::vector<ProcessLedger::Reading> written;
-  for (auto* readings : {&cpu, &read, &written}) readings->reserve(pids.size());
+  std::vector<ProcessLedger::Reading> faults;
+  std::array<std::vector<ProcessLedger::Reading>, io_counters.size()> io_readings;
   result.worker_stats.reserve(pids.size());
   monitors_.clear();
   follow(pids);
@@ -79,20 +78,27 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
     // A supervisor is no part of the job, but holds the counts of the tasks that it has reaped.
     const bool supervises = process.pid == scope_.root_pid || process.name == scope_.supervisor_name;
     cpu.push_back(reading(supervises ? 0 : process.own_cpu_seconds, process.children_cpu_seconds));
-    read.push_back(reading(0, io.read_bytes));
-    written.push_back(reading(0, io.written_bytes));
+    faults.push_back(reading(supervises ? 0 : process.own_faults, process.children_faults));
+    for (size_t counter = 0; counter < io_counters.size(); ++counter)
+      io_readings.at(counter).push_back(reading(0, io.*io_counters.at(counter)));
     if (!supervises && process.state != 'Z') {
       result.workers.push_back(process.pid);
       result.worker_stats.push_back(process);
       result.names.insert(process.name);
       result.threads += process.threads;
+      result.may_have_lost_counts = result.may_have_lost_counts || process.ignores_sigchld;
     }
   }
 
   result.cpu_seconds = cpu_.update(cpu) - before_start_.cpu_seconds;
-  if (kernel_counts_io_) {
-    const auto before = before_start_.io.value_or(ProcessIo{});
-    result.io = {read_.update(read) - before.read_bytes, written_.update(written) - before.written_bytes};
+  const double unreaped_faults = faults_.unreaped();
+  result.faults = faults_.update(faults) - before_start_.faults;
+  result.may_have_lost_counts = result.may_have_lost_counts || faults_.unreaped() > unreaped_faults;
+  if (!kernel_counts_io_) return result;
+  ProcessIo& total = result.io.emplace(before_start_.io.value_or(ProcessIo{}));
+  for (size_t counter = 0; counter < io_counters.size(); ++counter) {
+    double& bytes = total.*io_counters.at(counter);
+    bytes = io_.at(counter).update(io_readings.at(counter)) - bytes;
   }
   return result;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -19,6 +20,9 @@ struct ProcessScan {
   std::vector<ProcessStat> worker_stats;
   double threads = 0;
   double cpu_seconds = 0;
+  double faults = 0;
+  // A process has ended, or can end, without passing its counts on to another of the job's.
+  bool may_have_lost_counts = false;
   std::optional<ProcessIo> io;
   std::set<std::string> names;
   double monitor_memory_bytes = 0;  // of monitors that run inside the job, with what they have started
@@ -54,8 +58,8 @@ class ProcessScanner {
   size_t most_kept_processes_ = 0;
   std::vector<Known> known_;  // in the order of their pids
   ProcessLedger cpu_;
-  ProcessLedger read_;
-  ProcessLedger written_;
+  ProcessLedger faults_;
+  std::array<ProcessLedger, io_counters.size()> io_;
   std::vector<ProcessStat> monitors_;  // parents first
   bool has_seen_monitors_ = false;
   ProcessLedger monitor_cpu_;

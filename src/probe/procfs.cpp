@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 #include "model/sampler_options.hpp"
 #include "model/text.hpp"
@@ -30,11 +31,11 @@ std::vector<int> numbers_among(const Texts& texts) {
 }
 
 std::optional<ProcessIo> parse_io(std::string_view text) {
-  // Not read_bytes and write_bytes, which miss cached reads and some network file systems.
   const auto read = keyed_value(text, "rchar");
   const auto written = keyed_value(text, "wchar");
   if (!read || !written) return std::nullopt;
-  return ProcessIo{*read, *written};
+  return ProcessIo{*read, *written, keyed_value(text, "read_bytes").value_or(0),
+                   keyed_value(text, "write_bytes").value_or(0)};
 }
 
 bool has_entry(std::string_view nul_separated, std::string_view entry) {
@@ -51,7 +52,7 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   if (name_start == std::string_view::npos || name_end == std::string_view::npos || name_end < name_start) {
     return std::nullopt;
   }
-  std::array<std::string_view, 25> fields;  // numbered as in proc(5)
+  std::array<std::string_view, 34> fields;  // numbered as in proc(5)
   auto rest = text.substr(name_end + 2);
   for (size_t i = 3; i < fields.size(); ++i) fields.at(i) = take_until(rest, ' ');
   if (fields[3].empty() || fields[22].empty()) return std::nullopt;
@@ -71,7 +72,10 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
                      .children_cpu_seconds = seconds(16) + seconds(17),
                      .threads = static_cast<double>(integer(20)),
                      .resident_bytes = static_cast<double>(integer(24)) * page_bytes,
-                     .start_ticks = integer(22)};
+                     .start_ticks = integer(22),
+                     .own_faults = static_cast<double>(integer(10) + integer(12)),
+                     .children_faults = static_cast<double>(integer(11) + integer(13)),
+                     .ignores_sigchld = (integer(33) & (1 << (SIGCHLD - 1))) != 0};
 }
 
 double start_time_of(const ProcessStat& process, double boot_time) {
@@ -126,7 +130,8 @@ std::optional<ProcessMemory> Procfs::memory(int pid) const {
   if (!resident) return std::nullopt;
   const double mapped = keyed_value(status, "RssFile").value_or(0);
   return ProcessMemory{*resident - mapped, mapped, keyed_value(status, "VmHWM").value_or(*resident),
-                       keyed_value(status, "VmSwap").value_or(0)};
+                       keyed_value(status, "VmSwap").value_or(0),
+                       keyed_value(status, "RssShmem").value_or(0)};
 }
 
 std::optional<double> Procfs::proportional_bytes(int pid) const {
@@ -150,8 +155,7 @@ ProcessIo Procfs::threads_io(int pid) const {
   ProcessIo sum;
   for (const auto& thread : os::list_folders(path(pid, "task"))) {
     const auto io = parse_io(file(pid, "task/" + thread + "/io")).value_or(ProcessIo{});
-    sum.read_bytes += io.read_bytes;
-    sum.written_bytes += io.written_bytes;
+    for (const auto counter : io_counters) sum.*counter += io.*counter;
   }
   return sum;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -25,6 +26,9 @@ struct ProcessStat {
   double threads = 0;
   double resident_bytes = 0;
   std::int64_t start_ticks = 0;  // tells apart two processes with one pid
+  double own_faults = 0;
+  double children_faults = 0;
+  bool ignores_sigchld = false;  // the kernel then drops the counts of its children
 };
 
 struct ProcessMemory {
@@ -32,13 +36,20 @@ struct ProcessMemory {
   double mapped_file_bytes = 0;
   double high_water_bytes = 0;  // of those two together
   double swap_bytes = 0;
+  double shared_bytes = 0;  // the part of held_bytes that is shared memory
 };
 
 // These include the counts of the children that the process has reaped.
 struct ProcessIo {
   double read_bytes = 0;
   double written_bytes = 0;
+  // These leave out pipes, sockets and what was in the cache, and include mapped files.
+  double storage_read_bytes = 0;
+  double storage_written_bytes = 0;
 };
+
+inline constexpr std::array io_counters{&ProcessIo::read_bytes, &ProcessIo::written_bytes,
+                                        &ProcessIo::storage_read_bytes, &ProcessIo::storage_written_bytes};
 
 std::optional<ProcessStat> parse_process_stat(std::string_view text);
 

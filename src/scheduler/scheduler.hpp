@@ -88,6 +88,8 @@ class Scheduler {
 
   // Asked once for each partition. Empty for another scheduler's job, and on failure.
   virtual std::optional<PartitionLimits> partition_limits(const Job& job) = 0;
+  // What the largest node of that partition keeps for its system. It costs a question more.
+  virtual double reserved_node_memory_bytes(const Job& /*job*/) { return 0; }
 
   // Adds what takes more commands: the usage of steps that still run, whether steps' memory counts cache, and
   // whether the memory limit is enforced. Ended jobs cost one command in all.

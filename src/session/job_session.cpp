@@ -20,7 +20,11 @@ namespace {
 bool depends_on_settings(const Job& job, const Thresholds& thresholds) {
   const Figure share = ratio(sweep_memory(list_of(job.steps), busiest_node_share),
                              ratio(job.requested.memory_bytes, job.requested.nodes));
+  // A short run that is judged all the same has seen enough polls only where they come often.
+  constexpr double short_seconds = 300;
+  const double seconds = job.elapsed_seconds.value_or(0);
   return share.value_or(0) * thresholds.memory_margin > 1 ||
+         (seconds >= thresholds.min_runtime_seconds && seconds < short_seconds) ||
          std::ranges::any_of(job.steps, [&](const Step& step) {
            return step.memory_peak_bytes && ran_between_polls(step, job);
          });

@@ -5,10 +5,21 @@
 #include "analysis/findings.hpp"
 #include "analysis/runs.hpp"
 #include "analysis/suggestion.hpp"
+#include "analysis/verdict.hpp"
 #include "scheduler/dialect.hpp"
 
 namespace jobperf {
 namespace {
+
+// A request that stays is worth a word only where the figures make it look too large.
+bool is_worth_showing(const Report& report, const Suggestion& suggestion, const Thresholds& thresholds) {
+  if (!suggestion.directives.lines.empty() && (!report.findings.empty() || report.kind == JobKind::array))
+    return true;
+  if (suggestion.memory_basis != MemoryBasis::kept || !report.job.has_ended()) return false;
+  return has_finding(report, Rule::out_of_memory) ||
+         (report.job.state == "COMPLETED" &&
+          report.efficiency.memory.value_or(100) < thresholds.memory_note_percent);
+}
 
 void add_suggestions(Report& report, const Thresholds& thresholds) {
   for (auto& part : report.parts) add_suggestions(part, thresholds);
@@ -17,24 +28,38 @@ void add_suggestions(Report& report, const Thresholds& thresholds) {
   Suggestion& suggestion = report.suggestion.emplace(suggest(runs, thresholds));
   if (!report.job.has_ended()) suggestion.provisional = "the job is still running";
   add_directives(runs, suggestion);
+  fit_findings(suggestion, report.findings);
+  add_verdict(report, thresholds);
+  suggestion.is_worth_showing = is_worth_showing(report, suggestion, thresholds);
+}
+
+bool grows(const Report& report, Figure Resources::* amount) {
+  return report.suggestion && report.suggestion->change_of(amount) > 1;
 }
 
 bool depends_on_limits(const Report& report) {
   const auto is_about_limits = [](const Finding& finding) {
-    return info_of(finding.rule).figure == &Tones::memory || finding.rule == Rule::timeout;
+    return info_of(finding.rule).figure == &Tones::memory || finding.rule == Rule::timeout ||
+           finding.rule == Rule::serial;
   };
-  const auto grows = [&](Figure Resources::* amount) {
-    const Figure& before = report.suggestion->before.*amount;
-    return before && (report.suggestion->directives.totals.*amount).value_or(0) > *before;
-  };
-  return std::ranges::any_of(report.findings, is_about_limits) ||
-         (report.suggestion && (grows(&Resources::memory_bytes) || grows(&Resources::walltime_seconds))) ||
-         std::ranges::any_of(report.parts, depends_on_limits);
+  return std::ranges::any_of(report.findings, is_about_limits) || grows(report, &Resources::memory_bytes) ||
+         grows(report, &Resources::walltime_seconds) || std::ranges::any_of(report.parts, depends_on_limits);
+}
+
+// Only a request for most of a node can run into what the node keeps for its system.
+bool may_ask_for_a_whole_node(const Report& run, const PartitionLimits& limits) {
+  constexpr double much_of_a_node = 0.4;
+  const double had = ratio(mean_node_memory(run.job), limits.most_node_memory_bytes).value_or(0);
+  return lacked_memory(run) ||
+         (had > much_of_a_node && run.efficiency.memory.value_or(0) > 100 * much_of_a_node);
 }
 
 void add_limits(Report& report, Scheduler& scheduler) {
-  report.partition_limits = scheduler.partition_limits(report.job);
+  auto& limits = report.partition_limits = scheduler.partition_limits(report.job);
+  if (limits && limits->most_node_memory_bytes && may_ask_for_a_whole_node(report, *limits))
+    limits->most_node_memory_bytes.add(-scheduler.reserved_node_memory_bytes(report.job));
   for (auto& part : report.parts) add_limits(part, scheduler);
+  for (auto& attempt : report.earlier_attempts) attempt.partition_limits = limits;
 }
 
 }  // namespace
@@ -50,6 +75,8 @@ void judge(Report& report, const Thresholds& thresholds, Scheduler* scheduler, b
 Diff add_directives(const std::vector<const Report*>& runs, Suggestion& suggestion, std::string_view script) {
   ScriptEdit edit = edit_script(latest_run(runs).job, suggestion.need, script);
   suggestion.directives = std::move(edit.directives);
+  if (const std::string& why = suggestion.directives.why_memory_stays; !why.empty())
+    keep_memory(why, suggestion);
   // The scheduler's record may lack GPUs that jobperfd has seen.
   if (!suggestion.need.node_gpus) suggestion.directives.totals.gpus = suggestion.before.gpus;
   return std::move(edit.diff);

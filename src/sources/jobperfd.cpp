@@ -99,8 +99,7 @@ MeasuredBy least_exact(const Stays& stays, MeasuredBy NodeSources::* figure) {
 }
 
 Total counter_of(const Stays& stays, Metric metric, Total total) {
-  const bool is_io = metric == Metric::read || metric == Metric::written;
-  total.measured_by = is_io ? MeasuredBy::processes : least_exact(stays, &NodeSources::cpu);
+  total.measured_by = is_io(metric) ? MeasuredBy::processes : least_exact(stays, &NodeSources::cpu);
   for (const DaemonReport* stay : stays) total.estimate.add(stay->value(metric));
   if (!total.estimate) return unknown_total(total.estimate.reason());
   total.lower = *total.estimate;
@@ -114,20 +113,23 @@ Total memory_peak_of(const Stays& stays, Total total, Figure& mark_bytes) {
   total.measured_by = least_exact(stays, &NodeSources::memory);
   total.lower_basis = "the most that was sampled";
   Figure limit;
+  bool has_glanced = true;  // older versions took only samples
   for (const DaemonReport* stay : stays) {
     total.estimate.raise_to(stay->value(Metric::memory_peak));
     total.lower = std::max(total.lower, stay->measured.series[Metric::memory].highest() -
                                             stay->value(Metric::memory_overlap).value_or(0));
+    total.lower = std::max(total.lower, stay->value(Metric::memory_peak_lower).value_or(0));
     mark_bytes.raise_to(stay->value(Metric::memory_peak_upper));
+    has_glanced = has_glanced && (!stay->measured.sources || stay->value(Metric::memory_peak_lower));
     if (stay->measured.sources) limit.raise_to({stay->measured.sources->memory_limit_bytes, ""});
   }
   if (!total.estimate) return unknown_total(total.estimate.reason());
   total.lower = std::min(total.lower, *total.estimate);
-  if (total.measured_by != MeasuredBy::cgroup)
+  if (total.measured_by != MeasuredBy::cgroup && !has_glanced)
     total.upper = Absent{"processes can come and go between two looks"};
   if (total.upper) total.upper = mark_bytes;
   if (total.upper) total.upper.raise_to(total.estimate);
-  total.upper_basis.kernel_marks = true;
+  total.upper_basis = {.kernel_marks = !has_glanced, .glances = has_glanced};
   if (limit && total.upper.value_or(*limit) >= *limit) {
     total.upper = limit;
     total.upper_basis = {.limit = true};

@@ -80,6 +80,7 @@ void add_forgotten(const Job& recorded, Job& job) {
   job.memory_is_per_core = job.memory_is_per_core || recorded.memory_is_per_core;
   job.memory_is_per_gpu = job.memory_is_per_gpu || recorded.memory_is_per_gpu;
   job.is_exclusive = job.is_exclusive || recorded.is_exclusive;
+  job.is_interactive = job.is_interactive || recorded.is_interactive;
   if (!job.tasks) job.tasks = recorded.tasks;
   if (job.layout.empty()) job.layout = recorded.layout;
   if (!job.gpu_shards) job.gpu_shards = recorded.gpu_shards;

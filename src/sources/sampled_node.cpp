@@ -66,8 +66,7 @@ bool SampledNode::forgets(MeasuredBy by) const {
 }
 
 Total SampledNode::counter(Metric metric) const {
-  const bool is_io = metric == Metric::read || metric == Metric::written;
-  Total total = is_io ? io_coverage_ : cpu_coverage_;
+  Total total = is_io(metric) ? io_coverage_ : cpu_coverage_;
   const MeasuredBy by = total.measured_by;
   total.lower = node_->series[metric].latest().value_or(0);
   total.estimate = total.lower + (metric == Metric::read ? share_->read_bytes : 0) +
@@ -81,23 +80,46 @@ Total SampledNode::counter(Metric metric) const {
   return total;
 }
 
+double SampledNode::surely_held_bytes() const {
+  const double overlap = node_->series[Metric::memory_overlap].latest().value_or(0);
+  return std::max(node_->series[Metric::memory_peak_lower].highest(),
+                  node_->series[Metric::memory].highest() - overlap);
+}
+
 // A spike that was inferred from the kernel's mark may be earlier steps' file cache.
 double SampledNode::own_peak_bytes() const {
   const double peak =
       std::max(node_->series[Metric::memory_peak].highest(), node_->series[Metric::memory].highest());
   const double io_bytes = share_->read_bytes + share_->written_bytes;
   if (sources_->memory != MeasuredBy::cgroup || io_bytes <= peak / 10) return peak;
-  return std::max(node_->series[Metric::memory].highest(), peak - (io_bytes * bookkeeping_per_cached_byte));
+  const double seen = surely_held_bytes() + node_->series[Metric::kernel_memory].highest() +
+                      node_->series[Metric::mapped_peak].highest();
+  return std::max(std::min(seen, peak), peak - (io_bytes * bookkeeping_per_cached_byte));
+}
+
+// Why the node's own upper bound does not hold for the whole run, though its samples cover that; else empty.
+std::string SampledNode::why_unbounded() const {
+  const bool by_processes = sources_->memory != MeasuredBy::cgroup;
+  const bool is_late =
+      *node_->first_time > held_.start + launch_seconds &&
+      (!subject_->spans.steps_on(name_).empty() || subject_->job.steps.empty() || has_lasting_step());
+  if ((forgets(sources_->memory) && share_->has_work) || (by_processes && is_late))
+    return "what ended before measuring began left no high-water mark";
+  if (by_processes && !has_glanced()) return "processes can come and go between two looks";
+  // A spike takes far less than the second to which the scheduler knows a job's end.
+  if (subject_->job.has_ended() && !node_->saw_the_end && !idles_after_last_sample())
+    return "its last moment was not measured";
+  return "";
 }
 
 void SampledNode::add_memory_peak(NodeEvidence& evidence) const {
   const MeasuredBy by = sources_->memory;
   Total& total = evidence.totals[Metric::memory_peak] = coverage(by, share_->unpolled, last_sample_seconds());
   total.estimate = own_peak_bytes();
-  const double overlap = node_->series[Metric::memory_overlap].latest().value_or(0);
-  total.lower = std::max(0.0, node_->series[Metric::memory].highest() - overlap);
-  total.lower_basis =
-      overlap > 0 ? "if its large forked processes share all their pages" : "the most that was sampled";
+  total.lower = surely_held_bytes();
+  total.lower_basis = node_->series[Metric::memory_overlap].highest() > 0
+                          ? "if its large forked processes share all their pages"
+                          : "the most that was sampled";
   if (forgets(by) && share_->memory_bytes > *total.estimate) {
     total.estimate = share_->memory_bytes;
     total.measured_by = MeasuredBy::accounting;
@@ -106,17 +128,14 @@ void SampledNode::add_memory_peak(NodeEvidence& evidence) const {
   }
   evidence.memory_mark_bytes = {node_->series[Metric::memory_peak_upper].latest(),
                                 sources_->absent[Metric::memory_peak_upper]};
-  (by == MeasuredBy::cgroup ? total.upper_basis.kernel_marks : total.upper_basis.process_marks) = true;
-  Figure bound = evidence.memory_mark_bytes;
-  if (const auto polled = polled_bound(); polled && bound) {
-    if (!*polled && total.upper)
-      total.upper = Absent{"what ended before measuring began left no high-water mark"};
-    total.upper_basis.polls = polled->value_or(0) > *bound;
-    bound.raise_to(*polled);
+  total.upper_basis = {.kernel_marks = !has_glanced(), .glances = has_glanced()};
+  if (total.upper) {
+    const std::string reason = why_unbounded();
+    total.upper = reason.empty() ? evidence.memory_mark_bytes : Absent{reason};
   }
-  // The processes' own marks stay apart from the polls, which they are later held against.
-  if (by == MeasuredBy::cgroup) evidence.memory_mark_bytes = bound;
-  if (total.upper) total.upper = bound;
+  // A mark that forgotten steps did not reach must not refute what accounting saw of them.
+  if (by == MeasuredBy::cgroup && forgets(by) && share_->has_work && evidence.memory_mark_bytes)
+    evidence.memory_mark_bytes.raise_to(share_->memory_upper_bytes);
   if (total.upper) total.upper.raise_to(total.estimate);
   // Memory can climb to the limit in the moment between the last sample and the kill.
   const bool may_have_been_killed =
@@ -226,24 +245,6 @@ Total SampledNode::coverage(MeasuredBy by, const Unseen& forgotten, double tail_
   }
   if (total.coverage < 1 && last_time_ + tail_seconds < held_.end) total.until_time = last_time_;
   return total;
-}
-
-// What accounting says the node held at most, where its own marks do not reach back; else empty.
-std::optional<Figure> SampledNode::polled_bound() const {
-  const Job& job = subject_->job;
-  const bool by_processes = sources_->memory != MeasuredBy::cgroup;
-  const StepList& own = subject_->spans.steps_on(name_);
-  const bool is_late = *node_->first_time > held_.start + launch_seconds &&
-                       (!own.empty() || job.steps.empty() || has_lasting_step());
-  if (!(forgets(sources_->memory) && share_->has_work) && !(by_processes && is_late)) return std::nullopt;
-  // Only polls that come every second see as much as samples do.
-  if (job.accounting_poll_seconds.value_or(2) > 1) return Figure();
-  const auto lacks_reading = [&](const Step* step) {
-    return !step->memory_peak_bytes && step->id != "extern" &&
-           (step->spans_job || may_have_worked(*step, job));
-  };
-  if (by_processes && std::ranges::any_of(own, lacks_reading)) return Figure();
-  return by_processes ? sweep_memory(own, busiest_node_share) : Figure(share_->memory_upper_bytes);
 }
 
 }  // namespace jobperf::sources

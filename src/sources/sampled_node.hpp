@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <string>
 #include <string_view>
 
 #include "sources/forgotten_steps.hpp"
@@ -33,7 +33,10 @@ class SampledNode {
   bool outlasts_pauses() const;
   Unseen unseen(double head_seconds, double tail_seconds) const;
   Total coverage(MeasuredBy by, const Unseen& forgotten, double tail_seconds) const;
-  std::optional<Figure> polled_bound() const;
+  std::string why_unbounded() const;
+  double surely_held_bytes() const;
+  // Older versions took only samples, and stored the plain high-water mark as the upper bound.
+  bool has_glanced() const { return node_->series[Metric::memory_peak_lower].latest().has_value(); }
 
   const Sampled* sampled_;
   const Subject* subject_;

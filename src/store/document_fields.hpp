@@ -53,6 +53,7 @@ void each_field(Step& value, auto&& field) {
   field("cpu_seconds", value.cpu_seconds);
   field("memory_peak_bytes", value.memory_peak_bytes);
   field("largest_task_bytes", value.largest_task_bytes);
+  field("has_unread_tasks", value.has_unread_tasks);
   field("read_bytes", value.read_bytes);
   field("written_bytes", value.written_bytes);
   field("gpu_utilization_peak_percent", value.gpu_utilization_peak_percent);
@@ -76,6 +77,8 @@ void each_field(Job& value, auto&& field) {
   field("task_count", value.task_count);
   field("exit_code", value.exit_code);
   field("exit_signal", value.exit_signal);
+  field("exceeded_limit", value.exceeded_limit);
+  field("exceeded_amount", value.exceeded_amount);
   field("submit_time", value.submit_time);
   field("start_time", value.start_time);
   field("expected_start_time", value.expected_start_time);
@@ -87,7 +90,9 @@ void each_field(Job& value, auto&& field) {
   field("memory_is_per_core", value.memory_is_per_core);
   field("memory_is_per_gpu", value.memory_is_per_gpu);
   field("tasks", value.tasks);
+  field("memory_cores", value.memory_cores);
   field("is_exclusive", value.is_exclusive);
+  field("is_interactive", value.is_interactive);
   field("layout", value.layout);
   field("shares_gpus", value.shares_gpus);
   field("gpu_shards", value.gpu_shards);

@@ -58,12 +58,18 @@ class RecordFolder {
   void apply(const Record& record) {
     const auto part = static_cast<std::int64_t>(record.part);
     if (record.type == RecordType::job) return describe(part, document_in<Job>(record));
+    if (record.type == RecordType::last_sample) return add_last_sample(record);
     SegmentWriter* writer = writer_of(part);
     if (writer == nullptr) return;
     const std::string node(record.node);
     auto& [timeline, labels] = writer->state();
     if (record.type == RecordType::sample) {
-      writer->add(node, decoded([&] { return decoder_.decode(record.content, labels[node]); }));
+      Sample sample = decoded([&] { return decoder_.decode(record.content, labels[node]); });
+      // Over NFS, a sampler's own last sample can arrive before the end of the recorder's journal.
+      const auto known = timeline.nodes().find(node);
+      if (known == timeline.nodes().end() || !known->second.saw_the_end ||
+          sample.time > known->second.latest_time)
+        writer->add(node, std::move(sample));
     } else if (record.type == RecordType::gpu_labels) {
       labels[node] = document_in<GpuLabels>(record);
     } else if (record.type == RecordType::sources) {
@@ -96,6 +102,26 @@ class RecordFolder {
     const std::int64_t row = put_job(*connection_, job);
     jobs_.insert(row);
     if (!segment_field("id", part)) add_segment(*connection_, row, journal_, part, interval_seconds_);
+  }
+
+  // It goes on from the latest recorder's samples, unless that recorder heard the sampler's end itself.
+  void add_last_sample(const Record& record) {
+    ByteReader content(record.content);
+    const std::string job_key(decoded([&] { return content.text(); }));
+    const std::string node(record.node);
+    const auto segment = connection_->integer(
+        "SELECT t.id FROM jobperf_takes t JOIN jobperf_jobs j ON j.id = t.job JOIN jobperf_tracks k ON "
+        "k.take = "
+        "t.id WHERE j.key = ? AND k.node = ? ORDER BY t.first_time DESC LIMIT 1",
+        job_key, node);
+    if (!segment) return;
+    SegmentWriter writer(*connection_, *segment);
+    const NodeTimeline& recorded = writer.state().timeline.state().nodes[node];
+    Sample sample = decoded([&] { return decoder_.decode(content.rest(), writer.state().labels[node]); });
+    if (recorded.saw_the_end || sample.time <= recorded.latest_time) return;
+    writer.add(node, std::move(sample));
+    writer.finish();
+    jobs_.insert(connection_->integer("SELECT job FROM jobperf_takes WHERE id = ?", *segment).value_or(0));
   }
 
   // Null if the job has been deleted.

@@ -15,6 +15,7 @@ namespace jobperf::store {
 inline constexpr int journal_version = 1;
 inline constexpr std::string_view journal_title = "jobperf journal ";
 inline constexpr std::string_view journal_suffix = ".journal";
+inline constexpr std::string_view last_sample_suffix = ".last.journal";
 
 // These numbers are stored, so they must never change.
 enum class RecordType : std::uint8_t {
@@ -27,6 +28,7 @@ enum class RecordType : std::uint8_t {
   sample = 7,
   closing = 8,
   processes = 9,
+  last_sample = 10,  // a job's key, then a sample that goes on from another journal's
 };
 
 struct Record {

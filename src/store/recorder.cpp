@@ -1,8 +1,13 @@
 #include "store/recorder.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "os/clock.hpp"
+#include "os/file.hpp"
+#include "os/identity.hpp"
 
 namespace jobperf::store {
 namespace {
@@ -90,6 +95,28 @@ void Recorder::write(const Record& record, Urgency urgency) {
       {frame_record(record),
        stands ? fmt::format("{} {} {}", static_cast<int>(record.type), record.part, record.node) : ""},
       urgency);
+}
+
+LastSamplePlace Recorder::last_sample_place(const Job& job) const {
+  // Following links would wait for a file system that hangs, so the sampler does that.
+  std::error_code unknown;
+  return {std::filesystem::absolute(database_path_, unknown).string() + "/" + journal_name_start(job),
+          job.key()};
+}
+
+void keep_last_sample(const SamplerOptions& options, const Sample& sample) {
+  const auto& [path_start, job_key] = options.sampling.last_sample;
+  ByteWriter content;
+  content.text(job_key);
+  content.bytes += encode_sample(sample);
+  const size_t name = path_start.rfind('/');
+  const std::string path = journal_folder(os::resolve_path(path_start.substr(0, name))) +
+                           path_start.substr(name) + os::random_hex(8) + std::string(last_sample_suffix);
+  const std::string journal = journal_start(options.sampling.interval_seconds) +
+                              frame_record({RecordType::last_sample, 0, options.node, content.bytes}) +
+                              frame_record({.type = RecordType::closing});
+  const os::Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, os::private_file_mode));
+  if (file) os::write_all(file.get(), journal);
 }
 
 }  // namespace jobperf::store

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "model/listener.hpp"
+#include "model/sampler_options.hpp"
 #include "store/journal_format.hpp"
 #include "store/journal_writer.hpp"
 
@@ -16,13 +17,14 @@ class Recorder final : public Listener {
  public:
   // It starts a thread, so signals must have been blocked before.
   Recorder(const std::string& database_path, double interval_seconds, Warn warn, MakeRow make_row)
-      : writer_(database_path, interval_seconds, std::move(warn), make_row) {}
+      : database_path_(database_path), writer_(database_path, interval_seconds, std::move(warn), make_row) {}
 
   void job_seen(const Job& job) override;
   void measuring_begins(const std::string& job_key, const std::vector<Step>& earlier_steps) override;
   void node_event(const std::string& job_key, const std::string& node, const NodeEvent& event) override;
   // The samples of a job of many nodes are written a moment after they are heard, or now.
   void flush() { writer_.flush(); }
+  LastSamplePlace last_sample_place(const Job& job) const;
 
  private:
   struct Part {
@@ -41,9 +43,13 @@ class Recorder final : public Listener {
   void write(const Record& record, Urgency urgency = Urgency::now);
 
   std::mutex mutex_;
+  std::string database_path_;
   JournalWriter writer_;
   std::string name_start_;
   std::map<std::string, Part> parts_;  // by Job::key()
 };
+
+// Writes a journal of that one sample. There is nobody left to tell of a failure.
+void keep_last_sample(const SamplerOptions& options, const Sample& sample);
 
 }  // namespace jobperf::store

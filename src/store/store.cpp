@@ -40,6 +40,8 @@ std::vector<std::string> Store::fold(const std::string& job_id) {
     return !name.ends_with(journal_suffix) || (!job_id.empty() && !journal_may_hold(name, job_id));
   });
   if (names.empty()) return {};
+  std::ranges::stable_partition(names,
+                                [](const std::string& name) { return !name.ends_with(last_sample_suffix); });
 
   FoldOutcome outcome;
   try {

@@ -145,6 +145,11 @@ Lines findings_panel(const Canvas& canvas, const Scene& scene, size_t most_rows)
   for (const auto& finding : scene.report.findings) {
     add(finding.level == Level::warning ? "! " : "- ", ink_of(finding.level), finding.message);
   }
+  if (const auto& suggestion = scene.report.suggestion; suggestion && suggestion->is_worth_showing) {
+    const auto& lines = suggestion->directives.lines;
+    if (!lines.empty()) add("> ", Ink::plain, "Suggested request: " + join(lines, "  "));
+    add("> ", Ink::quiet, suggestion->memory_reason);
+  }
   if (scene.report.used.incomplete || !scene.report.used.measured_since) {
     for (const auto& note : scene.report.notes) add("- ", Ink::quiet, note);
   }

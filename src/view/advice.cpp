@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -27,8 +28,12 @@ std::string savings_sentence(const Savings& savings) {
     return amounts.empty() ? "" : start + join(amounts, " and ") + end;
   };
   return clause("Each run saves ", savings.core_hours, savings.gpu_hours, savings.memory_bytes, ". ") +
-         clause("It reserves ", savings.reserved_core_hours, savings.reserved_gpu_hours, 0,
-                " less while it waits in the queue.");
+         clause("Over its whole time limit it asks for ", savings.reserved_core_hours,
+                savings.reserved_gpu_hours, 0, " less, so it may start sooner.");
+}
+
+std::string command_line(const Directives& directives) {
+  return directives.command.empty() ? "" : "Give " + directives.command + " these options:\n";
 }
 
 std::string remarks_of(const Suggestion& suggestion, const Style& style) {
@@ -102,16 +107,18 @@ std::string findings_section(const std::vector<Finding>& findings, const Style& 
 
 std::string suggestion_section(const Report& report, const Style& style) {
   const bool is_array = report.kind == JobKind::array;
-  if (!report.suggestion || report.suggestion->directives.lines.empty() ||
-      (report.findings.empty() && !is_array))
-    return "";
-  std::string body;
-  for (const auto& line : report.suggestion->directives.lines) body += "  " + printable(line) + "\n";
+  if (!report.suggestion || !report.suggestion->is_worth_showing) return "";
+  const Directives& directives = report.suggestion->directives;
+  std::string body =
+      directives.lines.empty() || directives.command.empty() ? "" : "  " + command_line(directives);
+  for (const auto& line : directives.lines) body += "  " + printable(line) + "\n";
   body += remarks_of(*report.suggestion, style);
-  body += hint(fmt::format("To change your script: jobperf advise {} --script FILE --write",
-                           contains(report.job.id, "[") ? shell_line({printable(report.job.id)})
-                                                        : printable(report.job.id)),
-               style);
+  if (!directives.lines.empty() && directives.command.empty()) {
+    const std::string id = printable(report.job.id);
+    body += hint(fmt::format("To change your script: jobperf advise {} --script FILE --write",
+                             contains(id, "[") ? shell_line({id}) : id),
+                 style);
+  }
   return section(is_array ? "Suggested Request, for Each Task" : "Suggested Request", body, style);
 }
 
@@ -120,12 +127,23 @@ std::string text_advice(const Advice& advice, const Style& style) {
   const Report& first = advice.reports->front();
   const std::string basis = suggestion.runs > 1 ? counted(static_cast<double>(suggestion.runs), "Run")
                                                 : "Job " + printable(first.job.id);
-  std::string text = advice.reports->size() == 1 ? findings_section(first.findings, style) : "";
+  std::string text = advice.reports->size() == 1 ? findings_section(advice.findings, style) : "";
   const std::string remarks = remarks_of(suggestion, style);
   text += section("Suggested Request, from " + basis,
                   comparison(suggestion, style) + (remarks.empty() ? "" : "\n") + remarks, style);
-  if (suggestion.directives.lines.empty()) return text + "There is nothing to change.\n";
+  if (suggestion.directives.lines.empty()) {
+    const auto differs = [&](Figure Resources::* amount) {
+      return suggestion.change_of(amount).value_or(1) != 1;
+    };
+    const bool is_applied = std::ranges::any_of(std::array{&Resources::cores, &Resources::memory_bytes,
+                                                           &Resources::gpus, &Resources::walltime_seconds},
+                                                differs);
+    if (is_applied) return text + "The script already asks for this, so there is nothing to change.\n";
+    return text + (advice.findings.empty() ? "There is nothing to change.\n"
+                                           : "jobperf leaves the request as it is.\n");
+  }
   if (advice.script_path.empty()) {
+    text += command_line(suggestion.directives);
     // Not indented, or the scheduler would ignore them.
     for (const auto& line : suggestion.directives.lines) text += printable(line) + "\n";
     return text;

@@ -14,13 +14,14 @@ struct Advice {
   Suggestion suggestion;
   const std::vector<Report>* reports = nullptr;  // of the jobs that were named
   std::string script_path;
+  std::vector<Finding> findings;  // of all those jobs, as far as the suggestion bears them out
   Diff diff;
   bool is_written = false;
 };
 
 std::string text_advice(const Advice& advice, const Style& style);
 
-// For a report; empty unless it has findings that another request would mend.
+// For a report; empty unless its suggestion is worth showing.
 std::string suggestion_section(const Report& report, const Style& style);
 std::string findings_section(const std::vector<Finding>& findings, const Style& style);
 

@@ -83,6 +83,16 @@ std::string array_sections(const Report& report, const Style& style) {
   notable += task_line(
       "Unusual memory", spreads.memory_peak_bytes.outliers,
       [&](const Report& task) { return in_brackets(bytes_cell(task.used.memory_peak().estimate)); }, style);
+  std::vector<const Report*> requeued = runs_of(report);
+  std::erase_if(requeued, [](const Report* task) { return task->earlier_attempts.empty(); });
+  const auto attempts = [](const Report& task) {
+    Figure peak;
+    for (const Report* attempt : with_earlier_attempts({&task}))
+      peak.raise_to(attempt->used.memory_peak().estimate);
+    return fmt::format(" ({}{})", counted(task.job.attempt, "attempt"),
+                       peak ? ", up to " + bytes_cell(peak).text : "");
+  };
+  notable += task_line("Requeued", requeued, attempts, style);
   const size_t started = runs_of(report).size();
   return histogram("Walltime", spreads.walltime_seconds, spreads.walltime_seconds.measured, duration_cell,
                    style) +

@@ -67,7 +67,13 @@ std::string parts_section(const Report& report, bool all_rows, const Style& styl
   }
   const bool is_array = report.kind == JobKind::array;
   Table table = usage_table(is_array ? "Task" : "Component");
-  for (const Report* part : shown) add_usage(table, part->job.id, *part);
+  for (const Report* part : shown) {
+    const auto label = [&](const Report& one) {
+      return part->job.id + (part->job.attempt > 1 ? fmt::format(" (attempt {})", one.job.attempt) : "");
+    };
+    for (const auto& attempt : part->earlier_attempts) add_usage(table, label(attempt), attempt);
+    add_usage(table, label(*part), *part);
+  }
   return section(is_array ? "Array Tasks" : "Components", table.render(style) + footer, style);
 }
 

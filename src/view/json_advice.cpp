@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "analysis/task_spread.hpp"
 #include "view/json_object.hpp"
 
@@ -8,8 +6,11 @@ namespace {
 
 Json findings_json(const std::vector<Finding>& findings) {
   Json list = Json::array();
-  for (const auto& [level, message, rule] : findings)
-    list.push_back({{"id", info_of(rule).id}, {"severity", name_of(level)}, {"message", message}});
+  for (const auto& finding : findings) {
+    list.push_back({{"id", info_of(finding.rule).id},
+                    {"severity", name_of(finding.level)},
+                    {"message", finding.message}});
+  }
   return list;
 }
 
@@ -31,6 +32,9 @@ Json suggestion_json(const Suggestion& suggestion, double count, Reasons& reason
     *amount = ratio(*amount, 1, count);
   Object object("suggested", reasons);
   object.resources(totals);
+  object.set("memory_basis", name_of(suggestion.memory_basis));
+  object.set("memory_reason", suggestion.memory_reason);
+  object.set("worth_showing", suggestion.is_worth_showing);
   object.set("directives", suggestion.directives.lines);
   object.set("runs", suggestion.runs);
   object.set("provisional", !suggestion.provisional.empty());
@@ -105,17 +109,11 @@ void add_advice_json(const Report& report, Json& json, Reasons& reasons) {
 std::string json_advice(const Advice& advice) {
   Reasons reasons;
   Json json{{"schema", schema}, {"jobs", Json::array()}};
-  std::vector<Finding> findings;
-  for (const auto& report : *advice.reports) {
-    json["jobs"].push_back(report.job.id);
-    std::ranges::copy_if(report.findings, std::back_inserter(findings), [&](const Finding& finding) {
-      return std::ranges::count(findings, finding.rule, &Finding::rule) == 0;
-    });
-  }
+  for (const auto& report : *advice.reports) json["jobs"].push_back(report.job.id);
   Object requested("requested", reasons);
   requested.resources(advice.suggestion.before);
   json["requested"] = requested.take();
-  json["findings"] = findings_json(findings);
+  json["findings"] = findings_json(advice.findings);
   json["suggested"] = suggestion_json(advice.suggestion, 1, reasons);
   json["diff"] = advice.script_path.empty() ? "" : unified_diff(advice.diff, advice.script_path, Style());
   json["written"] = advice.is_written;

@@ -7,6 +7,7 @@
 #include <functional>
 #include <set>
 
+#include "model/units.hpp"
 #include "view/gpu_tables.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
@@ -58,15 +59,17 @@ std::vector<NodeColumn> current_columns() {
   constexpr double notable_percent = 5;
   const auto waiting = [&](Metric metric) { return if_above(notable_percent, rate_of(metric, 100)); };
   auto columns = request_and_use(rate_of(Metric::cpu), Metric::memory, "Memory");
-  columns.insert(columns.end(),
-                 {{optional_column("Cache", "Memory"), value_of(Metric::cache), bytes_cell},
-                  {optional_column("Swap", "Memory"), if_above(0, value_of(Metric::swap)), bytes_cell},
-                  {optional_column("Threads"), value_of(Metric::threads), count_cell},
-                  {optional_column("Read/s"), if_above(1024, rate_of(Metric::read)), bytes_cell},
-                  {optional_column("Written/s"), if_above(1024, rate_of(Metric::written)), bytes_cell},
-                  {optional_column("CPU Wait"), waiting(Metric::cpu_pressure), percent_cell},
-                  {optional_column("Mem Wait"), waiting(Metric::memory_pressure), percent_cell},
-                  {optional_column("I/O Wait"), waiting(Metric::io_pressure), percent_cell}});
+  columns.insert(
+      columns.end(),
+      {{optional_column("Cache", "Memory"), value_of(Metric::cache), bytes_cell},
+       {optional_column("Kernel", "Memory"), if_above(32 * mib, value_of(Metric::kernel_memory)), bytes_cell},
+       {optional_column("Swap", "Memory"), if_above(0, value_of(Metric::swap)), bytes_cell},
+       {optional_column("Threads"), value_of(Metric::threads), count_cell},
+       {optional_column("Read/s"), if_above(1024, rate_of(Metric::read)), bytes_cell},
+       {optional_column("Written/s"), if_above(1024, rate_of(Metric::written)), bytes_cell},
+       {optional_column("CPU Wait"), waiting(Metric::cpu_pressure), percent_cell},
+       {optional_column("Mem Wait"), waiting(Metric::memory_pressure), percent_cell},
+       {optional_column("I/O Wait"), waiting(Metric::io_pressure), percent_cell}});
   return columns;
 }
 

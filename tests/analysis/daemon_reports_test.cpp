@@ -2,7 +2,7 @@
 
 #include "analysis/findings.hpp"
 #include "analysis/report.hpp"
-#include "analysis/runs.hpp"
+#include "analysis/suggestion.hpp"
 #include "model/units.hpp"
 #include "support/report_of.hpp"
 
@@ -55,15 +55,19 @@ TEST(DaemonReports, StaysOnOneNodeAddUpAndNamesakesAreLeftOut) {
   EXPECT_EQ(*report.gpus, 2);
 }
 
-TEST(DaemonReports, AdviceCountsTheUpperBoundOnlyWhereSamplesAreFew) {
-  const auto advised_on = [](double sampled_seconds) {
+TEST(DaemonReports, AdviceCoversTheUpperBoundHoweverManySamplesThereAre) {
+  for (const double sampled_seconds : {1000, 800}) {
     DaemonReport stay = stay_on("n1", 1000, 1000, 50);
     stay.sampled_seconds = sampled_seconds;
     stay.measured.series[Metric::memory_peak_upper].state.latest = 4000 * mib;
-    return *busiest_node_memory(report_from_stays({stay})).bytes;
-  };
-  EXPECT_EQ(advised_on(1000), 1000 * mib);
-  EXPECT_EQ(advised_on(800), 4000 * mib);
+    Job job = ended_job();
+    job.requested = {.nodes = 1, .memory_bytes = 16 * gib};
+    job.nodes.resize(1);
+    const Report report = report_from_stays({stay}, job);
+    const Suggestion suggestion = suggest({&report}, {});
+    EXPECT_EQ(suggestion.memory_basis, MemoryBasis::bounded);
+    EXPECT_DOUBLE_EQ(*suggestion.need.node_memory_bytes, 4400 * mib);
+  }
 }
 
 TEST(DaemonReports, AccountingRaisesThePeakOnlyWithoutCacheAndUpToTheKernelsMark) {

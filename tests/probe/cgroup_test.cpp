@@ -132,22 +132,5 @@ TEST(CgroupV1, AnOldKernelWithoutASharedMemoryCount) {
   EXPECT_FALSE(sample.values[Metric::oom_kills]);
 }
 
-TEST(CgroupPeak, TheMarkCountsOnlyForWhatCacheCannotExplain) {
-  const CgroupMemory after{.held_bytes = 50 * mib, .charged_bytes = 52 * mib, .high_water_bytes = 602 * mib};
-  CgroupPeak spiked;
-  spiked.update(after, 1 * mib);
-  EXPECT_EQ(spiked.bytes(), 600 * mib);
-
-  CgroupPeak wrote_and_deleted;
-  wrote_and_deleted.update(after, 540 * mib);
-  EXPECT_EQ(wrote_and_deleted.bytes(), 50 * mib);
-
-  CgroupMemory with_few_faults = after;
-  with_few_faults.faulted_bytes = 60 * mib;
-  CgroupPeak wrote_unseen;
-  wrote_unseen.update(with_few_faults, 1 * mib);
-  EXPECT_EQ(wrote_unseen.bytes(), 50 * mib);
-}
-
 }  // namespace
 }  // namespace jobperf::probe

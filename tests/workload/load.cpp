@@ -5,6 +5,8 @@
 //   fork=N       become N processes that share the memory; the copies only wait
 //   threads=N    become N threads; the copies only wait
 //   write=MIB    write that much to stdout        read         read stdin to its end
+//   huge=MIB     the same as memory, in huge pages if it can
+//   map=PASSES   map stdin, a file, and touch all of it so many times
 //   ready        print "ready" on stderr          sleep=SECONDS
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -15,6 +17,7 @@
 #include <cstdio>
 #include <cstring>
 #include <ctime>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -45,6 +48,8 @@ class Load {
   bool perform(const std::string& action, double amount) {
     const auto count = static_cast<size_t>(amount);
     if (action == "memory") return hold(count * mib);
+    if (action == "huge") return hold_in_huge_pages(count * mib);
+    if (action == "map") return map_input(count);
     if (action == "free") return munmap(memory_, bytes_) == 0;
     if (action == "ready") return std::fputs("ready\n", stderr) >= 0;
     if (action == "write") return write_out(count * mib);
@@ -70,6 +75,26 @@ class Load {
     bytes_ = bytes;
     memory_ = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     return memory_ != MAP_FAILED;
+  }
+
+  bool hold_in_huge_pages(size_t bytes) {
+    bytes_ = bytes;
+    memory_ = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory_ == MAP_FAILED) return false;
+    madvise(memory_, bytes, MADV_HUGEPAGE);
+    std::memset(memory_, 1, bytes);
+    return true;
+  }
+
+  bool map_input(size_t passes) {
+    constexpr size_t page_bytes = 4096;
+    bytes_ = static_cast<size_t>(lseek(STDIN_FILENO, 0, SEEK_END));
+    memory_ = mmap(nullptr, bytes_, PROT_READ, MAP_SHARED, STDIN_FILENO, 0);
+    if (memory_ == MAP_FAILED) return false;
+    const std::span file(static_cast<const volatile char*>(memory_), bytes_);
+    for (size_t offset = 0; offset < passes * bytes_; offset += page_bytes)
+      block_.front() = file[offset % bytes_];
+    return true;
   }
 
   bool write_out(size_t bytes) {

@@ -1,11 +1,11 @@
 import type { Report } from "./api";
 import { element, type Child } from "./dom";
 
-function suggestion({ suggested, findings }: Report): Child[] {
-  if (!suggested?.directives.length || findings.length === 0) return [];
+function suggestion({ suggested }: Report): Child[] {
+  if (!suggested?.worth_showing) return [];
   return [
     element("h3", {}, "Suggested request"),
-    element("pre", { tabindex: "0" }, suggested.directives.join("\n")),
+    suggested.directives.length > 0 && element("pre", { tabindex: "0" }, suggested.directives.join("\n")),
     element("p", { class: "quiet" }, suggested.remarks.join(" ")),
   ];
 }

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <set>
-
 #include "analysis/rules/rule.hpp"
 #include "model/host_list.hpp"
 
@@ -9,18 +7,9 @@ namespace jobperf::rules {
 namespace {
 
 // Only a note: accounting does not see ranks that were started behind the scheduler's back.
-Outcome nodes_without_steps(const Report& report) {
-  std::set<std::string_view> used;
-  std::set<const std::vector<std::string>*> lists;  // thousands of steps may share one
-  for (const auto& step : report.job.steps) {
-    if (step.nodes->empty()) return std::nullopt;
-    const bool worked = !step.spans_job || step.nodes->size() == 1 || step.cpu_seconds.value_or(0) >= 1;
-    if (worked && lists.insert(step.nodes.get()).second) used.insert(step.nodes->begin(), step.nodes->end());
-  }
-  auto idle = report.job.node_names();
-  std::erase_if(idle, [&](const std::string& name) { return used.contains(name); });
-  if (idle.empty() || used.empty() || !report.job.has_ended() || !report.used.cpu().estimate)
-    return std::nullopt;
+Outcome idle_by_accounting(const Report& report) {
+  const auto idle = nodes_without_steps(report.job);
+  if (idle.empty() || !report.used.cpu().estimate) return std::nullopt;
   return Finding{
       Level::note,
       fmt::format("No step ran on {}. Unless the work got there some other way, ask for fewer nodes.",
@@ -33,7 +22,7 @@ Outcome idle_node(const Case& job) {
   constexpr double idle_cores = 0.02;
   const Report& report = job.report;
   if (report.used.cpu().is_partial()) return std::nullopt;
-  if (report.nodes.empty()) return nodes_without_steps(report);
+  if (report.nodes.empty()) return idle_by_accounting(report);
   const auto has_busy_gpu = [](const GpuReport& gpu) {
     return gpu.totals.utilization_mean_percent.estimate.value_or(0) >= 1;
   };

@@ -13,6 +13,7 @@ Outcome low_cpu(const Case& job) {
   const double used =
       std::max(report.efficiency.cpu.value_or(100), report.efficiency.cpu_of_asked.value_or(0));
   if (!job.knows_cpu_use() || used >= job.limits.cpu_note_percent) return std::nullopt;
+  if (report.job.exceeded_limit == "ncpus") return std::nullopt;
   const double runs = report.kind == JobKind::array ? report.job.task_count : 1;
   const double cores = cores_asked_for(report).value_or(1) / runs;
 
@@ -22,18 +23,21 @@ Outcome low_cpu(const Case& job) {
     if (idle < 2) return std::nullopt;
     return Finding{
         Level::note,
-        fmt::format("{:.0f} of the job's {:.0f} cores have been idle{}. Fewer would feed its GPUs as well.",
-                    idle, cores, job.so_far())};
+        fmt::format("{:.0f} of the job's {:.0f} cores have been idle{}. {}", idle, cores, job.so_far(),
+                    sustained_cores(report) ? "Fewer would feed its GPUs as well."
+                                            : "That is an average: it may need them at times.")};
   }
 
-  std::string remedy = cores <= 1 ? " Find out what it waits for."
-                                  : " Ask for fewer cores, or check that the program uses them all.";
+  const Level level = used < job.limits.cpu_warning_percent && !may_hold_uncounted_gpus(report)
+                          ? Level::warning
+                          : Level::note;
+  const auto seen = fmt::format("The job has used {:.0f} % of its CPU time{}.", used, job.so_far());
   for (const Rule cause : {Rule::idle_node, Rule::imbalance, Rule::pinned, Rule::io_bound, Rule::idle_tail,
                            Rule::phases, Rule::serial}) {
-    if (job.has_found(cause)) remedy.clear();
+    if (job.has_found(cause)) return Finding{level, seen};
   }
-  return Finding{used < job.limits.cpu_warning_percent ? Level::warning : Level::note,
-                 fmt::format("The job has used {:.0f} % of its CPU time{}.{}", used, job.so_far(), remedy)};
+  if (cores <= 1 || report.used.thrashed) return Finding{level, seen + " Find out what it waits for."};
+  return awaiting_remedy(level, seen);
 }
 
 }  // namespace jobperf::rules

@@ -8,8 +8,8 @@ Outcome memory_near_limit(const Case& job) {
   const Report& report = job.report;
   if (job.has_found(Rule::out_of_memory) || !report.parts.empty()) return std::nullopt;
   const auto warn = [](double used, const std::string& where) {
-    return Finding{Level::warning,
-                   fmt::format("Memory has reached {:.0f} % of the limit{}. Ask for more.", used, where)};
+    return awaiting_remedy(Level::warning,
+                           fmt::format("Memory has reached {:.0f} % of the limit{}.", used, where));
   };
   if (report.used.memory_peak().may_include_cache) return std::nullopt;
   for (const auto& node : report.nodes) {

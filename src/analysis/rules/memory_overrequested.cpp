@@ -3,34 +3,51 @@
 #include <cmath>
 
 #include "analysis/rules/rule.hpp"
+#include "analysis/seen_memory.hpp"
 
 namespace jobperf::rules {
 
 Outcome memory_overrequested(const Case& job) {
   const Report& report = job.report;
-  if (report.kind == JobKind::heterogeneous || !report.used.memory_peak().is_whole() ||
-      job.has_found(Rule::out_of_memory) || job.has_found(Rule::memory_growth))
-    return std::nullopt;
   const auto runs = runs_of(report);
-  Figure share;
+  if (report.kind == JobKind::heterogeneous || runs.empty() || job.has_found(Rule::memory_growth) ||
+      has_default_memory(*runs.front()) || holds_whole_nodes(*runs.front()))
+    return std::nullopt;
+  const Report* fullest = nullptr;
+  double share = 0;
+  double most_share = 0;
+  bool is_bounded = true;
   for (const Report* run : with_earlier_attempts(runs)) {
-    if (unsampled_tail_seconds(*run) > 0) return std::nullopt;
-    share.raise_to(busiest_node_memory(*run).share);
+    const SeenMemory seen = seen_memory(*run);
+    if (seen.basis == MemoryBasis::kept || lacked_memory(*run)) return std::nullopt;
+    is_bounded = is_bounded && seen.basis == MemoryBasis::bounded;
+    for (const auto& node : seen.nodes) {
+      const double own = ratio(node.bytes, node.allocated_bytes).value_or(1);
+      if (own >= share) fullest = run;
+      share = std::max(share, own);
+      most_share = std::max({most_share, own, ratio(node.ceiling_bytes, node.allocated_bytes).value_or(1)});
+    }
   }
-  if (!share || *share * 100 >= job.limits.memory_note_percent) return std::nullopt;
+  if (fullest == nullptr || most_share * 100 >= job.limits.memory_note_percent) return std::nullopt;
 
-  const Report& first = *runs.front();
-  if (has_default_memory(first) || holds_whole_nodes(first)) return std::nullopt;
   // "At most" is a promise, which only the upper bound can make.
-  const Total& peak = report.used.memory_peak();
-  const bool is_bounded = peak.upper && !are_far_apart(*peak.estimate, *peak.upper);
-  std::string remedy = first.partition_limits ? "Ask for less." : "If you chose the amount, ask for less.";
-  if (*share * job.limits.memory_margin > 0.8) remedy = "A little less would do.";
+  std::string amount = fmt::format("about {:.0f}", std::ceil(share * 100));
+  if (is_bounded) {
+    constexpr double small_gap = 0.05;
+    amount = (most_share - share < small_gap ? "at most "
+                                             : fmt::format("between {:.0f} and ", std::floor(share * 100))) +
+             fmt::format("{:.0f}", std::ceil(most_share * 100));
+  }
+  const bool is_earlier = std::ranges::count(runs, fullest) == 0;
+  std::string remedy =
+      runs.front()->partition_limits ? "Ask for less." : "If you chose the amount, ask for less.";
+  if (share * job.limits.memory_margin > 0.8) remedy = "A little less would do.";
   return Finding{Level::note,
-                 fmt::format("{} has needed {} {:.0f} % of its memory{}{}. {}",
-                             report.parts.empty() ? "The job" : "The largest task",
-                             is_bounded ? "at most" : "about", std::ceil(*share * 100),
-                             first.job.nodes.size() > 1 ? " on any node" : "", job.so_far(), remedy)};
+                 fmt::format("{} has needed {} % of its memory{}{}{}. {}",
+                             report.parts.empty() ? "The job" : "The largest task", amount,
+                             fullest->job.nodes.size() > 1 ? " on its fullest node" : "",
+                             is_earlier ? fmt::format(", in attempt {}", fullest->job.attempt) : "",
+                             job.so_far(), remedy)};
 }
 
 }  // namespace jobperf::rules

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/report.hpp"
@@ -46,6 +48,11 @@ struct Case {
 };
 
 using Outcome = std::optional<Finding>;
+
+// For a finding about the request: what to do is added once the suggested request is known.
+inline Finding awaiting_remedy(Level level, std::string seen) {
+  return {.level = level, .seen = std::move(seen)};
+}
 
 #define JOBPERF_DECLARE_RULE(function, id, figure, waits) Outcome function(const Case& job);
 JOBPERF_RULES(JOBPERF_DECLARE_RULE)

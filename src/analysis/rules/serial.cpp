@@ -11,13 +11,13 @@ Outcome serial(const Case& job) {
   const double mean = report.used.cores_mean.value_or(0);
   const bool is_about_one = mean >= 0.75 && mean <= 1.1 && sustained_cores(report).value_or(1) < 1.5;
   if (cores < 2 || !is_about_one || !job.knows_cpu_use() || report.gpus.value_or(0) > 0 ||
-      report.job.shares_gpus || job.has_found(Rule::pinned) || job.has_found(Rule::io_bound))
+      report.job.shares_gpus || may_hold_uncounted_gpus(report) || job.has_found(Rule::pinned) ||
+      job.has_found(Rule::io_bound) || report.job.exceeded_limit == "ncpus")
     return std::nullopt;
-  return Finding{
+  return awaiting_remedy(
       Level::warning,
-      fmt::format("About one core of {:.0f} has been busy{}: the program seems not to run in parallel. Ask "
-                  "for one core, or tell it how many it has.",
-                  cores, job.so_far())};
+      fmt::format("About one core of {:.0f} has been busy{}: the program seems not to run in parallel.",
+                  cores, job.so_far()));
 }
 
 }  // namespace jobperf::rules

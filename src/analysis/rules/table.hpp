@@ -12,6 +12,7 @@
 #define JOBPERF_RULES(ROW)                                        \
   ROW(out_of_memory, "out-of-memory", memory, false)              \
   ROW(timeout, "timeout", walltime, false)                        \
+  ROW(other_limit, "other-limit", state, false)                   \
   ROW(idle_node, "idle-node", cpu, true)                          \
   ROW(imbalance, "imbalance", cpu, true)                          \
   ROW(pinned, "pinned", cpu, true)                                \

@@ -6,13 +6,12 @@ namespace jobperf::rules {
 
 Outcome timeout(const Case& job) {
   auto runs = runs_of(job.report);
-  std::erase_if(runs, [](const Report* run) { return run->job.state != "TIMEOUT"; });
+  std::erase_if(runs, [](const Report* run) { return !run->job.ran_out_of_time(); });
   if (runs.empty()) return std::nullopt;
   const Figure& limit = runs.front()->job.requested.walltime_seconds;
-  return Finding{
-      Level::warning,
-      fmt::format("{} ran into the time limit{}. Ask for twice as long, or restart from a checkpoint.",
-                  subject_of(job.report, runs), limit ? " of " + format_duration(*limit) : "")};
+  return awaiting_remedy(Level::warning,
+                         fmt::format("{} ran into the time limit{}.", subject_of(job.report, runs),
+                                     limit ? " of " + format_duration(*limit) : ""));
 }
 
 }  // namespace jobperf::rules

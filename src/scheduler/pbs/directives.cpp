@@ -121,7 +121,9 @@ void rewrite_job_wide(const Job& job, const Need& need, ScriptResources& resourc
 }
 
 void rewrite_walltime(const Job& job, const Need& need, ScriptResources& resources, Resources& totals) {
-  double seconds = *need.walltime_seconds;
+  const bool has_fewer_cores = totals.cores != job.requested.cores && need.fewer_cores_walltime_seconds;
+  if (!has_fewer_cores && !need.walltime_seconds) return;
+  double seconds = has_fewer_cores ? *need.fewer_cores_walltime_seconds : *need.walltime_seconds;
   if (resources.value("min_walltime") || parse_clock(resources.value("soft_walltime").value_or("")) > seconds)
     return;
   const auto typed = resources.value("walltime");
@@ -151,7 +153,7 @@ Directives rewrite_directives(const Job& job, const Need& need, BatchScript& scr
         fmt::format("{} would do, but that means fewer ranks or chunks, which is for you to decide.",
                     counted(*need.cores, "core")));
   }
-  if (need.walltime_seconds) rewrite_walltime(job, need, resources, result.totals);
+  rewrite_walltime(job, need, resources, result.totals);
   return result;
 }
 

@@ -94,8 +94,8 @@ void read_usage(const Row& row, const std::string& why_absent, Step& step) {
   auto largest = positive(memory(row["TRESUsageInMax"]));
   if (!largest) largest = positive(parse_size(row["MaxRSS"]));
   auto sum = positive(memory(total));
-  const bool some_tasks_unmeasured = step.tasks > 1 && memory(row["TRESUsageInMin"]) == 0;
-  if (largest) sum = !sum || some_tasks_unmeasured ? *largest * step.tasks : std::max(*sum, *largest);
+  step.has_unread_tasks = step.tasks > 1 && memory(row["TRESUsageInMin"]) == 0;
+  if (largest) sum = !sum || step.has_unread_tasks ? *largest * step.tasks : std::max(*sum, *largest);
   step.largest_task_bytes = {largest, why_absent};
   step.memory_peak_bytes = {sum, why_absent};
   step.read_bytes = {parse_size(tres_value(total, "fs/disk")), why_absent};

@@ -57,9 +57,13 @@ class Rewriter {
           "The script is for a heterogeneous job; 'jobperf advise JOB+N' gives each component's lines to "
           "paste.");
     if (need_.cores) set_cores(*need_.cores);
+    const bool has_fewer_cores = result_.totals.cores != job_->requested.cores;
+    const auto seconds = has_fewer_cores && need_.fewer_cores_walltime_seconds
+                             ? need_.fewer_cores_walltime_seconds
+                             : need_.walltime_seconds;
     if (need_.node_gpus) set_gpus(*need_.node_gpus);
     set_memory();
-    if (need_.walltime_seconds) set_time(*need_.walltime_seconds);
+    if (seconds) set_time(*seconds);
     return result_;
   }
 
@@ -68,6 +72,8 @@ class Rewriter {
     return parse_number(options_.value(name).value_or("")).value_or(0);
   }
   void remark(std::string text) { result_.remarks.push_back(std::move(text)); }
+
+  void keep_memory(std::string why) { result_.why_memory_stays = std::move(why); }
 
   void warn_of_body(std::initializer_list<std::string_view> marks, std::string_view what) {
     if (std::ranges::any_of(marks, [&](std::string_view mark) { return contains(script_->body(), mark); }))
@@ -159,7 +165,7 @@ class Rewriter {
     }
     if (shrinks && !shape_changes &&
         srun_sets(script_->body(), {" --mem", " --mem-per-cpu", " --mem-per-gpu"}))
-      return remark("Less memory would do, but an srun in the script names its own amount.");
+      return keep_memory("an srun in the script names its own amount");
     result_.totals.memory_bytes = each * count;
     if (typed ? typed_bytes == each : !shape_changes && each * count == had.value_or(0)) return;
     options_.set(style, size_option(each));

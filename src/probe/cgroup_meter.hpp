@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/sample.hpp"
+#include "probe/cgroup_memory.hpp"
+#include "probe/cgroup_peak.hpp"
+#include "probe/page_faults.hpp"
+
+namespace jobperf::probe {
+
+// What only a job's processes can tell of its memory.
+struct ProcessHints {
+  double monitor_bytes = 0;
+  double mapped_file_bytes = 0;
+  double kernel_bytes = 0;  // about what their threads and page tables take
+  // Only for the first look.
+  double storage_bytes = 0;
+  double oldest_seconds = 0;
+  bool has_ended_steps = false;  // their I/O is not known
+};
+
+// Follows what a job with a memory cgroup needs, from looks that come far more often than samples.
+class CgroupMemoryMeter {
+ public:
+  CgroupMemoryMeter(Cgroup& cgroup, const std::string& root) : reader_(cgroup), faults_(root) {}
+
+  // A look without news needs no reading.
+  bool has_news(double time);
+  std::optional<CgroupMemory> read() { return reader_.read(); }
+  void add(const CgroupMemory& memory, const ProcessHints& hints, double time);
+
+  bool has_begun() const { return peak_.has_value(); }
+  double faults() const { return last_.faults; }
+  // The peaks are added even if the cgroup has gone since the last look.
+  void add_to(Sample& sample, bool is_current) const;
+
+ private:
+  MemoryLook split(const CgroupMemory& memory, const ProcessHints& hints);
+  MemoryPast past_of(const CgroupMemory& memory, const ProcessHints& hints);
+  double faulted_bytes(const CgroupMemory& memory);
+  bool thrashes(const CgroupMemory& memory, double seconds) const;
+
+  CgroupMemoryReader reader_;
+  PageFaults faults_;
+  std::optional<CgroupPeak> peak_;
+  CgroupMemory last_;
+  double last_time_ = 0;
+  double held_bytes_ = 0;
+  double kernel_bytes_ = 0;
+  double held_peak_bytes_ = 0;
+  double mapped_peak_bytes_ = 0;
+  double thrash_seconds_ = 0;
+};
+
+}  // namespace jobperf::probe
