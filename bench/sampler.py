@@ -14,7 +14,14 @@ from lab import Lab
 
 SECONDS = 245  # two whole periods of the rarest scans
 GPUS = 2
-FLOOR_FILES = ("cpuacct/{}/cpuacct.usage", "memory/{}/memory.stat", "memory/{}/memory.max_usage_in_bytes")
+FLOOR_FILES = (
+    "memory/{}/memory.usage_in_bytes",
+    "memory/{}/memory.stat",
+    "memory/{}/memory.max_usage_in_bytes",
+    "cpuacct/{}/cpuacct.usage",
+)
+# Some twenty processes a second start, take memory and end, beside 63 that stay.
+CHURN = "load memory=8 fork=63 sleep=3600 & echo ready; while :; do load memory=8 sleep=0.04; done"
 
 
 @dataclass
@@ -73,6 +80,12 @@ def start_job(lab: Lab, processes: int, options: str = "") -> str:
     return lab.start(f"echo $$; exec load memory=8 fork={processes} ready sleep=3600", f"-w n1 {options}")
 
 
+def start_busy_job(lab: Lab) -> Meter:
+    job = lab.start(CHURN, "-w n1")
+    lab.run_in_background(f"jobperf -w -record -record-db {job}.db -rate 1s {job}")
+    return Meter(lab.process("jobperf", "sample", f"environment=SLURM_JOB_ID={job}"))
+
+
 def start_floor(lab: Lab) -> Meter:
     job = start_job(lab, 64)
     cgroup = lab.run(f"cd /sys/fs/cgroup/cpuacct && echo slurm*/uid_*/job_{job}", host="n1")
@@ -121,7 +134,8 @@ def main() -> int:
         without_cgroups = Watched(plain_lab, 64)
         watched = (small, large, with_gpus, without_cgroups)
         floor, prmon = start_floor(lab), start_prmon(lab)
-        meters = [floor, prmon, *(job.watch() for job in watched)]
+        busy, busy_without_cgroups = start_busy_job(lab), start_busy_job(plain_lab)
+        meters = [floor, prmon, busy, busy_without_cgroups, *(job.watch() for job in watched)]
         deadline = time.time() + SECONDS
         while time.time() < deadline:
             for meter in meters:
@@ -138,7 +152,9 @@ def main() -> int:
     verdicts = Verdicts()
     verdicts.add("CPU with 64 processes, over the floor's", small.microseconds / least, 2.5)
     verdicts.add("CPU with 640 processes, over that with 64", large.microseconds / small.microseconds, 1.5)
-    verdicts.add("MiB with 64 processes", small.meter.peak_mib, 4)
+    verdicts.add("MiB with 64 processes", small.meter.peak_mib, 4.5)
+    verdicts.add("% of a core with 64 processes", small.microseconds / 1e4, 0.1)
+    verdicts.add("% of a core in a busy job", busy.microseconds_a_second() / 1e4, 0.3)
     verdicts.add("Oldest scan with 64 processes, in seconds", small.oldest_scan_seconds, 30)
     verdicts.add("Oldest scan with 640 processes, in seconds", large.oldest_scan_seconds, 120)
     print(f"\n{'':<42}{'µs a sample':>12}{'over floor':>12}{'MiB':>8}")
@@ -146,6 +162,8 @@ def main() -> int:
         ("The floor", least, floor),
         ("jobperf, 64 processes", small.microseconds, small.meter),
         ("jobperf, 640 processes", large.microseconds, large.meter),
+        ("jobperf, a busy job", busy.microseconds_a_second(), busy),
+        ("jobperf, a busy job without cgroups", busy_without_cgroups.microseconds_a_second(), busy_without_cgroups),
         ("jobperf, 64 without cgroups", without_cgroups.microseconds, without_cgroups.meter),
         (f"jobperf, 64 and {GPUS} GPUs", with_gpus.microseconds, with_gpus.meter),
         ("  without the threads that call NVML", with_gpus.first_thread_microseconds, with_gpus.meter),

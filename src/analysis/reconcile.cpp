@@ -64,6 +64,15 @@ void add_to_sums(const NodeAccount& account, const Totals& totals, const Job& jo
   }
 }
 
+// Polls count a shared page for each process that has it. After a late look, the mark also allows for
+// processes that have ended, whose pages the living ones do not explain.
+double polled_if_all_is_shared(const NodeReport& node, bool was_sampled_throughout) {
+  const double mark = node.memory_mark_bytes.value_or(0);
+  const Figure& processes = node.values[Metric::processes];
+  if (was_sampled_throughout || !processes) return mark;
+  return std::min(mark, *processes * node.values[Metric::memory_peak].value_or(0));
+}
+
 // A scheduler's polls may have met a peak that samples missed, and that the kernel's mark cannot tell from
 // cache.
 void weigh_polled_peak(const Total& polled, const Report& report, Total& total) {
@@ -72,8 +81,10 @@ void weigh_polled_peak(const Total& polled, const Report& report, Total& total) 
   for (const auto& node : report.nodes) marks.add(node.memory_mark_bytes);
   double peak = *polled.estimate;
   if (total.measured_by == MeasuredBy::processes) {
-    // Polls count a shared page for each process that has it, as the processes' own marks do.
-    if (!are_far_apart(marks.value_or(0), peak)) return;
+    double explained = 0;
+    for (const auto& node : report.nodes)
+      explained += polled_if_all_is_shared(node, report.used.sampled_coverage >= 1);
+    if (!are_far_apart(explained, peak)) return;
   } else if (!report.job.ran_out_of_memory() || (total.upper && !total.upper_basis.limit)) {
     if (polled.may_include_cache) return;
     // Tasks need not peak together, and samples of the whole run would have shown it if they had.

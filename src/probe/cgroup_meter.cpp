@@ -68,7 +68,7 @@ MemoryLook CgroupMemoryMeter::split(const CgroupMemory& memory, const ProcessHin
 MemoryPast CgroupMemoryMeter::past_of(const CgroupMemory& memory, const ProcessHints& hints) {
   constexpr double launch_seconds = 5;
   if (!memory.huge_faults) faults_.on_the_node();
-  return {.is_short = hints.oldest_seconds < launch_seconds && !hints.has_ended_steps,
+  return {.is_short = hints.oldest_seconds < launch_seconds && !hints.has_ended_steps && memory.faults > 0,
           .faulted_bytes = faults_.bytes({memory.faults, memory.huge_faults.value_or(0)}),
           .may_have_huge_faults = !memory.huge_faults && faults_.has_huge_pages() && !hints.has_ended_steps,
           .storage_bytes = hints.storage_bytes};

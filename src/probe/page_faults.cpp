@@ -23,15 +23,15 @@ double huge_page_bytes() {
 
 PageFaults::PageFaults(const std::string& root) : procfs_(root), ordinary_fault_bytes_(os::page_bytes()) {
   const std::string settings = root + "/sys/kernel/mm/transparent_hugepage/";
-  const auto is_on = [&](const std::string& file) {
-    return !contains(os::read_file(settings + file).value_or("[never]"), "[never]");
+  const auto is_on = [&](const std::string& file, const char* if_unreadable) {
+    return !contains(os::read_file(settings + file).value_or(if_unreadable), "[never]");
   };
-  has_huge_pages_ = is_on("enabled");
+  has_huge_pages_ = is_on("enabled", "[always]");
   // From Linux 6.8, a site can turn on sizes in between. Nothing counts those apart from small pages.
   for (const auto& folder : os::list_folders(settings)) {
     auto size = std::string_view(folder).substr(folder.find('-') + 1);
     const double bytes = static_cast<double>(parse_integer(take_until(size, 'k')).value_or(0)) * kib;
-    if (bytes < huge_page_bytes() && is_on(folder + "/enabled"))
+    if (bytes < huge_page_bytes() && is_on(folder + "/enabled", "[never]"))
       ordinary_fault_bytes_ = std::max(ordinary_fault_bytes_, bytes);
   }
 }

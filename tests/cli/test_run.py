@@ -5,6 +5,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -141,3 +142,29 @@ def test_watching_gives_a_report_a_line():
     assert {report["job"]["state"] for report in running} == {"RUNNING"}
     assert running[-1]["nodes"][0]["memory_peak_bytes"] == about_memory(100)
     assert (final["job"]["state"], final["used"]["memory_peak_bytes"]) == ("COMPLETED", about_memory(100))
+
+
+def test_workers_that_hold_memory_together_for_a_moment_are_added_up():
+    used = measure(f"sleep 0.5; for i in 1 2 3 4; do {LOAD} memory=100 sleep=0.2 & done; wait")["used"]
+    assert used["memory_peak_upper_bytes"] >= 400 * MIB
+
+
+def test_one_fork_does_not_double_a_large_process():
+    assert measure(f"{LOAD} memory=1200 fork=2 sleep=1.5")["used"]["memory_peak_bytes"] == about_memory(1200)
+
+
+def test_a_mapped_file_in_use_is_needed_and_read(tmp_path):
+    (tmp_path / "data").write_bytes(bytes(200 * MIB))
+    used = measure(f"{LOAD} map=3 sleep=1.5 <{tmp_path}/data")["used"]
+    assert used["memory_peak_bytes"] == about_memory(200)
+
+
+def test_children_whose_ends_are_ignored_are_said_to_be_missing():
+    program = f"""import os, signal, time
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+for _ in range(50):
+    if os.fork() == 0:
+        os.execl("{LOAD}", "load", "cpu=0.02")
+    time.sleep(0.03)"""
+    report = measure(f"{sys.executable} -c '{program}'")
+    assert any("SIGCHLD" in note for note in report["notes"])

@@ -111,19 +111,23 @@ def test_bounds_hold_a_peak_before_the_monitor(cluster, script):
     report = cluster.report(job)
     used = report["used"]
     assert used["memory_peak_lower_bytes"] == about_memory(50)
-    assert 400 * MIB <= used["memory_peak_upper_bytes"] <= 560 * MIB
-    assert used["memory_peak_lower_bytes"] <= used["memory_peak_bytes"] <= used["memory_peak_upper_bytes"]
+    assert used["memory_peak_bytes"] >= 400 * MIB or used["memory_peak_bytes"] == about_memory(400)
+    upper = used["memory_peak_upper_bytes"]
+    if cluster.kind == "linuxproc" and upper is None:  # after a late look, for nothing enforces a limit
+        assert "before measuring began" in report["absent"]["used.memory_peak_upper_bytes"]
+        return
+    # A node that has forgotten the step is bounded only by its limit.
+    most_mib = 1024 + 160 if cluster.kind == "cgroup" and "srun" in script else 560
+    assert max(400 * MIB, used["memory_peak_bytes"]) <= upper <= most_mib * MIB
     assert any("lies between" in note for note in report["notes"])
 
 
 @pytest.mark.on("cgroup", "linuxproc")
-def test_slurms_polling_tells_a_past_peak_from_cache(cluster):
+def test_a_past_peak_is_told_from_what_went_through_a_pipe(cluster):
     job = cluster.start(f"load write=2000 >/dev/null; load memory=400 sleep=3; exec load {HOLD}", "--mem=1G")
     used = cluster.report(job)["used"]
-    if "can include page cache" in cluster.run("jobperf doctor --json"):  # from 23.11 on, it then cannot tell
-        assert used["memory_peak_upper_bytes"] == about_memory(400)
-    else:
-        assert (used["memory_peak_bytes"], used["memory_source"]) == (about_memory(400), "accounting")
+    source = "measured" if cluster.kind == "cgroup" else "accounting"
+    assert (used["memory_peak_bytes"], used["memory_source"]) == (about_memory(400), source)
 
 
 @pytest.mark.on("v2")

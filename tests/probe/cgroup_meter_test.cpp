@@ -62,8 +62,8 @@ struct MeteredJob {
     glance();
   }
 
-  void glance() {
-    time += 0.2;
+  void glance(double after_seconds = 0.2) {
+    time += after_seconds;
     if (meter.has_news(time)) meter.add(meter.read().value(), hints, time);
   }
   double figure(Metric metric) const {
@@ -192,13 +192,15 @@ TEST(CgroupMeter, TheBoundsAlwaysHoldWhateverHappensBetweenLooks) {
       if (choice < 1) {
         job.cgroup.hold(up_to(up_to(2 * gib)), up_to(2) < 1);
         truth = std::max(truth, job.cgroup.stat.anonymous_bytes);
+        job.time += 0.2;
       } else if (choice < 2) {
-        job.cgroup.cache(job.cgroup.stat.cache_bytes + up_to(gib));
+        const double bytes = up_to(gib);
+        job.cgroup.cache(job.cgroup.stat.cache_bytes + bytes);
+        job.time += bytes / (2 * gib);
+      } else if (choice < 2.3) {
+        job.cgroup.cache(up_to(job.cgroup.stat.cache_bytes));
       } else {
-        job.glance();
-        // Cache goes and comes back only where there is time for that.
-        if (choice < 2.3) job.cgroup.cache(up_to(job.cgroup.stat.cache_bytes));
-        job.glance();
+        job.glance(0);
       }
     }
     job.glance();

@@ -92,7 +92,7 @@ TEST(CgroupV2, HeldMemoryInRealCaptures) {
   for (const auto& [name, truth] : truths) {
     const Sample sample = sample_of_capture(name);
     EXPECT_NEAR(in_mib(sample, Metric::memory), truth, 4) << name;
-    EXPECT_NEAR(in_mib(sample, Metric::memory_peak), truth, 4) << name;
+    EXPECT_NEAR(in_mib(sample, Metric::memory_peak), truth, 5) << name;  // with the kernel's share
   }
   EXPECT_NEAR(in_mib(sample_of_capture("b-page-cache"), Metric::cache), 500, 1);
 }

@@ -10,7 +10,6 @@ from support.gpus import process
 from support.product import GIB, MIB, ROOT, about_cpu, about_memory, eventually, execute, row
 from support.site import ADMINISTRATORS, Site
 
-OUTLAST_LAG = 4  # seconds; the kernel's memory.stat can be about two behind
 UNTIL_TOLD = "while [ ! -e go-$SLURM_JOB_ID ]; do sleep 0.3; done"
 
 
@@ -114,8 +113,7 @@ def test_two_users_on_a_node_get_their_own_figures(site):
 def test_totals_reach_the_jobs_last_moment_on_every_node_and_across_its_cgroups(site):
     """Between the steps, Slurm removes the job's cgroup from the second node."""
     step = "srun -N1 -n1 -w n2 load"
-    steps = f"{step} memory=200 sleep={OUTLAST_LAG} cpu=2; sleep 1; {step} memory=50 cpu=2.5"
-    job = site.cluster.finish(f"{steps}; load cpu=1.5", "-N2")
+    job = site.cluster.finish(f"{step} memory=200 cpu=2; sleep 1; {step} memory=50 cpu=2.5; load cpu=1.5", "-N2")
     first, second = site.report(job, "n1"), site.report(job, "n2")
     assert first["cpu_seconds"] == pytest.approx(1.5, abs=0.25)  # with srun itself
     assert second["cpu_seconds"] == about_cpu(4.5)
@@ -322,7 +320,7 @@ def test_a_missed_epilog_and_a_requeue(site):
     eventually(lambda: len(site.rows("nodes", job)) == len(site.rows("gpus", job)) == 2)
 
     job = site.cluster.start(
-        f"load memory=$((SLURM_RESTART_COUNT ? 50 : 150)) ready sleep=$((SLURM_RESTART_COUNT ? {OUTLAST_LAG} : 600))",
+        "load memory=$((SLURM_RESTART_COUNT ? 50 : 150)) ready sleep=$((SLURM_RESTART_COUNT ? 2 : 600))",
         "-w n1 --requeue",
     )
     eventually(lambda: site.metrics("n1", job_id=job).get("jobperf_job_memory_bytes", 0) >= 150 * MIB)

@@ -1,0 +1,41 @@
+"""Recorded jobs whose need is easy to miss. The samples are too far apart to meet any of it."""
+
+import pytest
+
+from support.product import MIB, about_memory
+
+RECORD = "jobperf -record -w -rate 1m >$SLURM_JOB_ID.log &\nuntil [ -s $SLURM_JOB_ID.log ]; do sleep 0.1; done; sleep 1"
+NEEDS = {
+    "a spike in huge pages": ("load huge=600 sleep=1", 600),
+    "a spike after a pipe": ("load write=1500 | cat >/dev/null; load memory=600 sleep=1", 600),
+    "a spike after files": ("load write=300 >$data; load read <$data; load memory=500 sleep=1", 500),
+    "a mapped file": ("load write=300 >$data; load map=6 sleep=1 <$data", 300),
+    "shared memory": ("load write=300 >/dev/shm/$data; load map=1 fork=4 sleep=1 </dev/shm/$data", 300),
+    "a full cache": ("load memory=100 write=1500 >$data; sync $data", 100),
+}
+
+
+def record(cluster, script, options="--mem=1G"):
+    ending = "rm -f $data /dev/shm/$data; sleep 1"
+    job = cluster.finish(f"data=jobperf-$$-$SLURM_JOB_ID\n{RECORD}\n{script}\n{ending}", options)
+    return cluster.report(job)
+
+
+@pytest.mark.parametrize("case", NEEDS)
+def test_the_need_is_found_and_bounded(cluster, case):
+    script, need_mib = NEEDS[case]
+    used = record(cluster, script)["used"]
+    assert used["memory_peak_bytes"] == about_memory(need_mib)
+    assert used["memory_peak_upper_bytes"] >= need_mib * MIB
+
+
+def test_the_kernels_memory_for_threads_is_needed(cluster):
+    charged = "/sys/fs/cgroup/memory$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)/memory.max_usage_in_bytes"
+    report = record(cluster, f"load threads=3000 sleep=2; cat {charged} >charged")
+    assert report["used"]["memory_peak_bytes"] == pytest.approx(int(cluster.run("cat charged")), rel=0.25)
+
+
+def test_a_job_that_thrashes_is_told_to_ask_for_more(cluster):
+    script = "load write=300 >$data; sync $data; timeout 4 load map=1000 <$data"
+    report = record(cluster, script, "--mem=150M")
+    assert report["nodes"][0]["memory_thrash_seconds"] > 1
