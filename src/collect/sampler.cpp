@@ -16,6 +16,7 @@
 #include "os/clock.hpp"
 #include "os/fd.hpp"
 #include "os/signals.hpp"
+#include "os/time_slices.hpp"
 #include "os/wait_set.hpp"
 #include "probe/node_probe.hpp"
 
@@ -83,6 +84,7 @@ class Sampler {
                            std::max(1.0, std::ceil(((next_due - now) / probe::glance_seconds) - 0.1)));
       if (now < due) {
         probe_.glance();
+        if (const auto news = probe_.peak_news(); news && !outbox_.send(encoder_.encode(*news))) return;
         continue;
       }
       if (!outbox_.send(encoder_.encode(probe_.sample(std::exchange(effort, probe::Effort::routine)))))
@@ -174,6 +176,7 @@ int run_sampler(const SamplerOptions& options, const std::function<void(const Sa
   os::block_signals(unwanted);
   if (!options.call_back.host.empty() && !call_back(options.call_back)) return cannot_call_back_status;
   os::set_nonblocking(STDOUT_FILENO);
+  os::ask_for_short_time_slices();
   Sampler sampler(options);
   sampler.run(stop_signals);
   if (options.sampling.last_sample.path_start.empty()) return 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "model/peak_news.hpp"
 #include "os/clock.hpp"
 #include "os/log.hpp"
 
@@ -44,7 +45,8 @@ void SamplerLink::receive(wire::Message message, LiveTimeline& timeline) {
     timeline.apply(message.node, *sources);
   } else if (auto* sample = std::get_if<Sample>(&message.content)) {
     // Nodes' clocks may disagree with ours, so only their intervals count.
-    if (node.samples++ == 0) node.clock_offset = node.heard_time - sample->time;
+    if (node.samples == 0) node.clock_offset = node.heard_time - sample->time;
+    if (!is_peak_news(*sample)) ++node.samples;
     sample->time += node.clock_offset;
     node.finished = sample->last;
     any_finished_ = any_finished_ || sample->last;

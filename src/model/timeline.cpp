@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "model/peak_news.hpp"
+
 namespace jobperf {
 namespace {
 
@@ -20,6 +22,13 @@ void follow_gpu_list(const std::vector<GpuSample>& readings, std::vector<GpuTime
     listed.push_back(known == gpus.end() ? GpuTimeline{reading} : std::move(*known));
   }
   gpus = std::move(listed);
+}
+
+void add_values(const Sample& sample, NodeTimeline& node) {
+  for (const auto& info : metric_table) {
+    if (const auto value = sample.values[info.metric])
+      node.series[info.metric].add(info.kind, sample.time, *value, sample.last);
+  }
 }
 
 void add_gpus(const Sample& sample, NodeTimeline& node) {
@@ -115,6 +124,7 @@ void Timeline::begin(const std::string& node, const NodeSources& sources) {
 
 void Timeline::add(const std::string& node, const Sample& sample) {
   NodeTimeline& timeline = state_.nodes[node];
+  if (is_peak_news(sample)) return add_values(sample, timeline);
   const bool node_repeats = timeline.first_time && timeline.latest_time >= state_.round_start;
   if (node_repeats || sample.time > state_.round_start + longest_round_seconds) {
     state_.memory_sum_peak = memory_sum_peak();
@@ -130,11 +140,7 @@ void Timeline::add(const std::string& node, const Sample& sample) {
   timeline.reason.clear();
   const Series::State cpu_before = timeline.series[Metric::cpu].state;
   const double io_bytes_before = io_bytes_of(timeline);
-  for (const auto& info : metric_table) {
-    if (const auto value = sample.values[info.metric]) {
-      timeline.series[info.metric].add(info.kind, sample.time, *value, sample.last);
-    }
-  }
+  add_values(sample, timeline);
   add_gpus(sample, timeline);
   if (cpu_before.latest && !cpu_before.restarted)
     state_.profile.add(stretch_since(cpu_before, io_bytes_before, timeline));

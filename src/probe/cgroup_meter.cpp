@@ -94,10 +94,15 @@ bool CgroupMemoryMeter::thrashes(const CgroupMemory& memory, double seconds) con
          (has_no_room || (memory.refaults && mapped_cache_bytes(memory) > memory.cache_bytes / 2));
 }
 
+double CgroupMemoryMeter::peak_bytes() const {
+  if (!peak_) return 0;
+  return std::min(peak_->estimate_bytes(), reader_.limit_bytes().value_or(peak_->estimate_bytes()));
+}
+
 void CgroupMemoryMeter::add_to(Sample& sample, bool is_current) const {
   if (!peak_) return;
   const double limit = reader_.limit_bytes().value_or(std::numeric_limits<double>::infinity());
-  const double estimate = std::min(peak_->estimate_bytes(), limit);
+  const double estimate = peak_bytes();
   const double upper = std::min(std::max(peak_->upper_bytes(), estimate), limit);
   sample.values[Metric::memory_peak] = estimate;
   sample.values[Metric::memory_peak_lower] = std::min(held_peak_bytes_, estimate);

@@ -32,6 +32,7 @@ class CgroupMemoryMeter {
   void add(const CgroupMemory& memory, const ProcessHints& hints, double time);
 
   bool has_begun() const { return peak_.has_value(); }
+  double peak_bytes() const;
   double faults() const { return last_.faults; }
   // The peaks are added even if the cgroup has gone since the last look.
   void add_to(Sample& sample, bool is_current) const;

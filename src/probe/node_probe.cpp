@@ -107,6 +107,7 @@ Sample NodeProbe::sample(Effort effort) {
   if (memory && scans) scanned_faults_ = memory->faults;
   if (memory) add_cgroup_memory(*memory, sample.time);
   if (cgroup_memory_) cgroup_memory_->add_to(sample, memory.has_value());
+  told_peak_bytes_ = sample.values[Metric::memory_peak].value_or(0);
   gpus_.add_to(sample, gpu_patience_seconds(effort), [&] { return list_processes(); });
   return sample;
 }
@@ -126,6 +127,19 @@ void NodeProbe::glance() {
     scanned_faults_ = faults;
   }
   if (memory) add_cgroup_memory(*memory, time);
+}
+
+std::optional<Sample> NodeProbe::peak_news() {
+  const double peak = cgroup_memory_ ? cgroup_memory_->peak_bytes() : process_memory_.peak_bytes();
+  if (peak < (told_peak_bytes_ * 1.02) + (4 * mib)) return std::nullopt;
+  told_peak_bytes_ = peak;
+  Sample news{.time = os::now()};
+  if (cgroup_memory_) {
+    cgroup_memory_->add_to(news, false);
+  } else {
+    process_memory_.add_peaks_to(news);
+  }
+  return news;
 }
 
 std::vector<int> NodeProbe::list_processes() {

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -54,6 +56,8 @@ class NodeProbe {
   // A look at the memory between two samples, which the next sample takes in. It should come every
   // glance_seconds.
   void glance();
+  // Empty unless the glances have found a peak well above the last that was told.
+  std::optional<Sample> peak_news();
   const std::set<std::string>& process_names() const { return scan_.names; }
   // `first` is a thorough sample, which shows what can be read.
   NodeSources describe(const Sample& first) const;
@@ -95,6 +99,7 @@ class NodeProbe {
   CpuBudget glance_budget_;
   double scanned_faults_ = 0;  // the cgroup's count at the last scan
   double sigchld_ignorers_ = 0;
+  double told_peak_bytes_ = 0;
 
   GpuProbe gpus_;
 };

@@ -161,6 +161,10 @@ void ProcessMemoryMeter::add_to(Sample& sample) const {
   sample.values[Metric::memory] = held_bytes_;
   sample.values[Metric::memory_overlap] = overlap_bytes_;
   sample.values[Metric::swap] = swap_bytes_;
+  add_peaks_to(sample);
+}
+
+void ProcessMemoryMeter::add_peaks_to(Sample& sample) const {
   sample.values[Metric::memory_peak] = peak_bytes_;
   sample.values[Metric::memory_peak_lower] = lower_bytes_;
   sample.values[Metric::memory_peak_upper] = upper_bytes_;

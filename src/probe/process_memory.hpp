@@ -20,6 +20,8 @@ class ProcessMemoryMeter {
   void add(const ProcessScan& scan, double mapped_file_bytes);
   // The resident high-water mark of a process that has ended.
   void note_high_water(double bytes);
+  double peak_bytes() const { return peak_bytes_; }
+  void add_peaks_to(Sample& sample) const;
   void add_to(Sample& sample) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/peak_news.hpp"
 #include "store/rollup.hpp"
 
 namespace jobperf::store {
@@ -35,6 +36,7 @@ SegmentWriter::SegmentWriter(Connection& connection, std::int64_t segment)
 
 void SegmentWriter::add(const std::string& node, Sample sample) {
   state_.timeline.add(node, sample);
+  if (is_peak_news(sample)) return;
   sample = state_.timeline.as_counted(node, std::move(sample));
   add_row(metric_table, sample.time, sample.values, chunk_with_room(node, ""));
   for (const auto& gpu : sample.gpus) {
