@@ -33,7 +33,8 @@ void add_warnings_of_parts(const Report& report, std::vector<Finding>& findings)
 std::string remedy_of(Rule rule, const Suggestion& suggestion) {
   const double memory = suggestion.change_of(&Resources::memory_bytes).value_or(1.5);
   const double time = suggestion.change_of(&Resources::walltime_seconds).value_or(2);
-  const auto& cores = suggestion.need.cores;
+  const bool cores_stay = suggestion.before.cores && !suggestion.need.cores;
+  const bool has_fewer_cores = suggestion.change_of(&Resources::cores).value_or(0) < 1 && !cores_stay;
   switch (rule) {
     case Rule::timeout:
       if (time <= 1) return "Restart from a checkpoint, or make the job faster.";
@@ -43,10 +44,12 @@ std::string remedy_of(Rule rule, const Suggestion& suggestion) {
       return fmt::format("With {} it may start sooner.",
                          format_duration(*suggestion.directives.totals.walltime_seconds));
     case Rule::serial:
-      return cores == 1 ? "Ask for one core, or tell it how many it has." : "Tell it how many it has.";
+      if (!has_fewer_cores) return "Tell it how many it has.";
+      return fmt::format("Ask for {}, or tell it how many it has.",
+                         suggestion.directives.totals.cores.value_or(1) == 1 ? "one core" : "fewer cores");
     case Rule::low_cpu:
-      return cores ? "Ask for fewer cores, or check that the program uses them all."
-                   : "Check that the program uses all of its cores.";
+      return has_fewer_cores ? "Ask for fewer cores, or check that the program uses them all."
+                             : "Check that the program uses all of its cores.";
     default:
       if (memory <= 1) return "It needs more nodes, or larger ones.";
       return memory == 2 && rule == Rule::out_of_memory ? "Ask for twice as much." : "Ask for more.";
@@ -61,8 +64,9 @@ bool is_contradicted(const Finding& finding, const Suggestion& suggestion) {
     return suggestion.change_of(&Resources::walltime_seconds).value_or(0) >= 1;
   // A later run has since been given enough.
   if (finding.rule == Rule::timeout) return !suggestion.need.walltime_is_lower_bound;
-  return (finding.rule == Rule::out_of_memory || finding.rule == Rule::memory_near_limit) && !is_kept &&
-         memory.value_or(2) <= 1;
+  const bool asks_for_more = finding.rule == Rule::out_of_memory || finding.rule == Rule::memory_thrash ||
+                             finding.rule == Rule::memory_near_limit;
+  return asks_for_more && !is_kept && memory.value_or(2) <= 1;
 }
 
 void add_remedies(const Suggestion& suggestion, std::vector<Finding>& findings) {

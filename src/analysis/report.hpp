@@ -54,7 +54,6 @@ struct Usage {
   double measured_until = 0;
   double sampled_coverage = 0;  // the share of the run that samples, by anyone, cover
   bool incomplete = false;      // a node, a part or a stretch of time is missing from the CPU time or memory
-  bool thrashed = false;        // it kept rereading its mapped files, for lack of memory
   // What other tools would call the peak.
   Figure largest_step_bytes;
   Figure largest_task_sweep_bytes;

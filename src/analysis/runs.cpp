@@ -57,8 +57,24 @@ bool was_killed_for_memory(const Report& run) {
   return run.job.ran_out_of_memory() || run.used[Metric::oom_kills].estimate.value_or(0) > 0;
 }
 
+const NodeReport* thrashing_node(const Report& run) {
+  constexpr double much_of_the_run = 0.05;
+  const auto seconds = [](const NodeReport& node) { return node.values[Metric::thrash].value_or(0); };
+  const auto worst = std::ranges::max_element(run.nodes, {}, seconds);
+  const double least_seconds = std::max(1.0, run.used.walltime_seconds.value_or(0) * much_of_the_run);
+  return worst != run.nodes.end() && seconds(*worst) >= least_seconds ? &*worst : nullptr;
+}
+
+Figure held_peak(const NodeReport& node) {
+  const Figure& peak = node.values[Metric::memory_peak];
+  if (!peak) return peak;
+  // The files may have been mapped at another time than the rest was held.
+  return std::max(*peak - node.values[Metric::mapped_peak].value_or(0),
+                  std::min(*peak, node.values[Metric::memory_peak_lower].value_or(0)));
+}
+
 bool lacked_memory(const Report& run) {
-  return was_killed_for_memory(run) || run.used.thrashed;
+  return was_killed_for_memory(run) || thrashing_node(run) != nullptr;
 }
 
 bool got_to_its_end(const Report& run) {
@@ -81,7 +97,7 @@ Figure what_last_worked(const std::vector<const Report*>& runs, const Report& fa
   const double too_little = amount_of(failed.job).value_or(0);
   std::vector<const Report*> worked;
   for (const Report* run : runs) {
-    if (amount_of(run->job).value_or(0) > too_little && got_to_its_end(*run) && !run->used.thrashed)
+    if (amount_of(run->job).value_or(0) > too_little && got_to_its_end(*run) && !lacked_memory(*run))
       worked.push_back(run);
   }
   const auto came_before = [&](const Report* run) { return order_of(run) <= order_of(&failed); };
@@ -120,6 +136,12 @@ bool holds_whole_nodes(const Report& run) {
   if (run.job.is_exclusive || (limits && limits->gives_whole_nodes)) return true;
   return limits && limits->node_cores &&
          ratio(run.job.requested.cores, run.job.requested.nodes).value_or(0) >= *limits->node_cores;
+}
+
+bool is_given_whole_nodes(const Report& run) {
+  const auto& limits = run.partition_limits;
+  if (run.job.is_exclusive || (limits && limits->gives_whole_nodes)) return true;
+  return holds_whole_nodes(run) && cores_asked_for(run).value_or(0) < run.job.requested.cores.value_or(0);
 }
 
 std::vector<std::string> nodes_without_steps(const Job& job) {

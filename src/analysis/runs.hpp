@@ -24,6 +24,11 @@ double unsampled_tail_seconds(const Report& run);
 bool has_finding(const Report& run, Rule rule);
 
 bool was_killed_for_memory(const Report& run);
+// The node that spent longest rereading what its limit had pushed out, if that was much of the run; else
+// null.
+const NodeReport* thrashing_node(const Report& run);
+// The part of a node's peak that the kernel could not have taken back, which leaves out mapped files.
+Figure held_peak(const NodeReport& node);
 // It was killed for memory, or thrashed. Either way its peak is only what it was allowed.
 bool lacked_memory(const Report& run);
 bool got_to_its_end(const Report& run);
@@ -42,6 +47,8 @@ bool may_hold_uncounted_gpus(const Report& run);
 // Both are false where the partition's limits are not known.
 bool has_default_memory(const Report& run);
 bool holds_whole_nodes(const Report& run);
+// It would hold them however few cores it asked for.
+bool is_given_whole_nodes(const Report& run);
 
 // Of an ended job, where accounting names the nodes of every step.
 std::vector<std::string> nodes_without_steps(const Job& job);

@@ -109,7 +109,7 @@ SeenMemory seen_memory(const Report& run) {
     seen.nodes.push_back({*own + (beyond > *own / 100 ? beyond : 0),
                           is_bounded ? *node.values[Metric::memory_peak_upper]
                                      : std::max(node.memory_mark_bytes.value_or(0), polled),
-                          allocated ? allocated : mean_node_memory(run.job)});
+                          allocated ? allocated : mean_node_memory(run.job), *own - *held_peak(node)});
   }
   if (!is_measured) seen.nodes.push_back(accounted_peak(run));
   if (!is_bounded) seen.why_blind = why_blind(run, seen);

@@ -11,6 +11,7 @@ struct NodePeak {
   double bytes = 0;          // the estimate
   double ceiling_bytes = 0;  // the upper bound; where none holds, the most that any figure allows
   Figure allocated_bytes;
+  double mapped_bytes = 0;  // the part of the estimate that is files, which fill whatever room there is
 };
 
 // What is known of the memory that one attempt needed, and how surely.

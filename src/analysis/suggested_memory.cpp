@@ -114,13 +114,15 @@ class MemorySizer {
   void add_node(const Report& run, const SeenMemory& seen, const NodePeak& node) {
     double bytes = wanted_bytes(node, seen.basis);
     const double own = node.allocated_bytes.value_or(std::numeric_limits<double>::infinity());
-    const double percent = factor_of(node.bytes, node.allocated_bytes, run) * 100;
-    // Cache fills whatever there is, and is no reason to ask for more.
-    const bool is_filled_by_cache = seen.may_be_cache && bytes > own;
+    const double percent = factor_of(node.bytes - node.mapped_bytes, node.allocated_bytes, run) * 100;
+    const bool is_close = percent >= std::min(limits_->memory_note_percent, limits_->memory_limit_percent);
+    // Cache fills whatever there is, and is no reason to ask for more unless the job thrashed.
+    const bool has_only_files_to_add = node.mapped_bytes > 0 && !is_close && !lacked_memory(run);
+    const bool is_filled_by_cache = (seen.may_be_cache || has_only_files_to_add) && bytes > own;
     if (is_filled_by_cache) {
       bytes = own;
       lacks_room_ = true;
-    } else if (percent >= std::min(limits_->memory_note_percent, limits_->memory_limit_percent)) {
+    } else if (is_close) {
       is_close_ = true;
     }
     want(bytes, factor_of(bytes, node.allocated_bytes, run), is_filled_by_cache);
@@ -159,7 +161,8 @@ class MemorySizer {
   // Empty if it may be lowered.
   std::string why_it_stays() const {
     if (shortage_factor_ >= 1) return "";
-    if (holds_whole_nodes(*latest_)) return "the job holds whole nodes, so nobody else could use it";
+    if (holds_whole_nodes(*latest_) && !suggestion_->need.cores)
+      return "the job holds whole nodes, so nobody else could use it";
     if (blind_ != nullptr && (blind_has_ended_ || !has_sighted_run_)) {
       const bool was_recorded = blind_->recording || !blind_has_ended_;
       return name_of_blind_run() + why_blind_ + (was_recorded ? "" : std::string(". ") + how_to_measure);

@@ -37,8 +37,11 @@ void size_cores(const Runs& runs, const Report& latest, const Thresholds& limits
   const auto leave = [&](const std::string& why) {
     suggestion.remarks.push_back("The cores stay: " + why + ".");
   };
+  if (is_given_whole_nodes(latest)) return leave("the job is given whole nodes, however few it asks for");
   if (may_hold_uncounted_gpus(latest))
-    return leave("they may feed GPUs, which this cluster's accounting does not record. --script tells");
+    return leave(
+        "they may feed GPUs, which this cluster's accounting does not record. With --script, jobperf can "
+        "tell");
   Runs attempts = with_earlier_attempts(runs);
   attempts.erase(std::remove_if(attempts.begin() + std::ssize(runs), attempts.end(),
                                 [](const Report* attempt) { return !attempt->is_judged; }),
@@ -120,11 +123,11 @@ Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& lim
     need.busy_cores =
         std::max(need.busy_cores, sustained_cores(*run).value_or(run->used.cores_mean.value_or(0)));
   if (latest.partition_limits) need.most_core_memory_bytes = latest.partition_limits->most_core_memory_bytes;
-  size_memory(runs, limits, suggestion);
   if (std::ranges::any_of(runs, [&](const Report* run) { return shows_its_needs(*run, limits); })) {
     size_cores(runs, latest, limits, suggestion);
     size_gpus(runs, suggestion);
   }
+  size_memory(runs, limits, suggestion);
   size_time(runs, limits, suggestion);
   raise_other_limits(runs, need);
   return suggestion;

@@ -12,7 +12,7 @@ namespace jobperf {
 // add.
 Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& limits);
 
-// Its parts. Time comes last, as it depends on the cores.
+// Its parts. Both depend on the cores, which come first.
 void size_memory(const std::vector<const Report*>& runs, const Thresholds& limits, Suggestion& suggestion);
 void size_time(const std::vector<const Report*>& runs, const Thresholds& limits, Suggestion& suggestion);
 

@@ -108,7 +108,6 @@ Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
     keep_earliest(whole.measured_since, used.measured_since);
     sampled.add({.coverage = used.sampled_coverage}, part->held.node_seconds.value_or(1));
     whole.incomplete = whole.incomplete || used.incomplete;
-    whole.thrashed = whole.thrashed || used.thrashed;
   }
   whole.sampled_coverage = sampled.result().coverage;
   whole.incomplete = whole.incomplete || whole.cpu().is_partial() || whole.memory_peak().is_partial();

@@ -15,6 +15,7 @@
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
 #include "scheduler/dialect.hpp"
+#include "session/job_script.hpp"
 #include "session/judge.hpp"
 #include "view/advice.hpp"
 #include "view/json.hpp"
@@ -82,7 +83,10 @@ int advise_command(const Arguments& arguments) {
     JobSession session(options, scheduler.get());
     session.read_recordings(id);
     session.look(id, {.interval_seconds = arguments.rate_seconds});
-    reports.push_back(session.report());
+    Report& report = reports.emplace_back(session.report());
+    if (script.empty()) continue;
+    add_what_the_script_says(script, report);
+    judge(report, limits, nullptr);
   }
 
   const auto runs = runs_among(reports);
@@ -93,6 +97,13 @@ int advise_command(const Arguments& arguments) {
   advice.suggestion.is_worth_showing = true;
   advice.findings = findings_among(reports);
   fit_findings(advice.suggestion, advice.findings);
+  if (const std::string doubt =
+          script.empty() ? ""
+                         : doubt_about_script(runs, advice.suggestion, path, script, text_after(advice.diff));
+      !doubt.empty()) {
+    complain(doubt);
+    advice.script_warning = doubt;
+  }
   if (arguments.write && !advice.suggestion.directives.lines.empty()) {
     if (read_script(path) != script)
       throw Error(path + " was changed meanwhile, and is left as it is; try again.");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/job_id.hpp"
+#include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/system.hpp"
 #include "session/job_session.hpp"
@@ -54,7 +55,7 @@ void JobSession::list_reported(const JobQuery& query, std::set<std::string> list
     for (const auto& id : folder.job_ids(user, query.since_time.value_or(0), listed_ids)) {
       for (auto& job : sources::attempts_of_reports(folder.reports_of(user, id, os::now()), census.engine,
                                                     census.cluster)) {
-        if (job.user == user)
+        if (lower_case(job.user) == lower_case(user))
           visit(std::move(job));  // users can edit their reports, and could name someone else
       }
     }

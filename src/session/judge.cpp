@@ -16,7 +16,7 @@ bool is_worth_showing(const Report& report, const Suggestion& suggestion, const 
   if (!suggestion.directives.lines.empty() && (!report.findings.empty() || report.kind == JobKind::array))
     return true;
   if (suggestion.memory_basis != MemoryBasis::kept || !report.job.has_ended()) return false;
-  return has_finding(report, Rule::out_of_memory) ||
+  return has_finding(report, Rule::out_of_memory) || has_finding(report, Rule::memory_thrash) ||
          (report.job.state == "COMPLETED" &&
           report.efficiency.memory.value_or(100) < thresholds.memory_note_percent);
 }
@@ -37,13 +37,20 @@ bool grows(const Report& report, Figure Resources::* amount) {
   return report.suggestion && report.suggestion->change_of(amount) > 1;
 }
 
+bool shows_less_memory(const Report& report) {
+  const auto& suggestion = report.suggestion;
+  return suggestion && suggestion->is_worth_showing &&
+         suggestion->change_of(&Resources::memory_bytes).value_or(1) < 1;
+}
+
 bool depends_on_limits(const Report& report) {
   const auto is_about_limits = [](const Finding& finding) {
     return info_of(finding.rule).figure == &Tones::memory || finding.rule == Rule::timeout ||
-           finding.rule == Rule::serial;
+           finding.rule == Rule::serial || finding.rule == Rule::low_cpu;
   };
   return std::ranges::any_of(report.findings, is_about_limits) || grows(report, &Resources::memory_bytes) ||
-         grows(report, &Resources::walltime_seconds) || std::ranges::any_of(report.parts, depends_on_limits);
+         grows(report, &Resources::walltime_seconds) || shows_less_memory(report) ||
+         std::ranges::any_of(report.parts, depends_on_limits);
 }
 
 // Only a request for most of a node can run into what the node keeps for its system.
@@ -59,6 +66,9 @@ void add_limits(Report& report, Scheduler& scheduler) {
   if (limits && limits->most_node_memory_bytes && may_ask_for_a_whole_node(report, *limits))
     limits->most_node_memory_bytes.add(-scheduler.reserved_node_memory_bytes(report.job));
   for (auto& part : report.parts) add_limits(part, scheduler);
+  // The whole has no nodes of its own to go by.
+  if (report.kind == JobKind::array && !runs_of(report).empty())
+    limits = runs_of(report).front()->partition_limits;
   for (auto& attempt : report.earlier_attempts) attempt.partition_limits = limits;
 }
 

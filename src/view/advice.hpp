@@ -14,6 +14,7 @@ struct Advice {
   Suggestion suggestion;
   const std::vector<Report>* reports = nullptr;  // of the jobs that were named
   std::string script_path;
+  std::string script_warning;     // that it may be another job's
   std::vector<Finding> findings;  // of all those jobs, as far as the suggestion bears them out
   Diff diff;
   bool is_written = false;

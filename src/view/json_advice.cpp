@@ -36,6 +36,7 @@ Json suggestion_json(const Suggestion& suggestion, double count, Reasons& reason
   object.set("memory_reason", suggestion.memory_reason);
   object.set("worth_showing", suggestion.is_worth_showing);
   object.set("directives", suggestion.directives.lines);
+  object.set("command", suggestion.directives.command);
   object.set("runs", suggestion.runs);
   object.set("provisional", !suggestion.provisional.empty());
   object.set("remarks", suggestion.all_remarks());
@@ -116,6 +117,7 @@ std::string json_advice(const Advice& advice) {
   json["findings"] = findings_json(advice.findings);
   json["suggested"] = suggestion_json(advice.suggestion, 1, reasons);
   json["diff"] = advice.script_path.empty() ? "" : unified_diff(advice.diff, advice.script_path, Style());
+  json["script_warning"] = advice.script_warning;
   json["written"] = advice.is_written;
   json["absent"] = reasons;
   return dump(json, JsonLayout::indented);

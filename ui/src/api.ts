@@ -90,7 +90,7 @@ export interface Report {
   verdict: { level: Level; message: string; detail: string };
   tones: Record<"state" | "walltime" | "cpu" | "memory" | "gpu" | "gpu_memory", Level>;
   findings: { severity: string; message: string }[];
-  suggested: { worth_showing: boolean; directives: string[]; remarks: string[] } | null;
+  suggested: { worth_showing: boolean; directives: string[]; command: string; remarks: string[] } | null;
   absent: Record<string, string>;
 }
 

@@ -3,9 +3,11 @@ import { element, type Child } from "./dom";
 
 function suggestion({ suggested }: Report): Child[] {
   if (!suggested?.worth_showing) return [];
+  const hasLines = suggested.directives.length > 0;
   return [
     element("h3", {}, "Suggested request"),
-    suggested.directives.length > 0 && element("pre", { tabindex: "0" }, suggested.directives.join("\n")),
+    hasLines && suggested.command !== "" && element("p", {}, `Give ${suggested.command} these options:`),
+    hasLines && element("pre", { tabindex: "0" }, suggested.directives.join("\n")),
     element("p", { class: "quiet" }, suggested.remarks.join(" ")),
   ];
 }

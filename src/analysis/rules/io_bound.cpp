@@ -21,7 +21,8 @@ double waiting_percent(const NodeReport& node, const Report& report) {
 
 Outcome io_bound(const Case& job) {
   const Report& report = job.report;
-  if (!job.is_measured_long_enough() || report.efficiency.cpu.value_or(0) >= job.limits.cpu_note_percent)
+  if (job.has_found(Rule::memory_thrash) || !job.is_measured_long_enough() ||
+      report.efficiency.cpu.value_or(0) >= job.limits.cpu_note_percent)
     return std::nullopt;
   const auto waiting = [&](const NodeReport& node) { return waiting_percent(node, report); };
   const NodeReport& worst = *std::ranges::max_element(report.nodes, {}, waiting);

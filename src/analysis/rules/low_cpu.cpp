@@ -32,11 +32,11 @@ Outcome low_cpu(const Case& job) {
                           ? Level::warning
                           : Level::note;
   const auto seen = fmt::format("The job has used {:.0f} % of its CPU time{}.", used, job.so_far());
-  for (const Rule cause : {Rule::idle_node, Rule::imbalance, Rule::pinned, Rule::io_bound, Rule::idle_tail,
-                           Rule::phases, Rule::serial}) {
+  for (const Rule cause : {Rule::memory_thrash, Rule::idle_node, Rule::imbalance, Rule::pinned,
+                           Rule::io_bound, Rule::idle_tail, Rule::phases, Rule::serial}) {
     if (job.has_found(cause)) return Finding{level, seen};
   }
-  if (cores <= 1 || report.used.thrashed) return Finding{level, seen + " Find out what it waits for."};
+  if (cores <= 1) return Finding{level, seen + " Find out what it waits for."};
   return awaiting_remedy(level, seen);
 }
 

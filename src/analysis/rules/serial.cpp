@@ -12,7 +12,8 @@ Outcome serial(const Case& job) {
   const bool is_about_one = mean >= 0.75 && mean <= 1.1 && sustained_cores(report).value_or(1) < 1.5;
   if (cores < 2 || !is_about_one || !job.knows_cpu_use() || report.gpus.value_or(0) > 0 ||
       report.job.shares_gpus || may_hold_uncounted_gpus(report) || job.has_found(Rule::pinned) ||
-      job.has_found(Rule::io_bound) || report.job.exceeded_limit == "ncpus")
+      job.has_found(Rule::io_bound) || job.has_found(Rule::memory_thrash) ||
+      report.job.exceeded_limit == "ncpus")
     return std::nullopt;
   return awaiting_remedy(
       Level::warning,

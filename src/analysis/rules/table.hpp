@@ -11,6 +11,7 @@
 // remedy.
 #define JOBPERF_RULES(ROW)                                        \
   ROW(out_of_memory, "out-of-memory", memory, false)              \
+  ROW(memory_thrash, "memory-thrash", memory, false)              \
   ROW(timeout, "timeout", walltime, false)                        \
   ROW(other_limit, "other-limit", state, false)                   \
   ROW(idle_node, "idle-node", cpu, true)                          \

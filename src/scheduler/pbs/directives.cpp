@@ -8,6 +8,7 @@
 
 #include "model/text.hpp"
 #include "model/units.hpp"
+#include "scheduler/pbs/chunk.hpp"
 #include "scheduler/pbs/fields.hpp"
 #include "scheduler/pbs/script_resources.hpp"
 
@@ -19,84 +20,116 @@ std::string size_resource(double bytes) {
                                     : fmt::format("{:.0f}mb", bytes / mib);
 }
 
-// One term of a select, such as "2:ncpus=4:mem=8gb".
-class Chunk {
- public:
-  explicit Chunk(std::string_view text) {
-    for (const auto part : split(text, ':')) parts_.emplace_back(part);
-  }
+std::string count_resource(double count) {
+  return fmt::format("{:.0f}", count);
+}
 
-  double count() const { return parts_.empty() ? 1 : parse_number(parts_.front()).value_or(1); }
-  std::string text() const { return join(parts_, ":"); }
-  std::string value(std::string_view name) const { return unquoted(chunk_value(text(), name)); }
-  double number(std::string_view name, double fallback) const {
-    return parse_number(value(name)).value_or(fallback);
-  }
-
-  void set(const std::string& name, const std::string& value) {
-    const auto part = std::ranges::find_if(
-        parts_, [&](const std::string& one) { return lower_case(one).starts_with(name + "="); });
-    (part == parts_.end() ? parts_.emplace_back() : *part) = name + "=" + value;
-  }
-  void set(const std::string& name, double count) { set(name, fmt::format("{:.0f}", count)); }
-
- private:
-  std::vector<std::string> parts_;
-};
-
-// The number of ranks stays, and each needs a core.
-void shrink_cores(double factor, Chunk& chunk) {
-  const double had = chunk.number("ncpus", 1);
-  const double ranks = std::max(1.0, chunk.number("mpiprocs", 1));
-  const double each = std::ceil((had * factor / ranks) - 1e-9);
-  if (each * ranks >= had) return;
-  chunk.set("ncpus", each * ranks);
-  if (chunk.number("ompthreads", 0) > each) chunk.set("ompthreads", each);
+std::string clock_resource(double seconds) {
+  const auto whole = std::llround(seconds);
+  return fmt::format("{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
 double least_memory(const Need& need, std::string_view typed) {
   return need.memory_is_lower_bound ? parse_bytes(typed).value_or(0) : 0;
 }
 
-// The job's present memory per core or chunk tells nothing where it asked for none.
-double memory_for(const Chunk& chunk, const Job& job, const Need& need) {
-  const auto had = parse_bytes(chunk.value("mem"));
-  if (had > 0 && need.memory_factor) return need.tidy_memory(*had * *need.memory_factor);
-  const double node_cores = ratio(job.requested.cores, job.requested.nodes).value_or(1);
-  return need.tidy_memory(*need.node_memory_bytes * std::min(1.0, chunk.number("ncpus", 1) / node_cores));
-}
-
-// Chunks are those that the job ran with, so that advice applied twice changes nothing more.
-std::string rewrite_select(std::string_view typed, const Job& job, const Need& need, Resources& totals) {
-  const auto terms = split(typed, '+');
-  const auto ran = split(job.layout, '+');
-  std::vector<std::string> rewritten;
-  bool is_changed = false;
-  Resources sums{.cores = 0, .gpus = 0};
-  for (const auto term : terms) {
-    Chunk chunk(term);
-    const Chunk before(ran.size() == terms.size() ? ran[rewritten.size()] : term);
-    if (need.node_memory_bytes) {
-      const double bytes = std::max(memory_for(before, job, need), least_memory(need, chunk.value("mem")));
-      if (parse_bytes(chunk.value("mem")) != bytes) chunk.set("mem", size_resource(bytes));
-      sums.memory_bytes.add(bytes * chunk.count());
-    }
-    if (need.cores) {
-      const double wanted =
-          before.number("ncpus", 1) * *need.cores / job.requested.cores.value_or(*need.cores);
-      shrink_cores(wanted / std::max(1.0, chunk.number("ncpus", 1)), chunk);
-    }
-    if (need.node_gpus && chunk.number("ngpus", 0) > *need.node_gpus) chunk.set("ngpus", *need.node_gpus);
-    sums.cores.add(chunk.number("ncpus", 1) * chunk.count());
-    sums.gpus.add(chunk.number("ngpus", 0) * chunk.count());
-    rewritten.push_back(chunk.text());
-    is_changed = is_changed || rewritten.back() != Chunk(term).text();
+// Each chunk is worked out from the one that the job ran with, so that advice applied twice changes nothing
+// more.
+class SelectRewriter {
+ public:
+  SelectRewriter(std::string_view typed, const Job& job, const Need& need)
+      : job_(&job), need_(&need), chunks_(chunks_of(typed)), ran_(chunks_of(job.layout)) {
+    if (ran_.size() != chunks_.size()) ran_ = chunks_;
+    for (const auto& chunk : ran_) count_ += chunk.count();
+    const auto by_default = [&](const char* name, const Figure& total) {
+      return default_amount(ran_, name, total.value_or(0));
+    };
+    default_cores_ = std::max(1.0, std::round(by_default("ncpus", job.requested.cores)));
+    default_gpus_ = std::round(by_default("ngpus", job.requested.gpus));
+    default_bytes_ = by_default("mem", job.requested.memory_bytes);
   }
-  if (need.node_memory_bytes) totals.memory_bytes = sums.memory_bytes;
-  if (need.cores) totals.cores = sums.cores;
-  if (need.node_gpus) totals.gpus = sums.gpus;
-  return is_changed ? join(rewritten, "+") : std::string(typed);
-}
+
+  // Empty if nothing changes.
+  std::string rewrite(Resources& totals) {
+    std::vector<std::string> terms;
+    bool is_changed = false;
+    Resources sums{.cores = 0, .gpus = 0};
+    for (auto& chunk : chunks_) {
+      const Chunk& before = ran_[terms.size()];
+      const std::string typed = chunk.text();
+      set_memory(before, chunk);
+      if (need_->cores) shrink_cores(before, chunk);
+      if (need_->node_gpus && chunk.amount("ngpus", default_gpus_) > *need_->node_gpus)
+        chunk.set("ngpus", std::to_string(*need_->node_gpus));
+      set_virtual_memory(before, chunk);
+      sums.memory_bytes.add(chunk.amount("mem", 0) * chunk.count());
+      sums.cores.add(chunk.amount("ncpus", default_cores_) * chunk.count());
+      sums.gpus.add(chunk.amount("ngpus", default_gpus_) * chunk.count());
+      terms.push_back(chunk.text());
+      is_changed = is_changed || terms.back() != typed;
+    }
+    if (need_->node_memory_bytes) totals.memory_bytes = sums.memory_bytes;
+    if (need_->cores) totals.cores = sums.cores;
+    if (need_->node_gpus) totals.gpus = sums.gpus;
+    return is_changed ? join(terms, "+") : "";
+  }
+
+ private:
+  // A chunk that had no memory of its own gets the part of the fullest node's that its cores stand for.
+  double memory_for(const Chunk& before) const {
+    const double had = before.amount("mem", default_bytes_);
+    if (had > 0 && need_->memory_factor) return need_->tidy_memory(had * *need_->memory_factor);
+    const double nodes = job_->requested.nodes.value_or(count_);
+    double node_cores = job_->requested.cores.value_or(1) / nodes;
+    for (const auto& node : job_->nodes) node_cores = std::min(node_cores, node.cores.value_or(node_cores));
+    const double share =
+        count_ > nodes ? before.amount("ncpus", default_cores_) / std::max(1.0, node_cores) : 1;
+    return need_->tidy_memory(*need_->node_memory_bytes * std::min(1.0, share));
+  }
+
+  void set_memory(const Chunk& before, Chunk& chunk) const {
+    if (!need_->node_memory_bytes) return;
+    const double bytes = std::max(memory_for(before), least_memory(*need_, chunk.value("mem")));
+    if (chunk.amount("mem", default_bytes_) != bytes || chunk.value("mem").empty())
+      chunk.set("mem", size_resource(bytes));
+  }
+
+  // The number of ranks stays, and each needs a core.
+  void shrink_cores(const Chunk& before, Chunk& chunk) const {
+    const double wanted = before.amount("ncpus", default_cores_) * *need_->cores /
+                          job_->requested.cores.value_or(*need_->cores);
+    const double ranks = std::max(1.0, chunk.amount("mpiprocs", 1));
+    const double each = std::ceil((wanted / ranks) - 1e-9);
+    if (each * ranks >= chunk.amount("ncpus", default_cores_)) return;
+    chunk.set("ncpus", count_resource(each * ranks));
+    if (chunk.amount("ompthreads", 0) > each) chunk.set("ompthreads", count_resource(each));
+    // A site may give memory by the core, and it must not shrink with them.
+    if (chunk.value("mem").empty() && default_bytes_ > 0)
+      chunk.set("mem", size_resource(std::ceil(default_bytes_ / mib) * mib));
+  }
+
+  // It includes mem, so it may never be less.
+  void set_virtual_memory(const Chunk& before, Chunk& chunk) const {
+    const double typed = chunk.amount("vmem", 0);
+    double bytes = typed > 0 && need_->node_memory_bytes ? chunk.amount("mem", 0) : 0;
+    if (const auto& total = need_->virtual_memory_bytes) {
+      const double factor = ratio(*total, job_->exceeded_amount).value_or(1);
+      const double had = before.amount("vmem", 0);
+      bytes = std::max(bytes, had > 0 && job_->exceeded_amount ? had * factor : *total / count_);
+    }
+    if (bytes > typed) chunk.set("vmem", size_resource(std::ceil(bytes / mib) * mib));
+  }
+
+  const Job* job_;
+  const Need* need_;
+  std::vector<Chunk> chunks_;
+  std::vector<Chunk> ran_;
+  double count_ = 0;
+  // What the server gave a chunk that did not name it.
+  double default_cores_ = 1;
+  double default_gpus_ = 0;
+  double default_bytes_ = 0;
+};
 
 // The older form, which PBS does not take beside a select.
 void rewrite_job_wide(const Job& job, const Need& need, ScriptResources& resources, Resources& totals) {
@@ -109,9 +142,14 @@ void rewrite_job_wide(const Job& job, const Need& need, ScriptResources& resourc
     if (parse_bytes(typed) != bytes) resources.set("mem", size_resource(bytes));
     totals.memory_bytes = bytes;
   }
+  const double typed_vmem = parse_bytes(resources.value("vmem").value_or("")).value_or(0);
+  const double vmem =
+      std::max(need.virtual_memory_bytes.value_or(0),
+               typed_vmem > 0 && need.node_memory_bytes ? totals.memory_bytes.value_or(0) : 0);
+  if (vmem > typed_vmem) resources.set("vmem", size_resource(std::ceil(vmem / mib) * mib));
   if (resources.value("nodes") || resources.value("mpiprocs")) return;
   if (need.cores) {
-    resources.set("ncpus", fmt::format("{:.0f}", *need.cores));
+    resources.set("ncpus", count_resource(*need.cores));
     totals.cores = *need.cores;
   }
   if (need.node_gpus) {
@@ -130,8 +168,7 @@ void rewrite_walltime(const Job& job, const Need& need, ScriptResources& resourc
   if (typed && need.walltime_is_lower_bound) seconds = std::max(seconds, parse_clock(*typed).value_or(0));
   totals.walltime_seconds = seconds;
   if (typed ? parse_clock(*typed) == seconds : job.requested.walltime_seconds.value_or(0) == seconds) return;
-  const auto whole = std::llround(seconds);
-  resources.set("walltime", fmt::format("{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60));
+  resources.set("walltime", clock_resource(seconds));
 }
 
 }  // namespace
@@ -142,10 +179,11 @@ Directives rewrite_directives(const Job& job, const Need& need, BatchScript& scr
   const auto is_typed = [&](const char* name) { return resources.value(name).has_value(); };
   const std::string select = resources.value("select").value_or(job.layout);
   if (!is_typed("select") &&
-      (select.empty() || std::ranges::any_of(std::array{"nodes", "ncpus", "mem", "ngpus"}, is_typed))) {
+      (select.empty() ||
+       std::ranges::any_of(std::array{"nodes", "ncpus", "mem", "vmem", "ngpus"}, is_typed))) {
     rewrite_job_wide(job, need, resources, result.totals);
-  } else if (const std::string rewritten = rewrite_select(select, job, need, result.totals);
-             rewritten != select) {
+  } else if (const std::string rewritten = SelectRewriter(select, job, need).rewrite(result.totals);
+             !rewritten.empty()) {
     resources.set("select", rewritten);
   }
   if (need.cores && result.totals.cores == job.requested.cores) {
@@ -154,6 +192,8 @@ Directives rewrite_directives(const Job& job, const Need& need, BatchScript& scr
                     counted(*need.cores, "core")));
   }
   rewrite_walltime(job, need, resources, result.totals);
+  if (need.cpu_limit_seconds > parse_clock(resources.value("cput").value_or("")))
+    resources.set("cput", clock_resource(*need.cpu_limit_seconds));
   return result;
 }
 

@@ -20,16 +20,18 @@ struct Ending {
   int status;
   const char* state;
   const char* reason;
+  const char* limit = "";  // other than walltime and mem
 };
 
-constexpr auto endings = std::to_array<Ending>({{-14, "NODE_FAIL", ""},
-                                                {-20, "NODE_FAIL", ""},
-                                                {-24, "FAILED", "it used more CPUs than it asked for"},
-                                                {-25, "FAILED", "it used more CPUs than it asked for"},
-                                                {-26, "OUT_OF_MEMORY", "over its vmem limit"},
-                                                {-27, "OUT_OF_MEMORY", ""},
-                                                {-28, "TIMEOUT", "over its cput limit"},
-                                                {-29, "TIMEOUT", ""}});
+constexpr auto endings =
+    std::to_array<Ending>({{-14, "NODE_FAIL", ""},
+                           {-20, "NODE_FAIL", ""},
+                           {-24, "FAILED", "it used more CPUs than it asked for", "ncpus"},
+                           {-25, "FAILED", "it used more CPUs than it asked for", "ncpus"},
+                           {-26, "OUT_OF_MEMORY", "over its vmem limit", "vmem"},
+                           {-27, "OUT_OF_MEMORY", ""},
+                           {-28, "TIMEOUT", "over its cput limit", "cput"},
+                           {-29, "TIMEOUT", ""}});
 
 std::optional<int> exit_status(const Attributes& attributes) {
   const auto text = attributes["Exit_status"];
@@ -51,6 +53,31 @@ bool was_killed_at_its_limit(const Attributes& attributes, std::optional<int> st
          parse_clock(attributes["resources_used.walltime"]) >= limit;
 }
 
+std::optional<double> amount_of(const Attributes& attributes, const std::string& list,
+                                std::string_view limit) {
+  const auto text = attributes[list + "." + std::string(limit)];
+  if (limit == "ncpus") return parse_number(text);
+  return limit == "cput" ? parse_clock(text) : parse_bytes(text);
+}
+
+// Those releases are as silent about these limits.
+auto other_limit_reached(const Attributes& attributes, std::optional<int> status) {
+  return std::ranges::find_if(endings, [&](const Ending& ending) {
+    const std::string_view limit = ending.limit;
+    if (status <= os::signal_status_base || (limit != "cput" && limit != "vmem")) return false;
+    const auto allowed = amount_of(attributes, "Resource_List", limit);
+    return allowed > 0 && amount_of(attributes, "resources_used", limit) > allowed;
+  });
+}
+
+void end_as(const Ending& ending, const Attributes& attributes, Job& job) {
+  job.state = ending.state;
+  job.reason = ending.reason;
+  job.exceeded_limit = ending.limit;
+  if (job.exceeded_limit.empty()) return;
+  job.exceeded_amount = {amount_of(attributes, "Resource_List", job.exceeded_limit), "PBS does not say"};
+}
+
 void read_ending(const Attributes& attributes, Job& job) {
   constexpr std::string_view by_whom = "terminated by ";
   // A job that was requeued keeps its last run's status.
@@ -59,14 +86,15 @@ void read_ending(const Attributes& attributes, Job& job) {
   const auto substate = attributes["substate"];
   read_exit_status(status, job);
   if (const auto* ending = std::ranges::find(endings, status, &Ending::status); ending != endings.end()) {
-    job.state = ending->state;
-    job.reason = ending->reason;
+    end_as(*ending, attributes, job);
   } else if (const size_t at = comment.rfind(by_whom); at != std::string_view::npos) {
     auto user = comment.substr(at + by_whom.size());
     job.state = "CANCELLED";
     job.reason = "by " + std::string(take_until(user, '@'));
   } else if (was_killed_at_its_limit(attributes, status)) {
     job.state = "TIMEOUT";
+  } else if (const auto* other = other_limit_reached(attributes, status); other != endings.end()) {
+    end_as(*other, attributes, job);
   } else if (substate == "91") {
     job.state = "CANCELLED";
   } else if (status == 0 || (!status && substate == "92")) {

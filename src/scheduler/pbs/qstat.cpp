@@ -40,6 +40,7 @@ void read_resources(const Attributes& attributes, Job& job) {
   job.cores_asked = requested.cores;
   job.layout = attributes["Resource_List.select"];
   job.is_exclusive = contains(attributes["Resource_List.place"], "excl");
+  job.is_interactive = lower_case(attributes["interactive"]) == "true";
 }
 
 // resources_used.walltime is up to two minutes old, but it alone leaves out time spent suspended.
@@ -66,9 +67,20 @@ void read_times(const Attributes& attributes, Zone zone, Job& job) {
   if (job.is_running() && job.start_time) job.elapsed_seconds = running_seconds(attributes, zone, job);
   if (!job.has_ended()) return;
   job.end_time = job.nodes.empty() ? std::nullopt : time("obittime");
+  // The walltime stays 0 where the server missed the job's last figures. A brief job's end can lag by
+  // seconds.
+  constexpr double longest_lag_seconds = 30;
+  if (job.elapsed_seconds.value_or(1) == 0 && job.start_time &&
+      job.end_time > *job.start_time + longest_lag_seconds)
+    job.elapsed_seconds = *job.end_time - *job.start_time;
   if (!job.end_time && job.start_time && job.elapsed_seconds)
     job.end_time = *job.start_time + *job.elapsed_seconds;
   if (!job.end_time) job.end_time = time("mtime");
+}
+
+std::string state_of_whole_step(const Attributes& attributes, const Job& job) {
+  if (!job.exceeded_limit.empty()) return "FAILED";
+  return hit_memory_limit(attributes) ? "OUT_OF_MEMORY" : job.state;
 }
 
 // PBS has no steps, so one stands for the whole job.
@@ -84,7 +96,7 @@ void read_resources_used(const Attributes& attributes, Job& job) {
   job.steps.push_back(
       {.id = "job",
        .name = "whole job",
-       .state = hit_memory_limit(attributes) ? "OUT_OF_MEMORY" : job.state,
+       .state = state_of_whole_step(attributes, job),
        .start_time = job.start_time,
        .end_time = job.end_time,
        .cpu_seconds = job.cpu_seconds,

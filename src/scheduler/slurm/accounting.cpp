@@ -42,6 +42,7 @@ void read_request(const Row& row, Job& job) {
   }
   requested.walltime_seconds = parse_time_limit(row["Timelimit"]);
   job.cores_asked = {positive(parse_number(row["ReqCPUS"])), not_told};
+  read_typed_request(row["ReqTRES"], job);
   job.memory_is_per_core = row["ReqMem"].ends_with('c');
 }
 
@@ -111,6 +112,14 @@ void read_usage(const Row& row, const std::string& why_absent, Step& step) {
   }
 }
 
+// salloc calls its job "interactive", and srun names its job and its step alike.
+bool shows_that_it_has_no_script(const Job& job) {
+  const auto has = [&](const char* id) { return std::ranges::count(job.steps, id, &Step::id) > 0; };
+  if (job.steps.empty() || has("batch") || !job.has_ended()) return false;
+  return has("extern") || has("interactive") || job.name == "interactive" ||
+         (!job.name.empty() && job.steps.front().name == job.name);
+}
+
 Step read_step(const Row& row, const JobId& id, NodeLists& node_lists) {
   Step step = named_step(id);
   step.name = row["JobName"];
@@ -154,6 +163,7 @@ std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
       job.steps.push_back(std::move(step));
     }
   });
+  for (auto& job : jobs) job.is_interactive = !contains(job.id, "+") && shows_that_it_has_no_script(job);
   return jobs;
 }
 

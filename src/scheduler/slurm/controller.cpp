@@ -91,6 +91,14 @@ void read_request(std::string_view body, Job& job) {
   job.requested = parse_resources(tres);
   job.requested.walltime_seconds = parse_time_limit(scontrol_value(body, "TimeLimit"));
   job.cores_asked = parse_resources(scontrol_value(body, "ReqTRES")).cores;
+  job.memory_cores =
+      ratio(job.requested.memory_bytes, {parse_size(scontrol_value(body, "MinMemoryCPU"), mib), not_told});
+  read_typed_request(scontrol_value(body, "ReqTRES"), job);
+  // Releases that have the field Exclusive say OverSubscribe=NO of jobs that share their nodes, too.
+  const auto exclusive = scontrol_value(body, "Exclusive");
+  job.is_exclusive = exclusive.empty() ? scontrol_value(body, "OverSubscribe") == "NO"
+                                       : exclusive == "NODE" || exclusive == "TOPO";
+  job.is_interactive = scontrol_value(body, "BatchFlag") == "0";
   job.memory_is_per_core = !scontrol_value(body, "MinMemoryCPU").empty();
   job.memory_is_per_gpu = contains(scontrol_value(body, "MemPerTres"), "gpu");
   job.tasks = {parse_number(scontrol_value(body, "NumTasks")), not_told};

@@ -65,13 +65,17 @@ bool enforces_memory_limit(const Config& config, const Resources& requested) {
          ratio(requested.memory_bytes, requested.nodes).value_or(-1) >= least_bytes;
 }
 
+// "30", or "task=30,energy=60". With 0, tasks are read only as they end.
+std::optional<double> accounting_poll_seconds(Client& client) {
+  const std::string frequency = client.config("JobAcctGatherFrequency");
+  const auto seconds = parse_number(value_in(frequency, ',', "task").value_or(frequency));
+  return seconds == 0 ? 86400 : seconds;
+}
+
 void read_memory_settings(Client& client, Job& job) {
   job.accounting_counts_cache = accounting_counts_cache(client);
   job.accounting_counts_pages_once = contains(client.config("JobAcctGatherType"), "cgroup");
-  // "30", or "task=30,energy=60". With 0, tasks are read only as they end.
-  const std::string frequency = client.config("JobAcctGatherFrequency");
-  const auto seconds = parse_number(value_in(frequency, ',', "task").value_or(frequency));
-  job.accounting_poll_seconds = seconds == 0 ? 86400 : seconds;
+  job.accounting_poll_seconds = accounting_poll_seconds(client);
   job.memory_limit_is_enforced = enforces_memory_limit(client.config(), job.requested);
 }
 

@@ -63,7 +63,11 @@ class Rewriter {
                              : need_.walltime_seconds;
     if (need_.node_gpus) set_gpus(*need_.node_gpus);
     set_memory();
-    if (seconds) set_time(*seconds);
+    // The time was not worked out for fewer cores than the memory used to bring.
+    const bool has_lost_cores =
+        !has_fewer_cores && result_.totals.cores.value_or(0) < job_->requested.cores.value_or(0);
+    if (seconds && (!has_lost_cores || *seconds > job_->requested.walltime_seconds.value_or(0)))
+      set_time(*seconds);
     return result_;
   }
 
@@ -89,9 +93,9 @@ class Rewriter {
   }
 
   void set_cores(double cores) {
-    for (const auto* name :
+    for (const std::string name :
          {"exclusive", "cpus-per-gpu", "ntasks-per-gpu", "ntasks-per-socket", "mincpus", "tres-per-task"}) {
-      if (options_.value(name))
+      if (name == "exclusive" ? options_.takes_whole_nodes() : options_.value(name).has_value())
         return remark(
             fmt::format("{} would do, but --{} decides their number.", counted(cores, "core"), name));
     }
@@ -145,20 +149,25 @@ class Rewriter {
     const Figure& had = job_->requested.memory_bytes;
     const Resources& totals = result_.totals;
     const bool shape_changes = totals.cores != job_->requested.cores || totals.gpus != job_->requested.gpus;
-    if (!need_.node_memory_bytes) {
-      if (!shape_changes || !had) return;
-      // The amount may follow the cores or GPUs, and must not shrink with them.
-      need_ = {.node_memory_bytes = *had / nodes_,
-               .memory_factor = 1,
-               .memory_is_exact = true,
-               .walltime_seconds = need_.walltime_seconds};
-    }
     const std::string style = memory_style();
-    const double count = count_for(style);
-    const double each = amount_for(style, count);
     const auto typed = options_.value(style);
     const auto typed_bytes = parse_size(typed.value_or(""), mib);
-    const bool shrinks = typed ? typed_bytes > each : each * count < had.value_or(0);
+    const bool takes_all = typed && typed_bytes == 0;
+    const bool grows = need_.memory_factor > 1;
+    if (takes_all && need_.node_memory_bytes && (grows || options_.takes_whole_nodes()))
+      return keep_memory("the script asks for all of each node's memory");
+    if (!need_.node_memory_bytes) {
+      if (!shape_changes || !had || takes_all) return;
+      // The amount may follow the cores or GPUs, and must not shrink with them.
+      need_.node_memory_bytes = *had / nodes_;
+      need_.memory_factor = 1;
+      need_.memory_is_exact = true;
+    }
+    double count = count_for(style);
+    // Above its limit Slurm divides the amount anew, and the CPUs that rounding added no longer count.
+    if (style == "mem-per-cpu" && exceeds_core_limit(amount_for(style, count))) count = typed_cores();
+    const double each = amount_for(style, count);
+    const bool shrinks = typed && !takes_all ? typed_bytes > each : each * count < had.value_or(0);
     if (shrinks && typed && need_.memory_is_lower_bound) {
       result_.totals.memory_bytes = *typed_bytes * count;
       return;
@@ -166,21 +175,64 @@ class Rewriter {
     if (shrinks && !shape_changes &&
         srun_sets(script_->body(), {" --mem", " --mem-per-cpu", " --mem-per-gpu"}))
       return keep_memory("an srun in the script names its own amount");
+    if (!follow_with_cores(style, each, count))
+      return keep_memory("it brings the job cores that it keeps busy. Ask for those with --cpus-per-task");
     result_.totals.memory_bytes = each * count;
     if (typed ? typed_bytes == each : !shape_changes && each * count == had.value_or(0)) return;
     options_.set(style, size_option(each));
     if (shrinks) warn_of_body({"--mem", "-Xmx"}, "memory");
   }
 
+  bool exceeds_core_limit(double bytes) const { return bytes > need_.most_core_memory_bytes.value_or(bytes); }
+
+  // Under MaxMemPerCPU, a job gets as many CPUs as its memory takes. False if it would lose some that it
+  // uses.
+  bool follow_with_cores(const std::string& style, double each, double count) {
+    const Figure& most = need_.most_core_memory_bytes;
+    const double had = job_->requested.cores.value_or(0);
+    if (!most || job_->is_exclusive || style == "mem-per-gpu") return true;
+    const double typed = typed_cores();
+    const double cores = std::max(typed, std::ceil(each / *most) * count);
+    const bool came_with_memory =
+        job_->requested.memory_bytes.value_or(0) > *most * typed && result_.totals.cores.value_or(0) == had;
+    constexpr double busy_margin = 1.1;
+    if (came_with_memory && cores < had && need_.busy_cores > typed * busy_margin) return false;
+    if (came_with_memory || exceeds_core_limit(each * count / typed)) result_.totals.cores = cores;
+    if (cores > typed && result_.totals.cores.value_or(0) == cores)
+      remark(fmt::format("Slurm gives {} for this much memory, as it allows at most {} for each.",
+                         counted(cores, "core"), format_bytes(*most)));
+    return true;
+  }
+
+  // The CPUs that the new request names. Slurm multiplies --mem-per-cpu by at least as many.
+  double typed_cores() const {
+    const double cores = result_.totals.cores.value_or(1);
+    if (cores != job_->requested.cores.value_or(1)) return std::max(1.0, cores);
+    // The script may since have been changed to ask for fewer.
+    const double in_script = number("cpus-per-task") * task_count();
+    const double asked = job_->cores_asked.value_or(may_have_got_cores_for_memory() ? task_count() : cores);
+    return std::max(
+        1.0, std::min(cores, in_script > 0 && (in_script < asked || !job_->cores_asked) ? in_script : asked));
+  }
+
+  // Where only the controller's word is known, the amount is that after Slurm divided it, so above half the
+  // limit.
+  bool may_have_got_cores_for_memory() const {
+    const Figure& counted_cores = job_->memory_cores ? job_->memory_cores : job_->requested.cores;
+    const double each = ratio(job_->requested.memory_bytes, counted_cores).value_or(0);
+    return exceeds_core_limit(job_->cores_asked && job_->memory_cores ? each : 2 * each);
+  }
+
   // How many cores, GPUs or nodes the amount is multiplied by.
   double count_for(const std::string& style) const {
     if (style == "mem") return nodes_;
     if (style == "mem-per-gpu") return std::max(1.0, result_.totals.gpus.value_or(1));
-    // The script may since have been changed to ask for fewer.
-    const double typed = number("cpus-per-task") * task_count();
-    const double cores = result_.totals.cores.value_or(1);
-    return std::max(1.0,
-                    typed > 0 && typed < job_->cores_asked.value_or(cores) ? std::min(typed, cores) : cores);
+    // With the same CPUs as before, Slurm adds the same threads of their cores, or the rest of their nodes.
+    const double typed = typed_cores();
+    const bool is_as_before = typed == job_->cores_asked.value_or(job_->requested.cores.value_or(0));
+    if (!is_as_before || !job_->memory_cores || may_have_got_cores_for_memory()) return typed;
+    constexpr double rounding = 0.01;
+    return std::max(1.0, std::floor(*job_->memory_cores + rounding));
   }
 
   double amount_for(const std::string& style, double count) {

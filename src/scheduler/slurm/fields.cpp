@@ -99,6 +99,13 @@ Resources parse_resources(std::string_view tres) {
           .gpus = count_tres(tres, "gpu")};
 }
 
+void read_typed_request(std::string_view tres, Job& job) {
+  const Resources typed = parse_resources(tres);
+  if (typed.cores.value_or(0) <= 0) return;
+  job.cores_asked = std::min(*typed.cores, job.cores_asked.value_or(*typed.cores));
+  job.memory_cores = ratio(job.requested.memory_bytes, typed.memory_bytes, *typed.cores);
+}
+
 void read_exit_status(std::string_view text, Job& job) {
   const auto code = parse_integer(take_until(text, ':'));
   if (!code || !job.has_started() || !job.has_ended()) return;

@@ -33,6 +33,8 @@ inline constexpr int most_gpus = 100'000'000;  // any more is nonsense, and must
 int count_node_gpus(std::string_view gres);
 // From a TRES list, which has no time limit.
 Resources parse_resources(std::string_view tres);
+// From ReqTRES, which alone keeps the request as it was typed, before Slurm added CPUs for memory or threads.
+void read_typed_request(std::string_view tres, Job& job);
 
 // "3:0" into exit_code and exit_signal.
 void read_exit_status(std::string_view text, Job& job);

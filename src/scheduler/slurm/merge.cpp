@@ -17,6 +17,11 @@ JobId id_of(const Job& job) {
   return parse_job_id(job.id).value_or(JobId{});
 }
 
+// The database keeps names in lower case, and the controller as they are.
+bool is_same_user(std::string_view one, std::string_view other) {
+  return lower_case(one) == lower_case(other);
+}
+
 double submitted(const Job& job) {
   return job.submit_time.value_or(0);
 }
@@ -37,7 +42,7 @@ bool leads_to(const Job& earlier, const Job& later) {
       earlier.state == "REQUEUED" || earlier.state == "NODE_FAIL" || earlier.state == "PREEMPTED";
   const bool long_before =
       earlier.end_time && later.submit_time && *later.submit_time - *earlier.end_time > longest_gap_seconds;
-  return interrupted && earlier.user == later.user && !long_before;
+  return interrupted && is_same_user(earlier.user, later.user) && !long_before;
 }
 
 // Gives the job those of the records, oldest first, that are its own earlier attempts.
@@ -85,6 +90,10 @@ void add_what_the_controller_knows(Job live, Job& accounted) {
   add_gpu_shares(live, accounted);
   accounted.memory_is_per_core = live.memory_is_per_core;
   accounted.memory_is_per_gpu = live.memory_is_per_gpu;
+  if (!accounted.memory_cores) accounted.memory_cores = live.memory_cores;
+  accounted.is_exclusive = live.is_exclusive;
+  accounted.is_interactive = live.is_interactive;
+  accounted.user = live.user;
   accounted.tasks = live.tasks;
   accounted.layout = live.layout;
   accounted.submit_time = live.submit_time;
@@ -99,7 +108,7 @@ void add_what_the_controller_knows(Job live, Job& accounted) {
 }
 
 Job combine(Job live, std::vector<Job> records, const std::string& accounting_problem) {
-  const bool recorded = !records.empty() && records.back().user == live.user &&
+  const bool recorded = !records.empty() && is_same_user(records.back().user, live.user) &&
                         records.back().state != "REQUEUED" && submitted(records.back()) >= submitted(live);
   const int attempt = live.attempt;
   if (!recorded) {
@@ -127,6 +136,7 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
   live.notes = std::move(accounted.notes);
   live.accounting_lags = live.has_ended() && live.has_started();
   if (!live.cores_asked) live.cores_asked = accounted.cores_asked;
+  if (accounted.memory_cores) live.memory_cores = accounted.memory_cores;
   return live;
 }
 
@@ -156,7 +166,7 @@ void drop_older_jobs_with_the_id(Records& records) {
   const std::string user = anchor.user;
   std::erase_if(records.accounted, [&](const Job& job) {
     const JobId id = id_of(job);
-    return job.user != user || id.base != anchor_id.base || id.kind != anchor_id.kind;
+    return !is_same_user(job.user, user) || id.base != anchor_id.base || id.kind != anchor_id.kind;
   });
 }
 

@@ -28,8 +28,9 @@ std::string full_name(std::string_view typed) {
 }
 
 std::string long_name(char letter) {
-  const std::map<char, std::string> names{
-      {'c', "cpus-per-task"}, {'G', "gpus"}, {'N', "nodes"}, {'n', "ntasks"}, {'t', "time"}};
+  const std::map<char, std::string> names{{'c', "cpus-per-task"}, {'G', "gpus"},   {'J', "job-name"},
+                                          {'N', "nodes"},         {'n', "ntasks"}, {'p', "partition"},
+                                          {'t', "time"}};
   return names.contains(letter) ? names.at(letter) : std::string{letter};
 }
 
@@ -70,6 +71,11 @@ std::optional<std::string> ScriptOptions::value(std::string_view name) const {
     if (option.name == name) return unquoted(option.word->text.substr(option.value_start));
   }
   return std::nullopt;
+}
+
+bool ScriptOptions::takes_whole_nodes() const {
+  const auto exclusive = value("exclusive");
+  return exclusive && exclusive != "user" && exclusive != "mcs";
 }
 
 void ScriptOptions::set(std::string_view name, const std::string& value) {

@@ -14,7 +14,6 @@
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/listing.hpp"
 #include "scheduler/slurm/merge.hpp"
-#include "scheduler/slurm/partition_limits.hpp"
 #include "scheduler/slurm/resizes.hpp"
 #include "scheduler/slurm/sampler_step.hpp"
 
@@ -205,14 +204,21 @@ Census Slurm::census() {
   return census;
 }
 
+Partition& Slurm::partition_of(const Job& job) {
+  return partitions_.try_emplace(job.partition, client_, job.partition).first->second;
+}
+
 std::optional<PartitionLimits> Slurm::partition_limits(const Job& job) {
   if (job.engine != "slurm") return std::nullopt;
-  const auto [entry, is_new] = partition_limits_.try_emplace(job.partition);
-  if (is_new) entry->second = ask_partition_limits(client_, job.partition);
-  if (!entry->second) return std::nullopt;
+  auto limits = partition_of(job).limits_for(job);
+  if (!limits) return std::nullopt;
   // A recording may be from another cluster.
   const std::string own = client_.cluster_name();
-  return own.empty() || own == job.cluster ? entry->second : std::nullopt;
+  return own.empty() || own == job.cluster ? limits : std::nullopt;
+}
+
+double Slurm::reserved_node_memory_bytes(const Job& job) {
+  return partition_of(job).reserved_memory_bytes(client_);
 }
 
 void Slurm::add_step_details(Job& job) {

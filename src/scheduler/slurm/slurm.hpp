@@ -3,6 +3,7 @@
 #include "scheduler/scheduler.hpp"
 #include "scheduler/slurm/client.hpp"
 #include "scheduler/slurm/job_id.hpp"
+#include "scheduler/slurm/partition_limits.hpp"
 
 namespace jobperf::slurm {
 
@@ -17,6 +18,7 @@ class Slurm final : public Scheduler {
   Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) override;
   Census census() override;
   std::optional<PartitionLimits> partition_limits(const Job& job) override;
+  double reserved_node_memory_bytes(const Job& job) override;
   void add_step_details(Job& job) override;
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                             const Sampling& sampling) override;
@@ -26,11 +28,12 @@ class Slurm final : public Scheduler {
  private:
   JobSet look_up(const JobId& id);
   void complete(Job& job, bool controller_answered);
+  Partition& partition_of(const Job& job);
   Figure time_limit_of(const std::string& partition);
   std::string own_node(const Job& job) const;
 
   Client client_;
-  std::map<std::string, std::optional<PartitionLimits>> partition_limits_;
+  std::map<std::string, Partition> partitions_;
   bool cluster_was_named_;
   std::map<std::string, Figure> time_limits_;
 };
