@@ -63,6 +63,26 @@ TEST_F(Findings, TheFullestNodeDecides) {
   EXPECT_EQ(ids(), "memory-near-limit!");
 }
 
+TEST_F(Findings, MappedFilesThatFillTheLimitMatterOnlyIfTheJobThrashes) {
+  second = {.memory_gib = 10, .mapped_gib = 9, .thrash_seconds = 170};
+  EXPECT_EQ(ids(), "");
+  second.thrash_seconds = 190;
+  EXPECT_EQ(ids(), "memory-thrash!");
+  EXPECT_TRUE(message().starts_with("The job thrashed for 00:03:10 on n2")) << message();
+  EXPECT_TRUE(message().ends_with("Ask for more."));
+}
+
+TEST_F(Findings, ThrashingIsTheCauseOfWaitingAlsoInAShortJob) {
+  keep_one_node();
+  first = {.cores = 0.9, .memory_gib = 1, .runnable = 1, .io_waiting = 3, .thrash_seconds = 900};
+  EXPECT_EQ(ids(), "memory-thrash! low-cpu!");
+  job.elapsed_seconds = 10;
+  first.thrash_seconds = 0.9;
+  EXPECT_EQ(ids(), "");
+  first.thrash_seconds = 1;
+  EXPECT_EQ(ids(), "memory-thrash!");
+}
+
 TEST_F(Findings, AccountedMemoryIsNearTheLimitOnlyIfItLeavesOutCache) {
   account(28000, 19.5);
   EXPECT_EQ(ids(), "");

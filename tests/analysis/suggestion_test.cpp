@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "analysis/runs.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "scheduler/dialect.hpp"
@@ -33,6 +34,61 @@ TEST_F(Suggestions, MemoryFollowsTheBusiestNodeInTheJobsOwnStyle) {
   give_gpus(90, 40);
   job.memory_is_per_gpu = true;
   EXPECT_EQ(lines(), "#SBATCH --mem-per-gpu=3G");
+}
+
+TEST_F(Suggestions, ABoundedRequestCoversTheBoundAndHasRoomAboveTheEstimate) {
+  first.memory_gib = second.memory_gib = 0.01;
+  EXPECT_EQ(lines(), "#SBATCH --mem=320M");
+  second.unseen_gib = 1.2;
+  EXPECT_EQ(lines(), "#SBATCH --mem=1536M");
+  EXPECT_EQ(suggestion().memory_basis, MemoryBasis::bounded);
+  EXPECT_TRUE(contains(suggestion().memory_reason, "at most 1.21 GiB on its fullest node"));
+}
+
+TEST_F(Suggestions, ALooseBoundKeepsTheRequestAndIsNoReasonToAskForLess) {
+  first = second = {.memory_gib = 0.01, .unseen_gib = 9.5};
+  EXPECT_EQ(lines(), "");
+  EXPECT_EQ(suggestion().memory_basis, MemoryBasis::kept);
+  EXPECT_FALSE(has_finding(report(), Rule::memory_overrequested));
+}
+
+TEST_F(Suggestions, AtMostIsSaidOnlyOfTheUpperBound) {
+  first = second = {.memory_gib = 0.0005, .unseen_gib = 5.85};
+  EXPECT_TRUE(contains(report().findings.at(0).message, "between 0 and 59 %"));
+}
+
+TEST_F(Suggestions, ManyRunsNarrowTheMarginOfABoundButNotThatOfAPoll) {
+  account(28000, 8);
+  EXPECT_EQ(suggestion().memory_basis, MemoryBasis::estimated);
+  EXPECT_EQ(lines(10), "#SBATCH --mem=6G");
+}
+
+TEST_F(Suggestions, MappedFilesAreNeededButAskForMoreOnlyByThrashing) {
+  first = second = {.memory_gib = 2, .mapped_gib = 1.9};
+  EXPECT_EQ(lines(), "#SBATCH --mem=3G");
+  first = second = {.memory_gib = 10, .mapped_gib = 9.9};
+  EXPECT_EQ(lines(), "");
+  first = second = {.memory_gib = 1, .thrash_seconds = 600};
+  EXPECT_EQ(lines(), "#SBATCH --mem=20G");
+  partition_limits = {.most_node_memory_bytes = 10 * gib};
+  EXPECT_EQ(lines(), "");
+}
+
+TEST_F(Suggestions, TimeLeavesRoomForASlowStartAndForFilesThatWereCached) {
+  job.elapsed_seconds = 60;
+  account(470, 12);
+  EXPECT_EQ(suggestion().need.walltime_seconds, 900);
+  job.steps[0].read_bytes = 100 * gib;
+  EXPECT_EQ(suggestion().need.walltime_seconds, 3000);
+}
+
+TEST_F(Suggestions, CoresAndMemoryOfWholeNodesStayUnlessTheJobAskedForEveryCore) {
+  keep_one_node();
+  first = {1, 1};
+  partition_limits = {.node_cores = 4};
+  EXPECT_TRUE(lines().starts_with("#SBATCH --cpus-per-task=1\n#SBATCH --mem=1536M")) << lines();
+  partition_limits->gives_whole_nodes = true;
+  EXPECT_EQ(lines(), "");
 }
 
 TEST_F(Suggestions, AccountingTakesTheLargestTaskForEveryTask) {
@@ -77,7 +133,7 @@ TEST_F(Suggestions, MemoryStaysWhereMuchOfTheRunCameAfterTheLastSample) {
   const Report run = report_of(job, {.live = {{job.key(), timeline}}, .interval_seconds = 30}, 60);
   const Suggestion suggestion = suggest({&run}, limits);
   EXPECT_FALSE(suggestion.need.node_memory_bytes);
-  EXPECT_TRUE(contains(suggestion.remarks.at(0), "the last 00:00:24 of the run were not sampled"));
+  EXPECT_TRUE(contains(suggestion.memory_reason, "the last 00:00:24 of the run were not sampled"));
 }
 
 TEST_F(Suggestions, WhatIsCalledTooMuchNeverGrows) {

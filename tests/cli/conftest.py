@@ -14,7 +14,7 @@ class StandInSlurm(Sandbox):
     def __init__(self, folder):
         super().__init__(folder)
         self.environment["STAND_IN_SLURM"] = str(folder)
-        for command in ("sacct", "scontrol", "sstat", "srun"):
+        for command in ("sacct", "scontrol", "sinfo", "sstat", "srun"):
             script = folder / "bin" / command
             script.write_text(
                 f'#!/bin/sh\nexec {sys.executable} -S {ROOT}/tests/support/stand_in_slurm.py {command} "$@"\n'

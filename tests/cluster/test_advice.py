@@ -1,6 +1,7 @@
 """Advice on real jobs, and what happens when it is taken."""
 
 import csv
+import json
 import shlex
 
 import pytest
@@ -12,7 +13,7 @@ SCRIPT = """#!/bin/bash
 #SBATCH -J loop -c 4   # to be safe
 #SBATCH --mem {memory} -t 5:00:00
 {monitor}
-load memory=300 cpu=3 sleep=1
+load memory=300 cpu=3 sleep=2
 """
 
 
@@ -42,8 +43,9 @@ def test_the_loop_closes(eager, monitor):
     eager.run(f"jobperf advise {first} --script job.sh --write")
     second = eager.report(run_script(eager))
     assert second["job"]["state"] == "COMPLETED"
-    assert 300 * MIB < second["requested"]["memory_bytes"] <= 600 * MIB
-    assert second["requested"]["walltime_seconds"] == 300
+    least, most = (556, 768) if monitor else (1324, 1536)
+    assert least * MIB < second["requested"]["memory_bytes"] <= most * MIB
+    assert second["requested"]["walltime_seconds"] == 900
     assert second["requested"]["cores"] <= 2 or not monitor
 
     def listed():
@@ -59,6 +61,21 @@ def test_a_job_killed_for_memory_gets_more_until_it_fits(cluster):
     cluster.run(f"jobperf advise {run_script(cluster)} --script job.sh --write")
     assert "#SBATCH --mem 400M -t 5:00:00" in cluster.run("cat job.sh")
     assert cluster.field(run_script(cluster), "JobState") == "COMPLETED"
+
+
+def test_slurm_grants_what_was_promised_where_memory_brings_cpus(cluster):
+    cluster.run("scontrol create PartitionName=capped Nodes=n1 MaxMemPerCPU=100", user="root")
+    try:
+        script = "#!/bin/sh\n#SBATCH -p capped -n 2 --mem-per-cpu=130M\nload memory=300\n"
+        cluster.run(f"printf %s {shlex.quote(script)} >job.sh")
+        first = run_script(cluster)
+        promised = json.loads(cluster.run(f"jobperf advise {first} --script job.sh --write --json"))["suggested"]
+        second = cluster.report(run_script(cluster))
+    finally:
+        cluster.attempt("scontrol delete PartitionName=capped", user="root")
+    assert (promised["cores"], promised["memory_bytes"]) == (6, 520 * MIB)
+    assert (second["job"]["state"], second["requested"]["cores"]) == ("COMPLETED", 6)
+    assert 520 * MIB <= second["requested"]["memory_bytes"] < 530 * MIB
 
 
 def test_default_memory_is_no_waste(eager):

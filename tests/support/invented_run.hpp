@@ -19,6 +19,9 @@ struct InventedRun {
     Figure gpu_percent;
     double gpu_gib = 0;
     bool gpu_is_shared = false;
+    double mapped_gib = 0;  // a part of memory_gib
+    double unseen_gib = 0;  // that its upper bound lies above it
+    double thrash_seconds = 0;
   };
 
   InventedRun() {
@@ -53,8 +56,11 @@ struct InventedRun {
   static Sample sample_of(const Use& use, double time, double cpu_seconds) {
     Sample sample{.time = time};
     sample.values[Metric::cpu] = cpu_seconds;
-    for (const auto metric : {Metric::memory, Metric::memory_peak, Metric::memory_peak_upper})
-      sample.values[metric] = use.memory_gib * gib;
+    sample.values[Metric::memory] = (use.memory_gib - use.mapped_gib) * gib;
+    sample.values[Metric::memory_peak] = use.memory_gib * gib;
+    sample.values[Metric::memory_peak_upper] = (use.memory_gib + use.unseen_gib) * gib;
+    sample.values[Metric::mapped_peak] = use.mapped_gib * gib;
+    sample.values[Metric::thrash] = use.thrash_seconds;
     sample.values[Metric::runnable_threads] = use.runnable;
     sample.values[Metric::crowded_threads] = use.crowded;
     sample.values[Metric::io_waiting_threads] = use.io_waiting;

@@ -1,8 +1,8 @@
 """Answers as Slurm's commands from captured text: for other releases, and for faults that a lab cannot make.
 
 Run as `stand_in_slurm.py COMMAND ARGUMENT...`, it reads the folder $STAND_IN_SLURM, and below that the folder
-named by --clusters: sacct.txt (any columns, byte 0x1F between them), jobs.txt, config.txt, partition.txt and
-sstat.txt. A file named "down" makes the controller fail.
+named by --clusters: sacct.txt (any columns, byte 0x1F between them), jobs.txt, config.txt, partition.txt,
+node.txt, sinfo.txt and sstat.txt. A file named "down" makes the controller fail.
 """
 
 import os
@@ -56,6 +56,10 @@ def main(command, *arguments):
         sys.exit("slurm_load_jobs error: Unable to contact slurm controller (connect failure)")
     elif "job" in options:
         show_job(read("jobs.txt"), arguments[-1])
+    elif command == "sinfo":
+        print(read("sinfo.txt"))
+    elif "node" in options:
+        print(read("node.txt"))
     else:
         print(read("config.txt" if "config" in options else "partition.txt"))
 

@@ -114,6 +114,7 @@ def test_phases_are_shaded_and_a_request_is_suggested(recordings, browser, tmp_p
     browser.sees("#verdict", "phases with different needs")
     browser.sees("#verdict pre", "#SBATCH --mem=")
     report = recordings.load(7)
+    browser.sees("#verdict", f"The memory request is {report['suggested']['memory_basis']}: ")
     assert browser.text(f"#verdict .tone-{report['verdict']['level']} h2") == report["verdict"]["message"]
     assert browser.page.locator(f"[aria-label='Average cores'] .tone-{report['tones']['cpu']}").count().now == 1
     for share, words in ((0.2, "phase 1 of 2"), (0.8, "phase 2 of 2")):
