@@ -142,6 +142,9 @@ std::vector<std::string> Suggestion::all_remarks() const {
   std::vector<std::string> all{memory_reason};
   if (change_of(&Resources::walltime_seconds).value_or(1) < 1)
     all.emplace_back("The time limit is for the same work; a larger input may take longer.");
+  if (need.cores && change_of(&Resources::cores).value_or(1) < 1 &&
+      change_of(&Resources::walltime_seconds).value_or(1) > 1)
+    all.emplace_back("The time limit allows for the job to be slower on fewer cores.");
   if (!provisional.empty() && !directives.lines.empty())
     all.push_back("This is provisional: " + provisional + ".");
   all.insert(all.end(), remarks.begin(), remarks.end());

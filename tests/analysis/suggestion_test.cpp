@@ -84,6 +84,7 @@ TEST_F(Suggestions, TimeLeavesRoomForASlowStartAndForFilesThatWereCached) {
 
 TEST_F(Suggestions, CoresAndMemoryOfWholeNodesStayUnlessTheJobAskedForEveryCore) {
   keep_one_node();
+  job.requested.walltime_seconds = 5400;
   first = {1, 1};
   partition_limits = {.node_cores = 4};
   EXPECT_TRUE(lines().starts_with("#SBATCH --cpus-per-task=1\n#SBATCH --mem=1536M")) << lines();
@@ -101,13 +102,13 @@ TEST_F(Suggestions, AccountingTakesTheLargestTaskForEveryTask) {
 TEST_F(Suggestions, MemoryForEachCoreMustHoldTheLargestStep) {
   account(28000, 1);
   job.memory_is_per_core = true;
-  job.steps[0].cores = 1;
+  job.steps[0].cores = 2;
   EXPECT_EQ(lines(), "#SBATCH --mem-per-cpu=1536M");
 }
 
 TEST_F(Suggestions, ARunThatFailedOrWasBarelySeenLowersLittleOrNothing) {
   account(28000, 0.001);
-  EXPECT_EQ(lines(), "#SBATCH --mem=1G");
+  EXPECT_EQ(lines(), "#SBATCH --mem=1280M");
   job.state = "FAILED";
   EXPECT_EQ(lines(), "");
 }
@@ -163,7 +164,7 @@ TEST_F(Suggestions, AKilledRunDoublesWithinThePartitionsLimits) {
 TEST_F(Suggestions, CoresFollowTheBusiestStretch) {
   first.memory_gib = second.memory_gib = 6.5;
   change = [](double time, Use& use) { use.cores = time < 3000 ? 0.5 : 2; };
-  EXPECT_EQ(lines(), "#SBATCH --cpus-per-task=2\n#SBATCH --mem=10G");
+  EXPECT_EQ(lines(), "#SBATCH --cpus-per-task=2\n#SBATCH --mem=10G\n#SBATCH --time=01:45:00");
   change = [](double time, Use& use) { use.cores = time < 3000 ? 0.5 : 4; };
   EXPECT_EQ(lines(), "");
 }

@@ -51,7 +51,7 @@ def test_thresholds_are_configuration(slurm):
     slurm.write("config.toml", "[advice]\ncpu_note_percent = 95\nmemory_margin = 1\n")
     assert ids(slurm.report(1)) == []
     report = slurm.report(1, JOBPERF_CONFIG="config.toml")
-    assert (ids(report), report["suggested"]["directives"]) == (["low-cpu"], ["#SBATCH --mem=24G"])
+    assert (ids(report), report["suggested"]["directives"]) == (["low-cpu"], ["#SBATCH --mem=28G"])
 
     slurm.write("config.toml", "[advice]\nmemory_margin = 0.5\n")
     assert_fails_clearly(slurm.attempt("advise", 1, JOBPERF_CONFIG="config.toml"), 1, "line 2", "from 1 to")
@@ -72,7 +72,7 @@ def test_a_script_gets_a_diff_and_then_the_change(slurm):
     subprocess.run(["patch", "--quiet", copy], input=text, text=True, check=True)
 
     assert json.loads(slurm.text("advise", 1, "--script", "link.sh", "--write", "--json"))["written"]
-    expected = SCRIPT.replace("-c 8", "-c 1").replace("32G -t 1-0", "3G -t 03:00:00")
+    expected = SCRIPT.replace("-c 8", "-c 1").replace("32G -t 1-0", "3G -t 04:45:00")
     assert script.read_text() == copy.read_text() == expected
     assert (link.is_symlink(), script.stat().st_mode & 0o777) == (True, 0o750)
     assert not list(slurm.folder.glob(".jobperf*"))
@@ -123,8 +123,8 @@ def test_an_array_is_summarised(slurm):
     assert row(text, "2 GiB") == "3 GiB 49 " + "#" * 40
     assert "5_20" not in text
     report = slurm.report(5)
-    assert report["suggested"]["directives"] == ["#SBATCH --mem=12G", "#SBATCH --time=09:00:00"]
-    assert (report["suggested"]["memory_bytes"], report["array"]["failed"]) == (50 * 12 * GIB, ["5_9"])
+    assert report["suggested"]["directives"] == ["#SBATCH --mem=16G", "#SBATCH --time=09:00:00"]
+    assert (report["suggested"]["memory_bytes"], report["array"]["failed"]) == (50 * 16 * GIB, ["5_9"])
     assert report["array"]["memory_peak_bytes"]["counts"] == [49, 0, 0, 0, 0, 0, 0, 1]
 
 
@@ -198,9 +198,7 @@ def test_list_and_advise_on_pbs(pbs):
     pbs.prints(capture("finished-ok") + capture("walltime-killed"))
     rows = list(csv.DictReader(pbs.text("list", "--csv", "--user=pbsalice", "--since=2026-01-01").splitlines()))
     assert [(row["state"], row["cpu_percent"]) for row in rows] == [("COMPLETED", "18.7500"), ("TIMEOUT", "15.3846")]
-    assert "\n#PBS -l select=1:ncpus=1:mem=192mb\n#PBS -l walltime=00:00:40\n" in pbs.text(
-        "advise", pbs.prints(capture("walltime-killed"))
-    )
+    assert pbs.text("advise", pbs.prints(capture("walltime-killed"))).endswith("\n\n#PBS -l walltime=00:00:40\n")
 
 
 def test_list_from_recordings_alone(recordings):

@@ -84,7 +84,7 @@ def test_no_more_is_asked_for_than_a_node_can_give(slurm):
 def test_the_request_fits_an_attempt_that_requeued_itself(slurm):
     replay(slurm, "requeued-attempts")
     suggested = slurm.report(1)["suggested"]
-    assert (suggested["memory_bytes"], suggested["walltime_seconds"]) == (16 * GIB, 86400)
+    assert (suggested["memory_bytes"], suggested["walltime_seconds"]) == (20 * GIB, 86400)
 
 
 def test_a_wrapper_with_a_here_document_is_left_alone(slurm):

@@ -80,8 +80,9 @@ struct InventedRun {
         Use use = node.name == "n1" ? first : second;
         if (change) change(time, use);
         if (time == 0) timeline.begin(node.name, {"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
-        timeline.add(node.name,
-                     sample_of(use, time, cpu_seconds[node.name] += time == 0 ? 0 : use.cores * 10));
+        Sample sample = sample_of(use, time, cpu_seconds[node.name] += time == 0 ? 0 : use.cores * 10);
+        sample.last = job.has_ended() && time == *job.elapsed_seconds;
+        timeline.add(node.name, sample);
       }
     }
     Report built = report_of(job, {.live = {{job.key(), timeline}}}, *job.elapsed_seconds);
