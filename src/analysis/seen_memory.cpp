@@ -64,6 +64,14 @@ std::string why_polls_were_blind(const Report& run) {
     if (step.has_unread_tasks && step.id != "extern" && may_have_worked(step, job))
       return fmt::format("accounting read zero for some tasks of step {}, which may be the largest", step.id);
   }
+  // Polls that met only a waiting shell say nothing of work that was brief enough to fall between them.
+  constexpr double shell_bytes = 16 * mib;
+  const double bytes = *run.used.memory_peak().estimate;
+  const double cpu_seconds = run.used.cpu().estimate.value_or(0);
+  if (bytes < shell_bytes * job.requested.nodes.value_or(1) && cpu_seconds > 0 &&
+      spans_few_polls(cpu_seconds / job.requested.cores.value_or(1), run))
+    return fmt::format("accounting saw only {}, and the job's work may have come between its looks",
+                       format_bytes(bytes));
   const auto unread = nodes_without_steps(job);
   return unread.empty() ? ""
                         : fmt::format("accounting saw nothing of what ran on {}", compress_hosts(unread));

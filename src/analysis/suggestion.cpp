@@ -160,7 +160,10 @@ Savings Suggestion::savings() const {
   const double hours = run_seconds.value_or(0) / 3600;
   Savings savings{less(&Resources::cores) * hours, less(&Resources::gpus) * hours,
                   less(&Resources::memory_bytes)};
-  if (!before.walltime_seconds || !after.walltime_seconds) return savings;
+  // Slurm's backfill writes 365 days where there is no limit, and nobody has asked for those.
+  constexpr double no_limit_seconds = 365 * 86400;
+  if (before.walltime_seconds.value_or(no_limit_seconds) >= no_limit_seconds || !after.walltime_seconds)
+    return savings;
   const auto reserved_less = [&](Figure Resources::* amount) {
     return (((before.*amount).value_or(0) * *before.walltime_seconds) -
             ((after.*amount).value_or(0) * *after.walltime_seconds)) /

@@ -45,6 +45,11 @@ def test_a_rank_that_reads_zero_keeps_the_request(slurm):
     assert "kept: accounting read zero for some tasks of step 0" in words(slurm.text(1))
 
 
+def test_polls_that_met_only_the_shell_keep_the_request(slurm):
+    slurm.accounts(HEADER + run(1, "8G", "400K", cpu="00:03") + run(2, "8G", "400K"))
+    assert [slurm.report(job)["suggested"]["memory_basis"] for job in (1, 2)] == ["kept", "estimated"]
+
+
 def test_a_run_of_few_polls_keeps_the_request(slurm):
     slurm.accounts((HEADER + run(1, "8G", "431M", cpu="01:20")).replace("4600|01:00:00", "1090|00:01:30"))
     assert "kept: accounting looks every 30 s" in words(slurm.text("advise", 1))
@@ -102,7 +107,8 @@ def test_a_kill_is_told_in_the_terms_of_the_request(slurm):
 
 
 def test_what_is_reserved_is_not_said_to_be_held_while_waiting(slurm):
-    slurm.accounts(HEADER + run(1, "4G", "3G", limit="10:00:00"))
+    slurm.accounts(HEADER + run(1, "4G", "3G", limit="10:00:00") + run(2, "4G", "3G", limit="365-00:00:00"))
+    assert "whole time limit" not in slurm.text("advise", 2)
     assert "Over its whole time limit it asks for 8.50 core-hours less" in words(slurm.text(1))
 
 

@@ -63,6 +63,16 @@ def test_a_job_killed_for_memory_gets_more_until_it_fits(cluster):
     assert cluster.field(run_script(cluster), "JobState") == "COMPLETED"
 
 
+def test_a_job_that_thrashes_gets_room_for_its_files(cluster):
+    work = "load write=300 >data-$$; sync data-$$; timeout 4 load map=1000 <data-$$; rm data-$$"
+    script = f"#!/bin/bash\n#SBATCH --mem=150M\n{RECORD}; {work}\n"
+    cluster.run(f"printf %s {shlex.quote(script)} >job.sh")
+    advice = json.loads(cluster.run(f"jobperf advise {run_script(cluster)} --script job.sh --write --json"))
+    assert ids(advice) == {"memory-thrash"}
+    assert advice["suggested"]["memory_bytes"] > 400 * MIB
+    assert ids(cluster.report(run_script(cluster))) == set()
+
+
 def test_slurm_grants_what_was_promised_where_memory_brings_cpus(cluster):
     cluster.run("scontrol create PartitionName=capped Nodes=n1 MaxMemPerCPU=100", user="root")
     try:

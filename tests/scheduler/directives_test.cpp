@@ -55,6 +55,8 @@ TEST_F(Scripts, WhatTheRestOfTheScriptCountsOnStays) {
   const std::string steps = "srun -n1 \\\n  -c 8 --mem=16G ./solve\n";
   EXPECT_EQ(edited("#SBATCH -c 8 --mem=16G -t 1-0 --signal=B:USR1@600\n" + steps),
             "#SBATCH -c 8 --mem=16G -t 00:40:00 --signal=B:USR1@600\n" + steps);
+  EXPECT_EQ(edited("#SBATCH -c 8 --mem=16G -t 30\nsrun --mem=16G x\n"),
+            "#SBATCH -c 2 --mem=16G -t 30\nsrun --mem=16G x\n");
 }
 
 TEST_F(Scripts, TasksThatMayLandOnOneNodeFitThere) {

@@ -66,7 +66,7 @@ class Rewriter {
     // The time was not worked out for fewer cores than the memory used to bring.
     const bool has_lost_cores =
         !has_fewer_cores && result_.totals.cores.value_or(0) < job_->requested.cores.value_or(0);
-    if (seconds && (!has_lost_cores || *seconds > job_->requested.walltime_seconds.value_or(0)))
+    if (seconds && (!has_lost_cores || *seconds > job_->requested.walltime_seconds.value_or(*seconds)))
       set_time(*seconds);
     return result_;
   }
@@ -156,6 +156,11 @@ class Rewriter {
     const bool grows = need_.memory_factor > 1;
     if (takes_all && need_.node_memory_bytes && (grows || options_.takes_whole_nodes()))
       return keep_memory("the script asks for all of each node's memory");
+    if (need_.memory_factor.value_or(1) < 1 &&
+        srun_sets(script_->body(), {" --mem", " --mem-per-cpu", " --mem-per-gpu"})) {
+      keep_memory("an srun in the script names its own amount");
+      need_.node_memory_bytes = need_.most_memory_factor = std::nullopt;
+    }
     if (!need_.node_memory_bytes) {
       if (!shape_changes || !had || takes_all) return;
       // The amount may follow the cores or GPUs, and must not shrink with them.
@@ -172,9 +177,6 @@ class Rewriter {
       result_.totals.memory_bytes = *typed_bytes * count;
       return;
     }
-    if (shrinks && !shape_changes &&
-        srun_sets(script_->body(), {" --mem", " --mem-per-cpu", " --mem-per-gpu"}))
-      return keep_memory("an srun in the script names its own amount");
     if (!follow_with_cores(style, each, count))
       return keep_memory("it brings the job cores that it keeps busy. Ask for those with --cpus-per-task");
     result_.totals.memory_bytes = each * count;
