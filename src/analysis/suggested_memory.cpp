@@ -17,9 +17,11 @@ constexpr const char* how_to_measure = "To measure it, begin the script with 'jo
 // Gathers what each attempt wants on each of its nodes, and then decides.
 class MemorySizer {
  public:
-  MemorySizer(const std::vector<const Report*>& runs, const Thresholds& limits, Suggestion& suggestion)
+  MemorySizer(const std::vector<const Report*>& runs, const Thresholds& limits, JavaHeap heap,
+              Suggestion& suggestion)
       : runs_(&runs),
         limits_(&limits),
+        heap_(heap),
         suggestion_(&suggestion),
         latest_(&latest_run(runs)),
         had_(mean_node_memory(latest_->job)),
@@ -45,6 +47,7 @@ class MemorySizer {
     suggestion_->memory_basis = is_set_by_shortage() ? MemoryBasis::estimated : basis_;
     suggestion_->memory_reason =
         fmt::format("The memory request is {}: {}.", name_of(suggestion_->memory_basis), reason());
+    remark_on_room();
   }
 
  private:
@@ -109,6 +112,39 @@ class MemorySizer {
     is_polled_ = is_polled_ || seen.is_polled;
     is_running_ = is_running_ || !run.job.has_ended();
     for (const auto& node : seen.nodes) add_node(run, seen, node);
+    if (!seen.nodes.empty()) add_hidden_need(run, seen);
+  }
+
+  // It keeps the request from falling, but never raises it: the job did well with what it had.
+  void add_hidden_need(const Report& run, const SeenMemory& seen) {
+    const NodePeak& node = *std::ranges::max_element(seen.nodes, {}, &NodePeak::bytes);
+    HiddenNeed hidden = hidden_need(run, node.bytes, heap_);
+    const double bytes = std::min(hidden.node_bytes, node.allocated_bytes.value_or(hidden.node_bytes));
+    if (bytes > suggestion_->need.node_memory_bytes.value_or(0)) {
+      const bool takes_all = bytes < hidden.node_bytes;
+      lacks_room_ = lacks_room_ || takes_all;
+      want(bytes, factor_of(bytes, node.allocated_bytes, run), takes_all);
+      add_narrow_steps(run, seen, bytes);
+      hidden_ = {bytes, std::move(hidden.why)};
+    }
+    for (const auto& one : run.nodes)
+      cached_read_bytes_ = std::max(cached_read_bytes_, cached_read_bytes(one));
+  }
+
+  bool is_set_by_hidden_need() const {
+    return hidden_.node_bytes > 0 && hidden_.node_bytes >= suggestion_->need.node_memory_bytes.value_or(0);
+  }
+
+  void remark_on_room() {
+    const double bytes = suggestion_->need.node_memory_bytes.value_or(0);
+    if (is_set_by_hidden_need()) {
+      suggestion_->remarks.push_back("It is well above the peak because " + hidden_.why + ".");
+    } else if (factor() < 1 && cached_read_bytes_ > bytes &&
+               seconds_on_slow_storage(cached_read_bytes_) > latest_->used.walltime_seconds.value_or(0)) {
+      suggestion_->remarks.push_back(fmt::format(
+          "The job read {} from page cache. With less memory that comes from storage, which may be slower.",
+          format_bytes(cached_read_bytes_)));
+    }
   }
 
   void add_node(const Report& run, const SeenMemory& seen, const NodePeak& node) {
@@ -170,6 +206,7 @@ class MemorySizer {
     if (!has_sighted_run_) return "no run has got far enough to show what it needs";
     if (was_growing_) return "its use was still growing";
     if (factor() < 1 || (factor() == 1 && !lacks_room_)) return "";
+    if (is_set_by_hidden_need()) return hidden_.why;
     if (are_far_apart(peak_bytes_, ceiling_bytes_)) {
       return fmt::format("the peak may have been as high as {}, which leaves nothing to save",
                          format_bytes(ceiling_bytes_));
@@ -225,6 +262,7 @@ class MemorySizer {
 
   const std::vector<const Report*>* runs_;
   const Thresholds* limits_;
+  JavaHeap heap_;
   Suggestion* suggestion_;
   const Report* latest_;
   Figure had_;  // by a node of the latest run
@@ -234,6 +272,8 @@ class MemorySizer {
   double peak_bytes_ = 0;
   double ceiling_bytes_ = 0;
   double shortage_factor_ = 0;  // that a run which ran short calls for
+  HiddenNeed hidden_;
+  double cached_read_bytes_ = 0;
   bool goes_back_ = false;
   bool is_close_ = false;    // some node's need is close to the latest request
   bool lacks_room_ = false;  // some run's own request is less than the margin calls for
@@ -257,8 +297,9 @@ void keep_memory(const std::string& why, Suggestion& suggestion) {
   suggestion.memory_reason = "The memory request is kept: " + why + ".";
 }
 
-void size_memory(const std::vector<const Report*>& runs, const Thresholds& limits, Suggestion& suggestion) {
-  MemorySizer(runs, limits, suggestion).size();
+void size_memory(const std::vector<const Report*>& runs, const Thresholds& limits, JavaHeap heap,
+                 Suggestion& suggestion) {
+  MemorySizer(runs, limits, heap, suggestion).size();
 }
 
 }  // namespace jobperf

@@ -25,9 +25,8 @@ double seconds_lost_on(std::optional<double> cores, const Report& run) {
 
 // Files that came from the page cache may come from a busy file server next time, above all with less memory.
 double cold_io_seconds(const Report& run) {
-  constexpr double slow_bytes_a_second = 50 * mib;
-  return (run.used[Metric::read].estimate.value_or(0) + run.used[Metric::written].estimate.value_or(0)) /
-         slow_bytes_a_second;
+  return seconds_on_slow_storage(run.used[Metric::read].estimate.value_or(0) +
+                                 run.used[Metric::written].estimate.value_or(0));
 }
 
 // No limit is cut below this. A requeued job may have gone on from a checkpoint, so its attempts add up.

@@ -111,7 +111,7 @@ std::string why_provisional(const Runs& runs, const Report& latest, const Thresh
 
 }  // namespace
 
-Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& limits) {
+Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& limits, JavaHeap heap) {
   const Report& latest = latest_run(runs);
   Suggestion suggestion{.runs = runs.size(),
                         .before = latest.job.requested,
@@ -127,7 +127,7 @@ Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& lim
     size_cores(runs, latest, limits, suggestion);
     size_gpus(runs, suggestion);
   }
-  size_memory(runs, limits, suggestion);
+  size_memory(runs, limits, heap, suggestion);
   size_time(runs, limits, suggestion);
   raise_other_limits(runs, need);
   return suggestion;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/hidden_needs.hpp"
 #include "analysis/report.hpp"
 #include "model/thresholds.hpp"
 
@@ -10,10 +11,12 @@ namespace jobperf {
 
 // One request that fits all of these runs, which have their findings. Its directives are the scheduler's to
 // add.
-Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& limits);
+Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& limits,
+                   JavaHeap heap = JavaHeap::unknown);
 
 // Its parts. Both depend on the cores, which come first.
-void size_memory(const std::vector<const Report*>& runs, const Thresholds& limits, Suggestion& suggestion);
+void size_memory(const std::vector<const Report*>& runs, const Thresholds& limits, JavaHeap heap,
+                 Suggestion& suggestion);
 void size_time(const std::vector<const Report*>& runs, const Thresholds& limits, Suggestion& suggestion);
 
 // Leaves the memory as it is, and says why.

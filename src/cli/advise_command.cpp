@@ -90,7 +90,8 @@ int advise_command(const Arguments& arguments) {
   }
 
   const auto runs = runs_among(reports);
-  view::Advice advice{.suggestion = suggest(runs, limits), .reports = &reports, .script_path = path};
+  view::Advice advice{
+      .suggestion = suggest(runs, limits, java_heap_in(script)), .reports = &reports, .script_path = path};
   if (!std::ranges::all_of(reports, &Job::has_ended, &Report::job))
     advice.suggestion.provisional = "the job is still running";
   advice.diff = add_directives(runs, advice.suggestion, script);

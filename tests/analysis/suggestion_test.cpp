@@ -74,6 +74,44 @@ TEST_F(Suggestions, MappedFilesAreNeededButAskForMoreOnlyByThrashing) {
   EXPECT_EQ(lines(), "");
 }
 
+TEST_F(Suggestions, FilesThatAreReadAgainAndAgainGetRoomButStreamsDoNot) {
+  keep_one_node();
+  first.memory_gib = 0.01;
+  Report run = report();
+  const auto after_io = [&](double read, double written, double from_storage, double to_storage) {
+    auto& values = run.nodes.at(0).values;
+    values[Metric::read] = read * gib;
+    values[Metric::written] = written * gib;
+    values[Metric::storage_read] = from_storage * gib;
+    values[Metric::storage_written] = to_storage * gib;
+    return suggest({&run}, limits);
+  };
+  EXPECT_NEAR(*after_io(300, 0, 4, 0).need.node_memory_bytes / gib, 4.8, 0.1);
+  EXPECT_EQ(after_io(300, 0, 40, 0).memory_basis, MemoryBasis::kept);
+  EXPECT_LT(after_io(20, 0, 4, 0).need.node_memory_bytes, 300 * mib);     // too little to be felt in an hour
+  EXPECT_LT(after_io(300, 296, 4, 0).need.node_memory_bytes, 300 * mib);  // through pipes
+  const Suggestion stream = after_io(300, 300, 0, 300);
+  EXPECT_LT(stream.need.node_memory_bytes, 300 * mib);
+  EXPECT_TRUE(contains(stream.remarks.at(0), "read 300 GiB from page cache"));
+}
+
+TEST_F(Suggestions, JavaGetsFourTimesItsPeakUnlessItsHeapIsFixed) {
+  first.memory_gib = second.memory_gib = 1;
+  Report run = report();
+  const auto gibibytes = [&](const char* script) {
+    return suggest({&run}, limits, java_heap_in(script)).need.node_memory_bytes.value_or(0) / gib;
+  };
+  EXPECT_EQ(gibibytes("# java is slow\n./javascript_tool"), 1.5);
+  EXPECT_EQ(gibibytes("/usr/bin/java -jar a.jar"), 4);
+  run.nodes.at(0).processes = {{.name = "java"}};
+  EXPECT_EQ(gibibytes(""), 4);
+  EXPECT_EQ(gibibytes("java -Xmx1g -jar a.jar"), 1.5);
+  first.memory_gib = 3;
+  run = report();
+  EXPECT_TRUE(
+      contains(suggest({&run}, limits, JavaHeap::by_limit).memory_reason, "kept: Java takes only a quarter"));
+}
+
 TEST_F(Suggestions, TimeLeavesRoomForASlowStartAndForFilesThatWereCached) {
   job.elapsed_seconds = 60;
   account(470, 12);

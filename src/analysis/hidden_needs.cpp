@@ -1,0 +1,90 @@
+#include "analysis/hidden_needs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "model/text.hpp"
+#include "model/units.hpp"
+
+namespace jobperf {
+namespace {
+
+bool has_word(std::string_view line, std::string_view word) {
+  const auto is_in_a_word = [&](size_t at) {
+    return at < line.size() && (std::isalpha(static_cast<unsigned char>(line[at])) != 0 || line[at] == '_');
+  };
+  for (size_t at = line.find(word); at != std::string_view::npos; at = line.find(word, at + 1)) {
+    if ((at == 0 || !is_in_a_word(at - 1)) && !is_in_a_word(at + word.size())) return true;
+  }
+  return false;
+}
+
+bool is_mostly_java(const NodeReport& node) {
+  return !node.processes.empty() &&
+         std::ranges::max_element(node.processes, {}, &Process::memory_bytes)->name == "java";
+}
+
+// Files that are written once and read back once are a stream, and need no room. Those that are read again
+// and again need it, unless the job is long enough not to notice.
+double reread_file_bytes(const NodeReport& node, const Report& run) {
+  constexpr double fewest_rereads = 2;
+  constexpr double much_of_the_run = 0.25;
+  const double files =
+      node.values[Metric::storage_read].value_or(0) + node.values[Metric::storage_written].value_or(0);
+  const double reread = cached_read_bytes(node);
+  const bool matters =
+      reread >= files * fewest_rereads &&
+      seconds_on_slow_storage(reread) > run.used.walltime_seconds.value_or(0) * much_of_the_run;
+  return matters ? files : 0;
+}
+
+}  // namespace
+
+JavaHeap java_heap_in(std::string_view script) {
+  JavaHeap heap = JavaHeap::unknown;
+  for (const auto line : split(script, '\n')) {
+    if (trim(line).starts_with('#')) continue;
+    if (contains(line, "-Xmx") || contains(line, "-XX:MaxHeapSize")) return JavaHeap::fixed;
+    if (has_word(lower_case(line), "java") || has_word(line, "gatk")) heap = JavaHeap::by_limit;
+  }
+  return heap;
+}
+
+HiddenNeed hidden_need(const Report& run, double node_peak_bytes, JavaHeap heap) {
+  constexpr double limit_for_each_heap_byte = 4;
+  constexpr double cache_margin = 1.2;
+  HiddenNeed need;
+  double files = 0;
+  for (const auto& node : run.nodes) files = std::max(files, reread_file_bytes(node, run));
+  if (files > 0) {
+    need = {
+        (node_peak_bytes + files) * cache_margin,
+        fmt::format("the job keeps rereading up to {} of files, which is fast only while they fit in memory",
+                    format_bytes(files))};
+  }
+  const bool is_sized_by_limit =
+      heap == JavaHeap::by_limit ||
+      (heap == JavaHeap::unknown && std::ranges::any_of(run.nodes, is_mostly_java));
+  if (is_sized_by_limit && node_peak_bytes * limit_for_each_heap_byte > need.node_bytes) {
+    need = {node_peak_bytes * limit_for_each_heap_byte,
+            "Java takes only a quarter of the limit for its heap, unless the script gives it -Xmx"};
+  }
+  return need;
+}
+
+// What was written to no storage went through a pipe or a socket, and was read from one too.
+double cached_read_bytes(const NodeReport& node) {
+  const auto bytes = [&](Metric metric) { return node.values[metric].value_or(0); };
+  if (!node.values[Metric::storage_read]) return 0;
+  const double piped = std::max(0.0, bytes(Metric::written) - bytes(Metric::storage_written));
+  return std::max(0.0, bytes(Metric::read) - bytes(Metric::storage_read) - piped);
+}
+
+double seconds_on_slow_storage(double bytes) {
+  constexpr double bytes_a_second = 50 * mib;
+  return bytes / bytes_a_second;
+}
+
+}  // namespace jobperf
