@@ -121,6 +121,32 @@ TEST_F(Stored, TwoRecordersDoNotDoubleAnything) {
     EXPECT_NEAR(point.value_or(Spread{}).mean, 2, 1e-3);
 }
 
+TEST_F(Stored, NewsOfAPeakCountsButIsNoSample) {
+  const auto live = recorder();
+  add_samples(*live, 0, 1);
+  Sample news{.time = start + 13};
+  news.values[Metric::memory_peak] = 600 * mib;
+  live->node_event(job().key(), "n1", news);
+  const Recording recording = load();
+  EXPECT_EQ(times_of(recording), (std::vector{start, start + 10}));
+  const Report report = report_of(as_last_seen(recording), {.recordings = {recording}}, start);
+  EXPECT_EQ(*report.used.memory_peak().estimate, 600 * mib);
+}
+
+TEST_F(Stored, ASamplersOwnLastSampleEndsTheRecordingOnce) {
+  const auto live = recorder();
+  add_samples(*live, 0, 1);
+  const SamplerOptions options{.node = "n1", .sampling = {.last_sample = live->last_sample_place(job())}};
+  Sample last{.time = start + 14, .last = true};
+  last.values[Metric::cpu] = 28;
+  keep_last_sample(options, last);
+  keep_last_sample(options, last);
+  const Recording recording = load();
+  EXPECT_EQ(times_of(recording), (std::vector{start, start + 10, start + 14}));
+  const Report report = report_of(as_last_seen(recording), {.recordings = {recording}}, start);
+  EXPECT_EQ(*report.used.cpu().estimate, 28);
+}
+
 TEST_F(Stored, ThinningKeepsAPeakAndAGap) {
   const auto live = recorder();
   add_samples(*live, 0, 1999);
