@@ -106,8 +106,9 @@ std::string SampledNode::why_unbounded() const {
   if ((forgets(sources_->memory) && share_->has_work) || (by_processes && is_late))
     return "what ended before measuring began left no high-water mark";
   if (by_processes && !has_glanced()) return "processes can come and go between two looks";
-  // A spike takes far less than the second to which the scheduler knows a job's end.
-  if (subject_->job.has_ended() && !node_->saw_the_end && !idles_after_last_sample())
+  // A spike takes far less than the second to which the scheduler knows a job's end. Releases that took
+  // no glances took no last sample either, and for them one in the last second has to do.
+  if (has_glanced() && subject_->job.has_ended() && !node_->saw_the_end && !idles_after_last_sample())
     return "its last moment was not measured";
   return "";
 }
