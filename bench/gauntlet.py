@@ -65,7 +65,7 @@ def main() -> int:
     arguments = parse_arguments()
     os.umask(0o022)
     programs = [PROGRAMS[name] for name in arguments.programs]
-    with ThreadPoolExecutor(os.cpu_count()) as searches:
+    with ThreadPoolExecutor(min(arguments.jobs, os.cpu_count() or 1)) as searches:
         needs = dict(zip(programs, searches.map(find_need, programs), strict=True))
     cluster, jobs = (Guest(arguments.binaries), 1) if arguments.guest else (Cluster(arguments.binaries), arguments.jobs)
     held = [run_way(cluster, way, needs, jobs) for way in arguments.ways]
