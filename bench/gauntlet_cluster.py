@@ -70,9 +70,9 @@ class Cluster:
         for node in ("n1", "n2"):
             self.run(f"setsid -f jobperfd </dev/null >{self.folder}/log/jobperfd-{node} 2>&1", "root", node)
 
-    def cgroups_of(self, job: str) -> list[Path]:
-        """The job's cpuacct cgroups at present, as this machine sees them."""
-        return list(own_cgroup("cpuacct").glob(f"{self.folder.name}-n?/slurm*/uid_*/job_{job}"))
+    def cgroups_of(self, job: str, controller: str) -> list[Path]:
+        """The job's cgroups at present, as this machine sees them."""
+        return list(own_cgroup(controller).glob(f"{self.folder.name}-n?/slurm*/uid_*/job_{job}"))
 
     @contextmanager
     def slowed_to(self, cores: float, name: str) -> Iterator[str]:
@@ -113,5 +113,5 @@ class Guest(Cluster):
             shutil.copy(self.binaries / program, self.folder / "log")
         self.run(f"install -D -t {self.folder}/bin {self.folder}/log/jobperf{{,d}}", "root")
 
-    def cgroups_of(self, job: str) -> list[Path]:
+    def cgroups_of(self, job: str, controller: str) -> list[Path]:
         return []

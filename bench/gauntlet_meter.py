@@ -39,23 +39,32 @@ def thread_states(cgroup: Path) -> set[str]:
     return states
 
 
+def has_oom_kill(cgroups: list[Path]) -> bool:
+    """In those memory cgroups or below. A pool that has lost a worker would wait for ever."""
+    with suppress(OSError):
+        files = [file for cgroup in cgroups for file in cgroup.rglob("memory.oom_control")]
+        return any("oom_kill 0" not in file.read_text() for file in files)
+    return False
+
+
 class Meter:
     """Adds CPU time to the time in which a thread waits for the disk or for memory, and none can run."""
 
-    def __init__(self) -> None:
+    def __init__(self, look_seconds: float = LOOK_SECONDS) -> None:
+        self.look_seconds = look_seconds
         self.cpu_by_cgroup: dict[Path, float] = {}
         self.blocked_seconds = 0.0
 
     def watch(self, cgroups: list[Path]) -> None:
         """For one interval. The cgroups are cpuacct's, and may go at any time."""
-        time.sleep(LOOK_SECONDS)
+        time.sleep(self.look_seconds)
         states: set[str] = set()
         for cgroup in cgroups:
             with suppress(OSError):
                 self.cpu_by_cgroup[cgroup] = int((cgroup / "cpuacct.usage").read_text()) / 1e9
                 states |= thread_states(cgroup)
         if "D" in states and "R" not in states:
-            self.blocked_seconds += LOOK_SECONDS
+            self.blocked_seconds += self.look_seconds
 
     @property
     def cpu_seconds(self) -> float:

@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from gauntlet_meter import LOOK_SECONDS, TOLERATED_SLOWDOWN, Meter, child_cgroup
+from gauntlet_meter import LOOK_SECONDS, TOLERATED_SLOWDOWN, Meter, child_cgroup, has_oom_kill
 from gauntlet_programs import Program
 from harness import MIB, ROOT
 
@@ -82,7 +82,7 @@ def run_trial(program: Program, limit_mib: int, patience_seconds: float = math.i
         while process.poll() is None:
             meter.watch([processor])
             held = max(held, *map(held_mib, nodes))
-            if meter.seconds > patience_seconds:
+            if meter.seconds > patience_seconds or has_oom_kill(nodes):
                 kill_all(processor)
         result = (folder / "result").read_text() if process.returncode == 0 else None
         highest = max(int((node / "memory.max_usage_in_bytes").read_text()) for node in nodes) / MIB

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gauntlet_cluster import Cluster, Guest
-from gauntlet_meter import TOLERATED_SLOWDOWN, Meter
+from gauntlet_meter import TOLERATED_SLOWDOWN, Meter, has_oom_kill
 from gauntlet_need import Need
 from gauntlet_programs import Program
 from harness import MIB
@@ -109,18 +109,19 @@ class Experiment:
             f"printf %s {shlex.quote(script)} | tee generous.sh >advised.sh; printf %s {shlex.quote(step)} >step"
         )
 
-    def wait_for(self, job: str, patience_seconds: float) -> tuple[dict[str, str], Meter]:
-        """Slurm's fields of the job once it has ended. One that outlasts the patience is cancelled."""
-        meter, is_cancelled = Meter(), False
+    def wait_for(self, job: str, meter: Meter, patience_seconds: float) -> dict[str, str]:
+        """Slurm's fields of the job once it has ended. One that crawls or has lost a process is cancelled."""
+        fate: dict[str, str] = {}
         while True:
-            while cgroups := self.cluster.cgroups_of(job):
+            while cgroups := self.cluster.cgroups_of(job, "cpuacct"):
                 meter.watch(cgroups)
-                if meter.seconds > patience_seconds and not is_cancelled:
-                    is_cancelled = True
-                    self.shell(f"scancel {job}")
+                is_killed = has_oom_kill(self.cluster.cgroups_of(job, "memory"))
+                if not fate and (is_killed or meter.seconds > patience_seconds):
+                    fate = {"JobState": "OUT_OF_MEMORY" if is_killed else "CANCELLED"}
+                    self.shell(f"scancel --quiet {job}")
             fields = dict(re.findall(r"(\w+)=(\S*)", self.shell(f"scontrol -o show job {job}")))
             if fields["JobState"] in ENDED:
-                return fields, meter
+                return fields | fate
             time.sleep(5 if isinstance(self.cluster, Guest) else 1)
 
     def run(self, arguments: str, least_seconds: int = 0, cgroup: str = "", patience_seconds: float = math.inf) -> Run:
@@ -128,8 +129,9 @@ class Experiment:
             f"rm -f result clock; mkdir scratch; {self.program.eviction()}; "
             f"GAUNTLET_CGROUPS={cgroup} LEAST_SECONDS={least_seconds} sbatch --parsable {arguments}"
         ).split(";")[0]
+        meter = Meter(2) if least_seconds == POLLED_SECONDS else Meter()  # Those are many, and are not compared.
         try:
-            fields, meter = self.wait_for(job, patience_seconds)
+            fields = self.wait_for(job, meter, patience_seconds)
         finally:
             Path("/dev/shm", self.shared_name).unlink(missing_ok=True)
         result, clock, log = self.shell(
