@@ -12,6 +12,14 @@ from lab import Lab
 
 PACE_PERIOD_MICROSECONDS = 500_000
 
+# A JVM finds its limit only if there is a cpu controller, and if the machine's own mounts do not lie under the node's.
+REMOUNT_CGROUPS = """set -e
+while mountpoint -q /sys/fs/cgroup; do umount --lazy /sys/fs/cgroup; done
+mount -t tmpfs -o mode=755 cgroup /sys/fs/cgroup
+for controller in cpu cpuacct cpuset memory freezer devices; do
+  mount --mkdir -t cgroup -o $controller cgroup /sys/fs/cgroup/$controller
+done"""
+
 
 class Cluster:
     """The lab, with nodes that take all jobs at once."""
@@ -55,11 +63,11 @@ class Cluster:
                 settings += f"{hook}={shipped}\n"
             settings += "PrologFlags=contain\n"
         (etc / "slurm.conf").write_text(settings)
+        for node in ("n1", "n2"):
+            self.run(REMOUNT_CGROUPS, "root", node)
         for daemon, host in (("slurmctld", "login"), ("slurmd", "n1"), ("slurmd", "n2")):
             stop = f"p=$(pgrep -o -x {daemon}); kill $p; while kill -0 $p 2>/dev/null; do sleep 0.1; done"
             self.run(f"{stop}; {daemon} {'-c' * (daemon == 'slurmctld')}", "root", host)
-        for node in ("n1", "n2"):  # Real nodes have this controller, without which a JVM ignores its limit.
-            self.run("cd /sys/fs/cgroup; rm cpu; mkdir cpu; mount -t cgroup -o cpu cgroup cpu", "root", node)
 
     def start_service(self) -> None:
         (self.folder / "reports").mkdir()

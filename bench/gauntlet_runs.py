@@ -21,6 +21,7 @@ ENDED = {"COMPLETED", "FAILED", "OUT_OF_MEMORY", "TIMEOUT", "CANCELLED", "NODE_F
 SAMPLED_SECONDS = 22  # Two samples, at 10 s.
 POLLED_SECONDS = 160  # Five of Slurm's polls.
 HOPELESS_SLOWDOWN = 8
+LEAST_CREDIBLE_SLOWDOWN = 0.75
 MOST_PAIRS = 3
 
 SCRIPT = """#!/bin/bash
@@ -151,7 +152,7 @@ class Experiment:
             return self.run("generous.sh", POLLED_SECONDS, cgroup)
 
     def rerun(self, arguments: str, first: Run) -> Rerun:
-        """A pair that seems slow is repeated, and the fastest of each side count."""
+        """A pair that seems slow, or too fast to be true, is repeated, and the fastest of each side count."""
         usual, runs = list[float](), list[Run]()
         if self.way != "accounting":  # There, slowing the first run down has added to its CPU time.
             usual.append(first.seconds)
@@ -160,7 +161,7 @@ class Experiment:
             outcome = {"COMPLETED": "same" if last.result == first.result else "differs", "CANCELLED": "crawls"}
             slowdown = min(run.seconds for run in runs) / min(usual, default=self.need.cpu_seconds)
             rerun = Rerun(last.memory_mib, outcome.get(last.state, last.state), slowdown, runs)
-            if rerun.has_died or rerun.is_unharmed or len(runs) == MOST_PAIRS:
+            if rerun.has_died or LEAST_CREDIBLE_SLOWDOWN <= slowdown <= TOLERATED_SLOWDOWN or len(runs) == MOST_PAIRS:
                 return rerun
             usual.append(self.run("generous.sh").seconds)
 
