@@ -86,7 +86,8 @@ def run_trial(program: Program, limit_mib: int, patience_seconds: float = math.i
                 kill_all(processor)
         result = (folder / "result").read_text() if process.returncode == 0 else None
         highest = max(int((node / "memory.max_usage_in_bytes").read_text()) for node in nodes) / MIB
-        return Trial(result, (folder / "errors").read_text(), meter, held, highest > limit_mib - 4)
+        errors = (folder / "errors").read_text()
+    return Trial(result, errors, meter, held, highest > limit_mib - 4)
 
 
 def least_enough(is_enough: Callable[[int], bool], guess: int) -> int:
