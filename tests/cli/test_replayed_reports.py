@@ -1,6 +1,7 @@
 """Jobs that were rebuilt from public reports of trouble with schedulers and with other tools."""
 
 import json
+import os
 import time
 
 import pytest
@@ -109,6 +110,8 @@ def test_a_login_with_capitals_finds_its_accounting(slurm):
     assert len(json.loads(slurm.text("list", "--user", "LabUser", *EVER))) == 1
     report = slurm.report(1)
     assert (report["job"]["user"], report["used"]["cpu_seconds"]) == ("LabUser", 27000)
+    slurm.accounts_rows([{"JobID": "2", "User": "labuser", "UID": str(os.getuid())}])
+    assert slurm.report(2, USER="LabUser")["job"]["user"] == "LabUser"
 
 
 def test_the_id_that_sbatch_parsable_prints_names_a_cluster(slurm):

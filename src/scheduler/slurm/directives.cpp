@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "model/error.hpp"
 #include "model/text.hpp"
@@ -46,8 +47,12 @@ bool srun_sets(std::string_view body, std::initializer_list<std::string_view> op
 
 class Rewriter {
  public:
-  Rewriter(const Job& job, const Need& need, BatchScript& script)
-      : job_(&job), need_(need), script_(&script), options_(script), nodes_(job.requested.nodes.value_or(1)) {
+  Rewriter(const Job& job, Need need, BatchScript& script)
+      : job_(&job),
+        need_(std::move(need)),
+        script_(&script),
+        options_(script),
+        nodes_(job.requested.nodes.value_or(1)) {
     result_.totals = job.requested;
   }
 

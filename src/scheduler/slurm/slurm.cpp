@@ -148,6 +148,10 @@ void Slurm::complete(Job& job, bool controller_answered) {
   if (job.has_ended() && age_seconds < step_lag_seconds && std::ranges::any_of(job.steps, lacks_usage))
     job.accounting_lags = true;
   if (age_seconds > longest_lag_seconds) job.accounting_lags = false;
+  // The database keeps a login in lower case, and jobperfd's reports are filed under the real one.
+  if (std::string login = os::environment_variable("USER");
+      job.uid == os::user_id() && lower_case(login) == job.user)
+    job.user = std::move(login);
   if (job.cluster.empty()) job.cluster = client_.cluster_name();
   Figure& limit = job.requested.walltime_seconds;
   if (controller_answered && !limit && limit.reason() == partition_limit_reason)
