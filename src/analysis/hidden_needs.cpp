@@ -21,8 +21,13 @@ bool has_word(std::string_view line, std::string_view word) {
   return false;
 }
 
-bool is_mostly_java(const NodeReport& node) {
-  return !node.processes.empty() &&
+bool has_met_unsized_jvm(const NodeReport& node) {
+  return node.values[Metric::limit_sized_jvms].value_or(0) > 0;
+}
+
+// Older recordings have only their last list of processes to go by.
+bool may_have_had_unsized_jvm(const NodeReport& node) {
+  return !node.values[Metric::limit_sized_jvms] && !node.processes.empty() &&
          std::ranges::max_element(node.processes, {}, &Process::memory_bytes)->name == "java";
 }
 
@@ -65,11 +70,11 @@ HiddenNeed hidden_need(const Report& run, double node_peak_bytes, JavaHeap heap)
                     format_bytes(files))};
   }
   const bool is_sized_by_limit =
-      heap == JavaHeap::by_limit ||
-      (heap == JavaHeap::unknown && std::ranges::any_of(run.nodes, is_mostly_java));
+      heap == JavaHeap::by_limit || std::ranges::any_of(run.nodes, has_met_unsized_jvm) ||
+      (heap == JavaHeap::unknown && std::ranges::any_of(run.nodes, may_have_had_unsized_jvm));
   if (is_sized_by_limit && node_peak_bytes * limit_for_each_heap_byte > need.node_bytes) {
     need = {node_peak_bytes * limit_for_each_heap_byte,
-            "Java takes only a quarter of the limit for its heap, unless the script gives it -Xmx"};
+            "Java takes only a quarter of the limit for its heap, unless it is started with -Xmx"};
   }
   return need;
 }

@@ -210,10 +210,11 @@ bool is_note_on_coverage(std::string_view note) {
 }
 
 void add_notes(Report& report) {
-  for (const auto note : {note_nodes_without_samples, note_gpus_without_figures, note_memory_kills,
-                          note_partial_totals, note_memory_bounds, note_mapped_files, note_ignored_children,
-                          note_io_beside_storage, note_accounting_caveat, note_unread_tasks, note_cache_in_accounting,
-                          note_nodes_without_steps, note_rounded_cores, note_more_cores_than_given}) {
+  for (const auto note :
+       {note_nodes_without_samples, note_gpus_without_figures, note_memory_kills, note_partial_totals,
+        note_memory_bounds, note_mapped_files, note_ignored_children, note_io_beside_storage,
+        note_accounting_caveat, note_unread_tasks, note_cache_in_accounting, note_nodes_without_steps,
+        note_rounded_cores, note_more_cores_than_given}) {
     note(report);
   }
 }

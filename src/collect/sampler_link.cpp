@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/text.hpp"
 #include "model/peak_news.hpp"
+#include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/log.hpp"
 

@@ -52,7 +52,8 @@ struct MetricInfo {
   ROW(thrash, "memory_thrash_seconds", counter, "Time spent rereading what the limit pushed out")           \
   ROW(storage_read, "storage_read_bytes", counter, "Bytes read from storage")                               \
   ROW(storage_written, "storage_written_bytes", counter, "Bytes written to storage")                        \
-  ROW(sigchld_ignorers, "sigchld_ignorers", high_water, "Processes that ignore their children's ends")
+  ROW(sigchld_ignorers, "sigchld_ignorers", high_water, "Processes that ignore their children's ends")      \
+  ROW(limit_sized_jvms, "limit_sized_jvms", high_water, "JVMs that size their heap by the limit")
 
 enum class Metric : std::uint8_t { JOBPERF_NODE_METRICS(JOBPERF_METRIC_ID) };
 

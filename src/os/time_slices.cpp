@@ -26,7 +26,8 @@ struct SchedulingAttributes {
 void ask_for_short_time_slices() {
   constexpr std::uint64_t slice_nanoseconds = 500'000;
   SchedulingAttributes attributes;
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0 || attributes.policy != SCHED_OTHER)
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0 ||
+      attributes.policy != SCHED_OTHER)
     return;
   attributes.runtime_nanoseconds = slice_nanoseconds;
   syscall(SYS_sched_setattr, 0, &attributes, 0);

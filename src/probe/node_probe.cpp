@@ -107,6 +107,7 @@ Sample NodeProbe::sample(Effort effort) {
   if (memory && scans) scanned_faults_ = memory->faults;
   if (memory) add_cgroup_memory(*memory, sample.time);
   if (cgroup_memory_) cgroup_memory_->add_to(sample, memory.has_value());
+  if (scans || sample.last) add_what_scans_have_met(sample);
   told_peak_bytes_ = sample.values[Metric::memory_peak].value_or(0);
   gpus_.add_to(sample, gpu_patience_seconds(effort), [&] { return list_processes(); });
   return sample;
@@ -139,6 +140,7 @@ std::optional<Sample> NodeProbe::peak_news() {
   } else {
     process_memory_.add_peaks_to(news);
   }
+  add_what_scans_have_met(news);
   return news;
 }
 
@@ -149,6 +151,7 @@ std::vector<int> NodeProbe::list_processes() {
 void NodeProbe::scan_processes() {
   scan_ = scanner_.scan(list_processes());
   mapped_files_.find(procfs_, scan_.worker_stats);
+  java_heaps_.add(procfs_, scan_.worker_stats);
   const auto ignorers = std::ranges::count_if(scan_.worker_stats, &ProcessStat::ignores_sigchld);
   sigchld_ignorers_ = std::max(sigchld_ignorers_, static_cast<double>(ignorers));
   if (!cgroup_has_memory_) {
@@ -163,7 +166,6 @@ void NodeProbe::add_scan(Sample& sample) {
   scan_processes();
   sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());
   sample.values[Metric::threads] = scan_.threads;
-  sample.values[Metric::sigchld_ignorers] = sigchld_ignorers_;
   count_threads(procfs_, scan_.worker_stats, sample);
   if (const auto& io = scan_.io) {
     // Only the count for storage includes mapped files.
@@ -181,6 +183,11 @@ void NodeProbe::add_scan(Sample& sample) {
   const bool only_source = !cgroup_has_cpu_ || !cgroup_has_memory_;
   next_scan_time_ = sample.time + scan_pause(cost, scan_.workers.size(), only_source);
   if (!placement_.paces_scans) next_scan_time_ = only_source ? 0 : std::numeric_limits<double>::infinity();
+}
+
+void NodeProbe::add_what_scans_have_met(Sample& sample) const {
+  sample.values[Metric::sigchld_ignorers] = sigchld_ignorers_;
+  sample.values[Metric::limit_sized_jvms] = static_cast<double>(java_heaps_.most_sized_by_limit());
 }
 
 NodeDetail NodeProbe::detail() {

@@ -14,6 +14,7 @@
 #include "probe/cpu_budget.hpp"
 #include "probe/detail_probe.hpp"
 #include "probe/gpu/gpu_probe.hpp"
+#include "probe/java_heaps.hpp"
 #include "probe/mapped_files.hpp"
 #include "probe/process_finder.hpp"
 #include "probe/process_memory.hpp"
@@ -72,6 +73,7 @@ class NodeProbe {
  private:
   void scan_processes();
   void add_scan(Sample& sample);
+  void add_what_scans_have_met(Sample& sample) const;
   void add_cgroup_memory(const CgroupMemory& memory, double time);
   double oldest_process_seconds() const;
   double ended_steps_cpu_seconds() const;
@@ -92,6 +94,7 @@ class NodeProbe {
   ProcessScanner scanner_;
   ProcessMemoryMeter process_memory_;
   MappedFiles mapped_files_;
+  JavaHeaps java_heaps_;
   std::optional<ProcessTable> table_;
   std::optional<DetailProbe> detail_;
   ProcessScan scan_;

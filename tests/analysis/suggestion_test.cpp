@@ -106,6 +106,10 @@ TEST_F(Suggestions, JavaGetsFourTimesItsPeakUnlessItsHeapIsFixed) {
   run.nodes.at(0).processes = {{.name = "java"}};
   EXPECT_EQ(gibibytes(""), 4);
   EXPECT_EQ(gibibytes("java -Xmx1g -jar a.jar"), 1.5);
+  run.nodes.at(0).values[Metric::limit_sized_jvms] = 0;
+  EXPECT_EQ(gibibytes("./wrapper"), 1.5);
+  run.nodes.at(0).values[Metric::limit_sized_jvms] = 1;
+  EXPECT_EQ(gibibytes("java -Xmx1g -jar a.jar; ./wrapper"), 4);
   first.memory_gib = 3;
   run = report();
   EXPECT_TRUE(

@@ -18,7 +18,8 @@ class ScriptedCgroup final : public Cgroup {
   explicit ScriptedCgroup(double limit_bytes) : limit_bytes_(limit_bytes) {}
 
   void hold(double bytes, bool in_huge_pages = false) {
-    const double faults = std::max(0.0, bytes - stat.anonymous_bytes) / (in_huge_pages ? 2 * mib : os::page_bytes());
+    const double faults =
+        std::max(0.0, bytes - stat.anonymous_bytes) / (in_huge_pages ? 2 * mib : os::page_bytes());
     stat.faults += faults;
     if (in_huge_pages) *stat.huge_faults += faults;
     stat.anonymous_bytes = bytes;
