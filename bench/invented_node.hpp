@@ -38,6 +38,12 @@ class InventedNode {
     add(Metric::read, std::round(noise(20 * mib, 5 * mib)));
     add(Metric::written,
         std::round(writes_checkpoint ? noise(2 * gib, 300 * mib) : noise(200 * kib, 50 * kib)));
+    raise(Metric::memory_peak_lower, *values[Metric::memory]);
+    values[Metric::kernel_memory] = pages(noise(200 * mib, 300 * kib));
+    values[Metric::mapped_peak] = 300 * mib;
+    values[Metric::thrash] = values[Metric::sigchld_ignorers] = values[Metric::limit_sized_jvms] = 0;
+    values[Metric::storage_read] = pages(*values[Metric::read] / 2);
+    values[Metric::storage_written] = pages(*values[Metric::written]);
     values[Metric::threads] = std::round(noise(130, 1));
     values[Metric::processes] = cores + 2;
     values[Metric::runnable_threads] = std::round(noise(meshes ? 4 : 58, 1));

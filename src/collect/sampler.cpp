@@ -99,6 +99,25 @@ class Sampler {
     return last_sample_ ? last_sample_ : probe_.sample(probe::Effort::last);
   }
 
+  // The scheduler knows a job's end only to the second, so the last sample passes for that of the whole job
+  // if the script ends soon after. For so long, a copy of this process looks out for a higher peak.
+  void outstay_the_collector(const std::function<void(const Sample&)>& keep) {
+    constexpr unsigned seconds = 3;
+    const auto step_ends_within = [&](double wait) {
+      return os::wait_readable({step_exit_.get()}, wait).front();
+    };
+    if (!step_exit_ || step_ends_within(0) || fork() != 0) return;
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
+    os::die_within(seconds + 1);
+    bool has_ended = false;
+    for (const double deadline = os::now() + seconds; !has_ended && os::now() < deadline;) {
+      has_ended = step_ends_within(probe::glance_seconds);
+      probe_.glance();
+      if (const auto news = probe_.peak_news()) keep(*news);
+    }
+    _exit(0);
+  }
+
  private:
   bool listen() {
     const bool open = os::read_some(STDIN_FILENO, heard_);
@@ -184,6 +203,7 @@ int run_sampler(const SamplerOptions& options, const std::function<void(const Sa
     os::die_within(2);  // a file system that hangs must not hold up the job's end
     keep(*sample);
   }
+  sampler.outstay_the_collector(keep);
   return 0;
 }
 

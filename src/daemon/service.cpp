@@ -127,8 +127,8 @@ class Service {
 
   // On a node with very many jobs the glances are rarer, but still meet a peak of a second.
   double next_glance_time() const {
-    constexpr double seconds_a_job = 0.006;
-    constexpr double longest_pause_seconds = 0.75;
+    constexpr double seconds_a_job = 0.007;
+    constexpr double longest_pause_seconds = 0.9;
     const auto jobs = static_cast<double>(table_.jobs().size());
     if (jobs == 0) return std::numeric_limits<double>::infinity();
     return last_glance_time_ + std::clamp(jobs * seconds_a_job, probe::glance_seconds, longest_pause_seconds);

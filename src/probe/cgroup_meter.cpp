@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "model/units.hpp"
 #include "os/system.hpp"
@@ -70,6 +69,8 @@ MemoryPast CgroupMemoryMeter::past_of(const CgroupMemory& memory, const ProcessH
   if (!memory.huge_faults) faults_.on_the_node();
   return {.is_short = hints.oldest_seconds < launch_seconds && !hints.has_ended_steps && memory.faults > 0,
           .faulted_bytes = faults_.bytes({memory.faults, memory.huge_faults.value_or(0)}),
+          .most_faulted_bytes =
+              faults_.bytes({memory.faults, memory.huge_faults.value_or(hints.most_huge_faults)}),
           .may_have_huge_faults = !memory.huge_faults && faults_.has_huge_pages() && !hints.has_ended_steps,
           .storage_bytes = hints.storage_bytes};
 }
@@ -99,14 +100,19 @@ double CgroupMemoryMeter::peak_bytes() const {
   return std::min(peak_->estimate_bytes(), reader_.limit_bytes().value_or(peak_->estimate_bytes()));
 }
 
+std::optional<double> CgroupMemoryMeter::upper_bytes() const {
+  if (!peak_) return std::nullopt;
+  const double bytes = std::max(peak_->upper_bytes(), peak_->estimate_bytes());
+  const double upper = std::min(bytes, reader_.limit_bytes().value_or(bytes));
+  return std::isfinite(upper) ? std::optional(upper) : std::nullopt;
+}
+
 void CgroupMemoryMeter::add_to(Sample& sample, bool is_current) const {
   if (!peak_) return;
-  const double limit = reader_.limit_bytes().value_or(std::numeric_limits<double>::infinity());
   const double estimate = peak_bytes();
-  const double upper = std::min(std::max(peak_->upper_bytes(), estimate), limit);
   sample.values[Metric::memory_peak] = estimate;
   sample.values[Metric::memory_peak_lower] = std::min(held_peak_bytes_, estimate);
-  if (std::isfinite(upper)) sample.values[Metric::memory_peak_upper] = upper;
+  sample.values[Metric::memory_peak_upper] = upper_bytes();
   sample.values[Metric::memory_overlap] = 0;
   sample.values[Metric::mapped_peak] = std::min(mapped_peak_bytes_, estimate);
   if (!is_current) return;

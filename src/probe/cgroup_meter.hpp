@@ -18,6 +18,7 @@ struct ProcessHints {
   // Only for the first look.
   double storage_bytes = 0;
   double oldest_seconds = 0;
+  double most_huge_faults = 0;
   bool has_ended_steps = false;  // their I/O is not known
 };
 
@@ -33,6 +34,7 @@ class CgroupMemoryMeter {
 
   bool has_begun() const { return peak_.has_value(); }
   double peak_bytes() const;
+  std::optional<double> upper_bytes() const;
   double faults() const { return last_.faults; }
   // The peaks are added even if the cgroup has gone since the last look.
   void add_to(Sample& sample, bool is_current) const;

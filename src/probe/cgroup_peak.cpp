@@ -38,7 +38,7 @@ double lasting_cache_bytes(const MemoryLook& before, const MemoryLook& look, con
 }  // namespace
 
 CgroupPeak::CgroupPeak(const MemoryLook& first, const MemoryPast& past) : estimate_bytes_(first.need_bytes) {
-  upper_bytes_ = past.is_short ? bound_between(first, {.faulted_bytes = past.faulted_bytes})
+  upper_bytes_ = past.is_short ? bound_between(first, {.faulted_bytes = past.most_faulted_bytes})
                                : std::max(first.most_need_bytes, mark_of(first) + first.uncharged_bytes);
   last_ = first;
   const double mark = first.high_water_bytes.value_or(0);

@@ -26,6 +26,7 @@ struct MemoryGap {
 struct MemoryPast {
   bool is_short = false;
   double faulted_bytes = 0;  // if no fault brought a huge page that the kernel did not count as such
+  double most_faulted_bytes = 0;
   bool may_have_huge_faults = false;
   double storage_bytes = 0;  // read and written; that much cache may have come and gone
 };

@@ -42,30 +42,41 @@ std::string largest_mapped_file(const Procfs& procfs, int pid) {
 
 void MappedFiles::find(const Procfs& procfs, const std::vector<ProcessStat>& processes) {
   constexpr double smallest_process_bytes = 16 * mib;
-  std::vector<std::pair<double, int>> mappers;
-  code_bytes_ = 0;
+  const auto before = std::exchange(mappers_, {});
   for (const auto& process : processes) {
     if (process.resident_bytes < smallest_process_bytes) continue;
-    const double bytes = mapped_bytes_of(procfs, process.pid);
-    if (bytes >= least_mapped_data_bytes) {
-      mappers.emplace_back(bytes, process.pid);
-    } else {
-      code_bytes_ = std::max(code_bytes_, bytes);
-    }
+    mappers_[process.pid].bytes = mapped_bytes_of(procfs, process.pid);
   }
   std::map<std::string, std::pair<double, int>> by_file;
-  for (const auto& mapper : mappers) {
-    auto& most = by_file[mappers.size() > 1 ? largest_mapped_file(procfs, mapper.second) : ""];
-    most = std::max(most, mapper);
+  for (auto& [pid, mapper] : mappers_) {
+    // A process's list of mappings is long, so it is read again only once it has mapped much more.
+    const auto known = before.find(pid);
+    if (known != before.end() && mapper.bytes < known->second.bytes_when_named * 1.25) {
+      mapper.largest_file = known->second.largest_file;
+      mapper.bytes_when_named = known->second.bytes_when_named;
+    } else if (mappers_.size() > 1 && mapper.bytes >= smallest_process_bytes) {
+      mapper.largest_file = largest_mapped_file(procfs, pid);
+      mapper.bytes_when_named = mapper.bytes;
+    }
+    auto& most = by_file[mapper.largest_file];
+    most = std::max(most, {mapper.bytes, pid});
   }
-  mappers_.clear();
-  for (const auto& [file, mapper] : by_file) mappers_.push_back(mapper.second);
+  large_mappers_.clear();
+  small_bytes_ = 0;
+  for (const auto& [file, most] : by_file) {
+    if (most.first >= least_mapped_data_bytes) {
+      large_mappers_.push_back(most.second);
+    } else {
+      small_bytes_ += most.first;
+    }
+  }
 }
 
 double MappedFiles::bytes(const Procfs& procfs) const {
   double bytes = 0;
-  for (const int pid : mappers_) bytes += mapped_bytes_of(procfs, pid);
-  return std::max(bytes, code_bytes_);
+  for (const int pid : large_mappers_) bytes += mapped_bytes_of(procfs, pid);
+  // Beside large files, a little more is the same libraries again.
+  return small_bytes_ < least_mapped_data_bytes ? std::max(bytes, small_bytes_) : bytes + small_bytes_;
 }
 
 }  // namespace jobperf::probe

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "model/units.hpp"
@@ -19,8 +21,15 @@ class MappedFiles {
   double bytes(const Procfs& procfs) const;
 
  private:
-  std::vector<int> mappers_;  // for each large file, the process that has most of it
-  double code_bytes_ = 0;
+  struct Mapper {
+    double bytes = 0;
+    std::string largest_file;  // those with the same one are taken to share all that they map
+    double bytes_when_named = 0;
+  };
+
+  std::map<int, Mapper> mappers_;   // by pid
+  std::vector<int> large_mappers_;  // for each large file, the process that has most of it
+  double small_bytes_ = 0;
 };
 
 }  // namespace jobperf::probe

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "model/units.hpp"
 #include "os/clock.hpp"
@@ -29,17 +30,6 @@ double scan_pause(double cost_seconds, size_t processes, bool only_source) {
 CpuBudget glance_budget(const JobScope& scope, Placement placement, bool has_memory_cgroup) {
   if (has_memory_cgroup) return placement.paces_scans ? CpuBudget(0.0004, 0.03) : CpuBudget(0.00005, 0.02);
   return {scope.root_pid == 0 ? 0.001 : 0.002, 0.1};
-}
-
-// A thread has a stack and a record in the kernel, and page tables are needed for whatever is resident.
-double kernel_bytes_of(const ProcessScan& scan) {
-  constexpr double thread_bytes = 28 * kib;
-  constexpr double process_bytes = 96 * kib;
-  constexpr double bytes_for_each_table_byte = 450;
-  double bytes = scan.threads * thread_bytes;
-  for (const auto& process : scan.worker_stats)
-    bytes += process_bytes + (process.resident_bytes / bytes_for_each_table_byte);
-  return bytes;
 }
 
 // Without persistence mode, NVIDIA's driver takes seconds to start.
@@ -84,6 +74,8 @@ NodeProbe::NodeProbe(const JobScope& scope, const std::string& root, Placement p
       scanner_(procfs_, scope),
       process_memory_(root),
       glance_budget_(glance_budget(scope, placement, cgroup_has_memory_)),
+      growth_budget_(placement.paces_scans ? 0.001 : 0.0001, 0.1),
+      node_growth_(cgroup_has_memory_),
       gpus_(scope.gpus, root) {
   if (cgroup_has_memory_) cgroup_memory_.emplace(*job_, root);
   if (scope.root_pid != 0) process_memory_.begin();
@@ -107,8 +99,12 @@ Sample NodeProbe::sample(Effort effort) {
   if (memory && scans) scanned_faults_ = memory->faults;
   if (memory) add_cgroup_memory(*memory, sample.time);
   if (cgroup_memory_) cgroup_memory_->add_to(sample, memory.has_value());
-  if (scans || sample.last) add_what_scans_have_met(sample);
+  if (std::exchange(has_untold_scan_, false)) {
+    add_io(sample);
+    add_what_scans_have_met(sample);
+  }
   told_peak_bytes_ = sample.values[Metric::memory_peak].value_or(0);
+  told_upper_bytes_ = sample.values[Metric::memory_peak_upper].value_or(0);
   gpus_.add_to(sample, gpu_patience_seconds(effort), [&] { return list_processes(); });
   return sample;
 }
@@ -120,20 +116,33 @@ void NodeProbe::glance() {
   // A job that has no page faults has neither started a thread nor touched a mapped file.
   const double faults = memory ? memory->faults : (cgroup_memory_ ? cgroup_memory_->faults() : 0);
   const bool is_worth_a_scan = !cgroup_has_cpu_ || !cgroup_memory_ || faults > scanned_faults_ + few_faults;
-  if (is_worth_a_scan && glance_budget_.allows(time)) {
+  if (CpuBudget* budget = is_worth_a_scan ? budget_for_a_scan(time) : nullptr) {
     if (cgroup_memory_ && !memory) memory = cgroup_memory_->read();
     const double cpu_before = os::thread_cpu_seconds();
     scan_processes();
-    glance_budget_.spend(os::thread_cpu_seconds() - cpu_before, time);
+    budget->spend(os::thread_cpu_seconds() - cpu_before, time);
     scanned_faults_ = faults;
   }
   if (memory) add_cgroup_memory(*memory, time);
 }
 
+// Only a scan finds memory that no cgroup of the job is charged for, so there is a reserve for when that
+// grows.
+CpuBudget* NodeProbe::budget_for_a_scan(double time) {
+  if (glance_budget_.allows(time)) return &glance_budget_;
+  return growth_budget_.allows(time) && node_growth_.has_grown(procfs_) ? &growth_budget_ : nullptr;
+}
+
 std::optional<Sample> NodeProbe::peak_news() {
+  const auto is_news = [](double bytes, double told_bytes) {
+    return bytes > (told_bytes * 1.02) + (4 * mib);
+  };
   const double peak = cgroup_memory_ ? cgroup_memory_->peak_bytes() : process_memory_.peak_bytes();
-  if (peak < (told_peak_bytes_ * 1.02) + (4 * mib)) return std::nullopt;
+  const double upper =
+      cgroup_memory_ ? cgroup_memory_->upper_bytes().value_or(0) : process_memory_.upper_bytes();
+  if (!is_news(peak, told_peak_bytes_) && !is_news(upper, told_upper_bytes_)) return std::nullopt;
   told_peak_bytes_ = peak;
+  told_upper_bytes_ = upper;
   Sample news{.time = os::now()};
   if (cgroup_memory_) {
     cgroup_memory_->add_to(news, false);
@@ -150,6 +159,8 @@ std::vector<int> NodeProbe::list_processes() {
 
 void NodeProbe::scan_processes() {
   scan_ = scanner_.scan(list_processes());
+  has_untold_scan_ = true;
+  node_growth_.start_again(procfs_);
   mapped_files_.find(procfs_, scan_.worker_stats);
   java_heaps_.add(procfs_, scan_.worker_stats);
   const auto ignorers = std::ranges::count_if(scan_.worker_stats, &ProcessStat::ignores_sigchld);
@@ -167,13 +178,6 @@ void NodeProbe::add_scan(Sample& sample) {
   sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());
   sample.values[Metric::threads] = scan_.threads;
   count_threads(procfs_, scan_.worker_stats, sample);
-  if (const auto& io = scan_.io) {
-    // Only the count for storage includes mapped files.
-    sample.values[Metric::read] = std::max(io->read_bytes, io->storage_read_bytes);
-    sample.values[Metric::written] = io->written_bytes;
-    sample.values[Metric::storage_read] = io->storage_read_bytes;
-    sample.values[Metric::storage_written] = io->storage_written_bytes;
-  }
   if (!cgroup_has_cpu_) sample.values[Metric::cpu] = scan_.cpu_seconds;
   if (!cgroup_has_memory_) process_memory_.add_to(sample);
   supervisor_cpu_seconds_ =
@@ -183,6 +187,15 @@ void NodeProbe::add_scan(Sample& sample) {
   const bool only_source = !cgroup_has_cpu_ || !cgroup_has_memory_;
   next_scan_time_ = sample.time + scan_pause(cost, scan_.workers.size(), only_source);
   if (!placement_.paces_scans) next_scan_time_ = only_source ? 0 : std::numeric_limits<double>::infinity();
+}
+
+void NodeProbe::add_io(Sample& sample) const {
+  if (!scan_.io) return;
+  // Only the count for storage includes mapped files.
+  sample.values[Metric::read] = std::max(scan_.io->read_bytes, scan_.io->storage_read_bytes);
+  sample.values[Metric::written] = scan_.io->written_bytes;
+  sample.values[Metric::storage_read] = scan_.io->storage_read_bytes;
+  sample.values[Metric::storage_written] = scan_.io->storage_written_bytes;
 }
 
 void NodeProbe::add_what_scans_have_met(Sample& sample) const {
@@ -204,6 +217,7 @@ void NodeProbe::add_cgroup_memory(const CgroupMemory& memory, double time) {
     constexpr double rounding_seconds = 0.05;
     const auto io = scan_.io.value_or(ProcessIo{});
     hints.storage_bytes = io.storage_read_bytes + io.storage_written_bytes;
+    hints.most_huge_faults = most_huge_faults_of_ended(scan_) + most_huge_faults_of_living(procfs_, scan_);
     hints.oldest_seconds = oldest_process_seconds();
     hints.has_ended_steps = ended_steps_cpu_seconds() > rounding_seconds;
   }

@@ -16,6 +16,7 @@
 #include "probe/gpu/gpu_probe.hpp"
 #include "probe/java_heaps.hpp"
 #include "probe/mapped_files.hpp"
+#include "probe/node_growth.hpp"
 #include "probe/process_finder.hpp"
 #include "probe/process_memory.hpp"
 #include "probe/process_scanner.hpp"
@@ -57,7 +58,7 @@ class NodeProbe {
   // A look at the memory between two samples, which the next sample takes in. It should come every
   // glance_seconds.
   void glance();
-  // Empty unless the glances have found a peak well above the last that was told.
+  // Empty unless the glances have found a peak or a bound well above the last that was told.
   std::optional<Sample> peak_news();
   const std::set<std::string>& process_names() const { return scan_.names; }
   // `first` is a thorough sample, which shows what can be read.
@@ -71,8 +72,10 @@ class NodeProbe {
   }
 
  private:
+  CpuBudget* budget_for_a_scan(double time);
   void scan_processes();
   void add_scan(Sample& sample);
+  void add_io(Sample& sample) const;
   void add_what_scans_have_met(Sample& sample) const;
   void add_cgroup_memory(const CgroupMemory& memory, double time);
   double oldest_process_seconds() const;
@@ -100,9 +103,13 @@ class NodeProbe {
   ProcessScan scan_;
   double next_scan_time_ = 0;
   CpuBudget glance_budget_;
+  CpuBudget growth_budget_;
+  NodeGrowth node_growth_;
+  bool has_untold_scan_ = false;
   double scanned_faults_ = 0;  // the cgroup's count at the last scan
   double sigchld_ignorers_ = 0;
   double told_peak_bytes_ = 0;
+  double told_upper_bytes_ = 0;
 
   GpuProbe gpus_;
 };

@@ -53,4 +53,23 @@ std::optional<PageFaults::Counts> PageFaults::on_the_node() {
   return Counts{now.all - before->all, now.huge - before->huge};
 }
 
+double most_huge_faults_of_ended(const ProcessScan& scan) {
+  constexpr double huge_faults_a_second = 8000;
+  constexpr double rounding_seconds = 0.01;
+  double seconds = scan.cpu_seconds;
+  double faults = scan.faults;
+  for (const auto& process : scan.worker_stats) {
+    seconds -= process.own_cpu_seconds;
+    faults -= process.own_faults;
+  }
+  return std::max(0.0, std::min(faults, (seconds + rounding_seconds) * huge_faults_a_second));
+}
+
+double most_huge_faults_of_living(const Procfs& procfs, const ProcessScan& scan) {
+  double bytes = 0;
+  for (const auto& process : scan.worker_stats)
+    bytes += procfs.memory(process.pid).value_or(ProcessMemory{}).high_water_bytes;
+  return bytes / huge_page_bytes();
+}
+
 }  // namespace jobperf::probe

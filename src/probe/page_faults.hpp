@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "probe/process_scanner.hpp"
 #include "probe/procfs.hpp"
 
 namespace jobperf::probe {
@@ -30,5 +31,10 @@ class PageFaults {
   double ordinary_fault_bytes_;
   std::optional<Counts> node_counts_;
 };
+
+// Before the first look, nothing counted a job's huge pages. But each is in the mark of a living process, or
+// took an ended one CPU time to clear.
+double most_huge_faults_of_ended(const ProcessScan& scan);
+double most_huge_faults_of_living(const Procfs& procfs, const ProcessScan& scan);
 
 }  // namespace jobperf::probe

@@ -20,15 +20,18 @@ double data_in(double mapped_bytes) {
   return mapped_bytes >= least_mapped_data_bytes ? mapped_bytes : 0;
 }
 
-// Before the first look, nothing counted huge pages. But clearing one takes CPU time.
-PageFaults::Counts faults_at_most(const ProcessScan& scan) {
-  constexpr double huge_faults_a_second = 8000;
-  double ended_cpu_seconds = scan.cpu_seconds;
-  for (const auto& process : scan.worker_stats) ended_cpu_seconds -= process.own_cpu_seconds;
-  return {scan.faults, ended_cpu_seconds * huge_faults_a_second};
-}
-
 }  // namespace
+
+// A thread has a stack and a record in the kernel, and page tables are needed for whatever is resident.
+double kernel_bytes_of(const ProcessScan& scan) {
+  constexpr double thread_bytes = 28 * kib;
+  constexpr double process_bytes = 96 * kib;
+  constexpr double bytes_for_each_table_byte = 450;
+  double bytes = scan.threads * thread_bytes;
+  for (const auto& process : scan.worker_stats)
+    bytes += process_bytes + (process.resident_bytes / bytes_for_each_table_byte);
+  return bytes;
+}
 
 void ProcessMemoryMeter::begin() {
   faults_.on_the_node();
@@ -58,7 +61,7 @@ void ProcessMemoryMeter::add(const ProcessScan& scan, double mapped_file_bytes) 
   const bool is_first = !last_faults_;
   const double own_faults = scan.faults - last_faults_.value_or(0);
   PageFaults::Counts faults{own_faults, on_the_node ? on_the_node->huge : own_faults};
-  if (is_first) faults = faults_at_most(scan);
+  if (is_first) faults = {scan.faults, most_huge_faults_of_ended(scan)};
   if (scan.may_have_lost_counts && on_the_node) faults.all = std::max(own_faults, on_the_node->all);
 
   const double by_faults = most_held_bytes_ + faults_.bytes(faults);
@@ -70,10 +73,11 @@ void ProcessMemoryMeter::add(const ProcessScan& scan, double mapped_file_bytes) 
   for (const auto& [pid, process] : processes) note_high_water(process.memory.high_water_bytes);
 
   lower_bytes_ = std::max(lower_bytes_, held_bytes_ - overlap_bytes_);
-  peak_bytes_ = std::max(peak_bytes_, held_bytes_ + data_in(mapped_file_bytes));
+  const double kernel_bytes = kernel_bytes_of(scan);
+  peak_bytes_ = std::max(peak_bytes_, held_bytes_ + kernel_bytes + data_in(mapped_file_bytes));
   const double bound = is_first ? by_marks : std::min(by_marks, by_faults + mapped_file_bytes);
-  upper_bytes_ =
-      std::max({upper_bytes_, peak_bytes_, bound + swap_bytes_ + unmapped_shared_bytes(processes)});
+  upper_bytes_ = std::max(
+      {upper_bytes_, peak_bytes_, bound + kernel_bytes + swap_bytes_ + unmapped_shared_bytes(processes)});
   last_ = std::move(processes);
   last_faults_ = scan.faults;
 }
@@ -145,10 +149,10 @@ void ProcessMemoryMeter::share_out(const Readings& processes) {
 // No process holds a file in /dev/shm that it has not mapped. The job's are among the node's new ones.
 double ProcessMemoryMeter::unmapped_shared_bytes(const Readings& processes) {
   const double on_the_node = keyed_value(procfs_.system_file("meminfo"), "Shmem").value_or(0);
-  if (!first_shared_bytes_) first_shared_bytes_ = on_the_node;
+  least_shared_bytes_ = std::min(on_the_node, least_shared_bytes_.value_or(on_the_node));
   double mapped = 0;
   for (const auto& [pid, process] : processes) mapped = std::max(mapped, process.memory.shared_bytes);
-  return std::max(0.0, on_the_node - *first_shared_bytes_ - mapped);
+  return std::max(0.0, on_the_node - *least_shared_bytes_ - mapped);
 }
 
 void ProcessMemoryMeter::note_high_water(double bytes) {

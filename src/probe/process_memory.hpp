@@ -10,6 +10,9 @@
 
 namespace jobperf::probe {
 
+// About what the kernel holds for these processes.
+double kernel_bytes_of(const ProcessScan& scan);
+
 // Estimates and bounds a job's memory from its processes, where it has no memory cgroup.
 class ProcessMemoryMeter {
  public:
@@ -21,6 +24,7 @@ class ProcessMemoryMeter {
   // The resident high-water mark of a process that has ended.
   void note_high_water(double bytes);
   double peak_bytes() const { return peak_bytes_; }
+  double upper_bytes() const { return upper_bytes_; }
   void add_peaks_to(Sample& sample) const;
   void add_to(Sample& sample) const;
 
@@ -40,7 +44,7 @@ class ProcessMemoryMeter {
   PageFaults faults_;
   Readings last_;
   std::optional<double> last_faults_;
-  std::optional<double> first_shared_bytes_;  // of the whole node
+  std::optional<double> least_shared_bytes_;  // of the whole node
   double held_bytes_ = 0;
   double overlap_bytes_ = 0;    // the part of that which may have been counted twice
   double most_held_bytes_ = 0;  // with all that is in doubt

@@ -1,6 +1,7 @@
 #include "sources/sampled_node.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "model/units.hpp"
@@ -110,6 +111,12 @@ std::string SampledNode::why_unbounded() const {
   // no glances took no last sample either, and for them one in the last second has to do.
   if (has_glanced() && subject_->job.has_ended() && !node_->saw_the_end && !idles_after_last_sample())
     return "its last moment was not measured";
+  const auto began_too_late = [&](const Step* step) {
+    return !step->spans_job && step->start_time >= std::floor(node_->latest_time) && step->id != "extern" &&
+           step->end_time.value_or(held_.end) > node_->latest_time;
+  };
+  if (subject_->job.has_ended() && std::ranges::any_of(subject_->spans.steps_on(name_), began_too_late))
+    return "a step began after its last sample";
   return "";
 }
 
@@ -144,6 +151,10 @@ void SampledNode::add_memory_peak(NodeEvidence& evidence) const {
       (!node_->saw_the_end || node_->series[Metric::oom_kills].latest().value_or(1) > 0);
   if (const auto limit = sources_->memory_limit_bytes;
       limit && (may_have_been_killed || total.upper.value_or(*limit) >= *limit)) {
+    // A kill with the mark at the limit shows that the job got there, even if cache hides that now.
+    if (node_->series[Metric::oom_kills].latest() > 0 &&
+        evidence.memory_mark_bytes.value_or(0) >= *limit * 0.98 && are_far_apart(*total.estimate, *limit))
+      total.estimate = *limit;
     total.upper = *limit;
     total.upper_basis = {.limit = true};
   }

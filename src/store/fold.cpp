@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "model/peak_news.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/identity.hpp"
@@ -118,7 +119,7 @@ class RecordFolder {
     SegmentWriter writer(*connection_, *segment);
     const NodeTimeline& recorded = writer.state().timeline.state().nodes[node];
     Sample sample = decoded([&] { return decoder_.decode(content.rest(), writer.state().labels[node]); });
-    if (recorded.saw_the_end || sample.time <= recorded.latest_time) return;
+    if (!is_peak_news(sample) && (recorded.saw_the_end || sample.time <= recorded.latest_time)) return;
     writer.add(node, std::move(sample));
     writer.finish();
     jobs_.insert(connection_->integer("SELECT job FROM jobperf_takes WHERE id = ?", *segment).value_or(0));

@@ -168,3 +168,8 @@ for _ in range(50):
     time.sleep(0.03)"""
     report = measure(f"{sys.executable} -c '{program}'")
     assert any("SIGCHLD" in note for note in report["notes"])
+
+
+def test_the_bound_allows_for_what_the_kernel_holds_for_threads():
+    used = measure(f"{LOAD} threads=2000 sleep=1")["used"]
+    assert used["memory_peak_upper_bytes"] > used["memory_peak_lower_bytes"] + 2000 * 16 * 1024  # their stacks

@@ -29,6 +29,25 @@ def test_the_need_is_found_and_bounded(cluster, case):
     assert used["memory_peak_upper_bytes"] >= need_mib * MIB
 
 
+def test_a_spike_before_the_recorder_is_bounded_though_cache_took_its_place(cluster):
+    job = cluster.finish(f"load huge=400; load write=400 >early; {RECORD}; rm early", "--mem=1G")
+    assert cluster.report(job)["used"]["memory_peak_upper_bytes"] >= 400 * MIB
+
+
+def test_a_spike_after_the_recorder_was_stopped_is_bounded(cluster):
+    job = cluster.finish(f"{RECORD}; kill $!; wait $!; load huge=600 sleep=0.5", "--mem=1G")
+    assert cluster.report(job)["used"]["memory_peak_upper_bytes"] >= 600 * MIB
+
+
+def test_mapped_files_that_were_in_the_cache_already_are_needed(cluster):
+    cluster.run("for i in 1 2 3 4 5 6; do load write=45 >part$i; done")
+    used = record(cluster, "for i in 1 2 3 4 5 6; do load map=1 sleep=2 <part$i & all+=($!); done; wait ${all[@]}")[
+        "used"
+    ]
+    cluster.run("rm part?")
+    assert used["memory_peak_bytes"] == about_memory(270)
+
+
 def test_the_kernels_memory_for_threads_is_needed(cluster):
     charged = "/sys/fs/cgroup/memory$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)/memory.max_usage_in_bytes"
     report = record(cluster, f"load threads=3000 sleep=2; cat {charged} >charged")
