@@ -194,8 +194,9 @@ void note_partial_totals(Report& report) {
   const auto add = [&](const char* subject, const Total& total) {
     if (!total.is_partial()) return;
     // Rounded down, so that a part never reads as 100 %.
-    report.notes.push_back(fmt::format("{} only {:.0f}{}{}.", subject, std::floor(total.coverage * 100),
-                                       of_the_run, total.unseen));
+    const double percent = std::floor(total.coverage * 100);
+    report.notes.push_back(fmt::format("{} {} {:.0f}{}{}.", subject, percent < 1 ? "under" : "only",
+                                       std::max(percent, 1.0), of_the_run, total.unseen));
   };
   const Total& cpu = report.used.cpu();
   const Total& memory = report.used.memory_peak();

@@ -38,14 +38,19 @@ std::vector<const Report*> with_earlier_attempts(std::vector<const Report*> runs
   return runs;
 }
 
+double seconds_after_last_sample(const Report& run) {
+  if (!run.used.measured_since || !run.job.end_time) return 0;
+  return std::max(0.0, RunSpans(run.job, run.time).whole().end - run.used.measured_until);
+}
+
 double unsampled_tail_seconds(const Report& run) {
-  constexpr double teardown_seconds = 5;
+  // A few seconds are the job's teardown, unless accounting has counted work that the samples lack.
+  const Total& cpu = run.used.cpu();
+  const double teardown_seconds = cpu.estimate && cpu.measured_by == MeasuredBy::accounting ? 1 : 5;
   const Total& peak = run.used.memory_peak();
   const bool is_bounded = peak.upper && !peak.upper_basis.limit;
-  if (is_bounded || !run.used.measured_since || !run.job.end_time ||
-      peak.measured_by == MeasuredBy::accounting)
-    return 0;
-  const double seconds = RunSpans(run.job, run.time).whole().end - run.used.measured_until;
+  if (is_bounded || peak.measured_by == MeasuredBy::accounting) return 0;
+  const double seconds = seconds_after_last_sample(run);
   return seconds > std::max(teardown_seconds, run.used.walltime_seconds.value_or(0) / 10) ? seconds : 0;
 }
 
@@ -55,6 +60,19 @@ bool has_finding(const Report& run, Rule rule) {
 
 bool was_killed_for_memory(const Report& run) {
   return run.job.ran_out_of_memory() || run.used[Metric::oom_kills].estimate.value_or(0) > 0;
+}
+
+Figure exceeded_step_memory(const Report& run) {
+  const bool has_killed_step = std::ranges::count(run.job.steps, "OUT_OF_MEMORY", &Step::state) > 0;
+  return has_killed_step && run.job.exceeded_limit.empty() ? run.job.exceeded_amount : Figure();
+}
+
+bool has_room_for_its_killed_step(const Report& run) {
+  const Figure limit = exceeded_step_memory(run);
+  if (!limit) return false;
+  Figure fullest = ratio(run.used.memory_peak().estimate, run.job.requested.nodes);
+  for (const auto& node : run.nodes) fullest.raise_to(node.values[Metric::memory_peak]);
+  return std::max(*limit, fullest.value_or(0)) + *limit <= mean_node_memory(run.job).value_or(0);
 }
 
 const NodeReport* thrashing_node(const Report& run) {

@@ -18,12 +18,18 @@ std::string subject_of(const Report& report, const std::vector<const Report*>& r
 // With their earlier attempts, each of which the next run may repeat.
 std::vector<const Report*> with_earlier_attempts(std::vector<const Report*> runs);
 
-// The time after the last sample, if the peak rests on samples and that is much of the run; else 0.
+// From the last sample to the end of the run; 0 without either.
+double seconds_after_last_sample(const Report& run);
+// The same, if the peak rests on samples and that is much of the run; else 0.
 double unsampled_tail_seconds(const Report& run);
 
 bool has_finding(const Report& run, Rule rule);
 
 bool was_killed_for_memory(const Report& run);
+// On each node, of the steps that were killed, if their srun gave them less than the job had.
+Figure exceeded_step_memory(const Report& run);
+// Such a step could have twice as much within the job's request.
+bool has_room_for_its_killed_step(const Report& run);
 // The node that spent longest rereading what its limit had pushed out, if that was much of the run; else
 // null.
 const NodeReport* thrashing_node(const Report& run);

@@ -86,7 +86,11 @@ std::string why_blind(const Report& run, const SeenMemory& seen) {
     if (seen.is_polled && node.values[Metric::memory_peak].value_or(1) == 0)
       return fmt::format("the memory of {} reads zero", node.allocation.name);
   }
-  return seen.is_polled ? why_polls_were_blind(run) : "";
+  if (seen.is_polled) return why_polls_were_blind(run);
+  // Processes that have ended leave no mark, so only accounting can have seen what ran without samples.
+  if (peak.measured_by != MeasuredBy::processes || run.used.sampled_coverage >= 1) return "";
+  const std::string why = why_polls_were_blind(run);
+  return why.empty() ? "" : "only a part of the run was sampled, and " + why;
 }
 
 }  // namespace

@@ -35,7 +35,11 @@ class MemorySizer {
             "the job ran short of it without having named an amount. Ask for well above its peak",
             *suggestion_);
       }
-      if (lacked_memory(*run)) add_shortage(*run);
+      if (has_room_for_its_killed_step(*run)) {
+        step_limit_bytes_.raise_to(exceeded_step_memory(*run));
+      } else if (lacked_memory(*run)) {
+        add_shortage(*run);
+      }
       if (!was_killed_for_memory(*run)) add_attempt(*run);
     }
     if (!grows()) {
@@ -142,7 +146,8 @@ class MemorySizer {
     } else if (factor() < 1 && cached_read_bytes_ > bytes &&
                seconds_on_slow_storage(cached_read_bytes_) > latest_->used.walltime_seconds.value_or(0)) {
       suggestion_->remarks.push_back(fmt::format(
-          "The job read {} from page cache. With less memory that comes from storage, which may be slower.",
+          "The job read {} that did not come from storage. If that was files in page cache, it may be slower "
+          "with less memory.",
           format_bytes(cached_read_bytes_)));
     }
   }
@@ -197,6 +202,10 @@ class MemorySizer {
   // Empty if it may be lowered.
   std::string why_it_stays() const {
     if (shortage_factor_ >= 1) return "";
+    if (step_limit_bytes_) {
+      return fmt::format("it was a step's own limit of {} that was too low. Raise the --mem of its srun",
+                         format_bytes(*step_limit_bytes_));
+    }
     if (holds_whole_nodes(*latest_) && !suggestion_->need.cores)
       return "the job holds whole nodes, so nobody else could use it";
     if (blind_ != nullptr && (blind_has_ended_ || !has_sighted_run_)) {
@@ -272,6 +281,7 @@ class MemorySizer {
   double peak_bytes_ = 0;
   double ceiling_bytes_ = 0;
   double shortage_factor_ = 0;  // that a run which ran short calls for
+  Figure step_limit_bytes_;     // at which a step was killed although the job had room
   HiddenNeed hidden_;
   double cached_read_bytes_ = 0;
   bool goes_back_ = false;

@@ -60,7 +60,7 @@ void size_cores(const Runs& runs, const Report& latest, const Thresholds& limits
 void raise_other_limits(const Runs& runs, Need& need) {
   for (const Report* run : runs) {
     const Job& job = run->job;
-    if (!job.exceeded_amount || job.exceeded_limit == "ncpus") continue;
+    if (!job.exceeded_amount || job.exceeded_limit.empty() || job.exceeded_limit == "ncpus") continue;
     auto& limit = job.exceeded_limit == "cput" ? need.cpu_limit_seconds : need.virtual_memory_bytes;
     limit = std::max(limit.value_or(0), 2 * *job.exceeded_amount);
   }
@@ -87,10 +87,13 @@ std::string why_provisional(const Runs& runs, const Report& latest, const Thresh
   if (any([](const Report* run) { return !run->job.has_ended(); })) return "the job is still running";
   if (any([](const Report* run) {
         const bool rests_on_samples = run->used.memory_peak().measured_by != MeasuredBy::accounting;
-        return !run->used.cpu().is_whole() || !run->used.memory_peak().is_whole() ||
-               (rests_on_samples && run->used.sampled_coverage < 1);
+        // The kernel's counts reach back before the first sample, so a bound holds however late that came.
+        return !run->used.memory_peak().is_whole() || (rests_on_samples && run->used.sampled_coverage < 1 &&
+                                                       seen_memory(*run).basis != MemoryBasis::bounded);
       }))
     return "only a part of the job was measured";
+  if (any([](const Report* run) { return !run->used.cpu().is_whole(); }))
+    return "only a part of the job's CPU time was measured";
   if (!any([](const Report* run) { return got_to_its_end(*run); })) return "no run got to its end";
   if (any([&](const Report* run) { return run->job.requested.nodes != latest.job.requested.nodes; }))
     return "the runs had different numbers of nodes";
@@ -127,6 +130,11 @@ Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& lim
     size_cores(runs, latest, limits, suggestion);
     size_gpus(runs, suggestion);
   }
+  const auto has_gaps = [](const Report* run) {
+    return !run->profile.empty() && run->used.sampled_coverage < 1;
+  };
+  if (need.cores && suggestion.provisional.empty() && std::ranges::any_of(runs, has_gaps))
+    suggestion.provisional = "the cores rest on samples of only a part of the run";
   size_memory(runs, limits, heap, suggestion);
   size_time(runs, limits, suggestion);
   raise_other_limits(runs, need);

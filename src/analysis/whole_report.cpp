@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/choice.hpp"
 #include "analysis/gpu_usage.hpp"
 #include "analysis/notes.hpp"
 #include "analysis/weighted.hpp"
@@ -82,6 +83,12 @@ std::string unseen_parts(JobKind kind, const std::vector<const Report*>& parts, 
       total.unseen.empty() ? total.estimate.reason() : total.unseen);
 }
 
+// An array's peak is one task's figure, however the other tasks were measured.
+void name_the_source_of_the_peak(const std::vector<const Report*>& tasks, Total& peak) {
+  const Total& largest = fullest_of(tasks).used.memory_peak();
+  if (largest.estimate) adopt_estimate(largest, *largest.estimate, peak);
+}
+
 Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
   // An array's tasks each stand alone, so its peak is the largest task's.
   const Combine peaks = kind == JobKind::array ? Combine::highest : Combine::peaks;
@@ -97,6 +104,7 @@ Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
     Total& total = whole.totals[info.metric] = combined.result();
     if (total.is_partial()) total.unseen = unseen_parts(kind, parts, info.metric);
   }
+  if (kind == JobKind::array) name_the_source_of_the_peak(parts, whole.totals[Metric::memory_peak]);
   CombinedTotal sampled(Combine::sum);
   for (const Report* part : parts) {
     const Usage& used = part->used;
@@ -137,8 +145,7 @@ void rate_whole(const std::vector<const Report*>& parts, Report& whole) {
   whole.used.cores_mean = mean_cores(whole.used.cpu().estimate, whole.used.walltime_seconds);
   if (whole.kind != JobKind::array) return;
   whole.used.cores_mean = cores.ratio(1);
-  const auto peak = [](const Report* part) { return part->used.memory_peak().estimate.value_or(0); };
-  whole.efficiency.memory = (*std::ranges::max_element(parts, {}, peak))->efficiency.memory;
+  whole.efficiency.memory = fullest_of(parts).efficiency.memory;
 }
 
 // A note that several parts share is given once; beyond a few, each is left to its part's own report.
@@ -170,6 +177,11 @@ void add_recording(const RecordingFacts& part, std::optional<RecordingFacts>& wh
 }
 
 }  // namespace
+
+const Report& fullest_of(const std::vector<const Report*>& parts) {
+  const auto peak = [](const Report* part) { return part->used.memory_peak().estimate.value_or(0); };
+  return **std::ranges::max_element(parts, {}, peak);
+}
 
 std::string first_of_parts(const std::string& first_id, std::ptrdiff_t count) {
   return count > 1 ? first_id + " and " + std::to_string(count - 1) + " more" : first_id;

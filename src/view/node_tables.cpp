@@ -127,7 +127,7 @@ std::string node_table(const std::vector<NodeRow>& rows, const std::vector<NodeC
           {std::string(name_of(node.status)), node.status == NodeStatus::released ? Tone::quiet : Tone::bad});
     } else if (const double seen = std::min(node.cpu_coverage, node.memory_coverage);
                seen < 1 && node.values[Metric::cpu]) {
-      cells.push_back({fmt::format("seen for {:.0f} %", std::floor(seen * 100)), Tone::quiet});
+      cells.push_back({seen_for(seen), Tone::quiet});
     }
     table.add(std::move(cells));
   }
@@ -164,6 +164,12 @@ std::string node_sections(const Report& report, bool all_rows, const Style& styl
         style);
   }
   return text;
+}
+
+std::string seen_for(double coverage) {
+  // Rounded down, so that a part never reads as 100 %.
+  const double percent = std::floor(coverage * 100);
+  return percent < 1 ? "seen for under 1 %" : fmt::format("seen for {:.0f} %", percent);
 }
 
 }  // namespace jobperf::view

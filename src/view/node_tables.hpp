@@ -19,4 +19,7 @@ std::vector<NodeRow> node_rows(const Report& report);
 // The whole-job and the current table, as far as they apply.
 std::string node_sections(const Report& report, bool all_rows, const Style& style);
 
+// "seen for 19 %", of a share of the run.
+std::string seen_for(double coverage);
+
 }  // namespace jobperf::view

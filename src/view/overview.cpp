@@ -49,12 +49,22 @@ size_t overview_points(const Style& style) {
 std::string overview_section(const Report& report, const Style& style) {
   if (report.overview.empty()) return "";
   Table table({{.align = Align::left}, {.align = Align::left}, {.align = Align::left}});
+  std::string on_the_peak;
   for (const auto& [kind, values] : report.overview) {
     const RowLook& look = row_looks.at(static_cast<size_t>(kind));
     const double highest = std::ranges::max(values).value_or(0);
+    const std::string amount = look.cell(std::round(highest * 100) / 100).text + look.unit;
+    const Figure& peak = report.used.memory_peak().estimate;
+    const bool lacks_the_peak = kind == OverviewKind::memory && peak.value_or(0) > (highest * 1.1) + mib;
+    if (lacks_the_peak) {
+      on_the_peak = fmt::format(
+          " The peak of {} is not drawn: it also counts mapped files, the kernel's memory, and moments "
+          "without a sample.",
+          format_bytes(*peak));
+    }
     table.add({{look.label},
                {sparkline(values, std::max(highest, look.least_top), style)},
-               {"up to " + look.cell(std::round(highest * 100) / 100).text + look.unit, Tone::quiet}});
+               {(lacks_the_peak ? "sampled " : "up to ") + amount, Tone::quiet}});
   }
 
   const RecordingFacts& facts = *report.recording;
@@ -65,7 +75,7 @@ std::string overview_section(const Report& report, const Style& style) {
   table.add({{}, {fmt::format("{}{:>{}}", from, to, points - std::min(points, from.size())), Tone::quiet}});
   const auto remark = fmt::format("{} recorded, the last at {}.", counted(facts.samples, "sample"),
                                   format_local_time(facts.last_time));
-  return section("Timeline", table.render(style) + hint(remark, style), style);
+  return section("Timeline", table.render(style) + hint(remark + on_the_peak, style), style);
 }
 
 }  // namespace jobperf::view

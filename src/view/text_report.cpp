@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 #include <set>
 
+#include "analysis/runs.hpp"
+#include "analysis/whole_report.hpp"
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -114,11 +115,22 @@ std::string provenance(const Report& report) {
   }
   if (peak.estimate) {
     std::string how = "an estimate " + origin_of(peak);
+    const bool is_array = report.kind == JobKind::array;
+    const auto runs = runs_of(report);
     if (peak.measured_by == MeasuredBy::cgroup)
-      how = peak_is_uncertain(report) ? "an estimate between the bounds in the notes" : origin_of(peak);
-    sentences.push_back(fmt::format("Memory: the {}{}, {}.",
-                                    report.kind == JobKind::array ? "largest task's peak" : "peak",
+      how = peak_is_uncertain(is_array && !runs.empty() ? fullest_of(runs) : report)
+                ? "an estimate between the bounds in the notes"
+                : origin_of(peak);
+    sentences.push_back(fmt::format("Memory: the {}{}, {}.", is_array ? "largest task's peak" : "peak",
                                     peak.is_whole() ? "" : " of the part that was seen", how));
+    const auto polled = std::ranges::count_if(runs, [](const Report* run) {
+      const Total& own = run->used.memory_peak();
+      return own.estimate && own.measured_by == MeasuredBy::accounting;
+    });
+    if (is_array && polled > 0 && peak.measured_by != MeasuredBy::accounting) {
+      sentences.push_back(fmt::format("For {} there is only accounting's estimate, which may be too low.",
+                                      counted(static_cast<double>(polled), "other task")));
+    }
   }
   if (!cpu.estimate && cpu.estimate.reason() == peak.estimate.reason()) {
     sentences.push_back("CPU and memory were not measured: " + cpu.estimate.reason() + ".");
@@ -152,7 +164,7 @@ std::string overall(const Report& report, const Style& style) {
                {.align = Align::left, .optional = true}});
   const auto add = [&](const char* label, Cell value, const Figure& percent, Level level,
                        const Total& total) {
-    const auto seen = fmt::format("seen for {:.0f} % of the run", std::floor(total.coverage * 100));
+    const auto seen = seen_for(total.coverage) + " of the run";
     table.add({{label},
                std::move(value),
                percent_cell(percent),

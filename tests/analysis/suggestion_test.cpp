@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "analysis/runs.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -54,7 +56,11 @@ TEST_F(Suggestions, ALooseBoundKeepsTheRequestAndIsNoReasonToAskForLess) {
 
 TEST_F(Suggestions, AtMostIsSaidOnlyOfTheUpperBound) {
   first = second = {.memory_gib = 0.0005, .unseen_gib = 5.85};
-  EXPECT_TRUE(contains(report().findings.at(0).message, "between 0 and 59 %"));
+  EXPECT_TRUE(contains(report().findings.at(0).message, "has needed at most 59 %"));
+  first.memory_gib = second.memory_gib = 1;
+  EXPECT_TRUE(contains(report().findings.at(0).message, "has needed between 10 and 69 %"));
+  account(28000, 2);
+  EXPECT_TRUE(contains(report().findings.at(0).message, "was seen to use about 10 %"));
 }
 
 TEST_F(Suggestions, ManyRunsNarrowTheMarginOfABoundButNotThatOfAPoll) {
@@ -92,7 +98,7 @@ TEST_F(Suggestions, FilesThatAreReadAgainAndAgainGetRoomButStreamsDoNot) {
   EXPECT_LT(after_io(300, 296, 4, 0).need.node_memory_bytes, 300 * mib);  // through pipes
   const Suggestion stream = after_io(300, 300, 0, 300);
   EXPECT_LT(stream.need.node_memory_bytes, 300 * mib);
-  EXPECT_TRUE(contains(stream.remarks.at(0), "read 300 GiB from page cache"));
+  EXPECT_TRUE(contains(stream.remarks.at(0), "read 300 GiB that did not come from storage. If"));
 }
 
 TEST_F(Suggestions, JavaGetsFourTimesItsPeakUnlessItsHeapIsFixed) {
@@ -146,6 +152,69 @@ TEST_F(Suggestions, MemoryForEachCoreMustHoldTheLargestStep) {
   job.memory_is_per_core = true;
   job.steps[0].cores = 2;
   EXPECT_EQ(lines(), "#SBATCH --mem-per-cpu=1536M");
+  const auto directives = [&] { return edit_script(job, suggestion().need).directives; };
+  EXPECT_TRUE(contains(directives().remarks.at(0), "a step gets only the amount of its own cores"));
+  job.steps[0].memory_peak_bytes = 4 * gib;
+  EXPECT_EQ(lines(), "");
+  EXPECT_TRUE(contains(directives().why_memory_stays, "a step gets only the amount of its own cores"));
+}
+
+TEST_F(Suggestions, AStepKilledAtItsOwnLimitRaisesTheRequestOnlyToMakeRoomForIt) {
+  account(28000, 2);
+  job.steps[0].state = "OUT_OF_MEMORY";
+  job.exceeded_amount = gib;
+  EXPECT_EQ(lines(), "");
+  EXPECT_FALSE(suggestion().need.virtual_memory_bytes);
+  EXPECT_TRUE(contains(suggestion().memory_reason, "kept: it was a step's own limit of 1 GiB"));
+  EXPECT_TRUE(contains(report().findings.at(0).message, "in step 0, at the step's own limit of 1 GiB"));
+  const auto edit = edit_script(job, suggestion().need, "#!/bin/sh\nsrun --mem=1G ./solve\n");
+  EXPECT_TRUE(contains(edit.directives.remarks.at(0), "An srun in the script names its own amount"));
+  job.exceeded_amount = 6 * gib;
+  EXPECT_EQ(lines(), "#SBATCH --mem=20G");
+  EXPECT_TRUE(report().findings.at(0).message.ends_with("twice the --mem, and the job more too."));
+}
+
+TEST_F(Suggestions, ALateFirstSampleDoesNotMakeABoundProvisional) {
+  first.memory_gib = second.memory_gib = 1;
+  Report run = report();
+  run.used.sampled_coverage = 0.9;
+  EXPECT_EQ(suggest({&run}, limits).memory_basis, MemoryBasis::bounded);
+  EXPECT_EQ(suggest({&run}, limits).provisional, "");
+  run.used.totals[Metric::memory_peak].upper = {};
+  EXPECT_EQ(suggest({&run}, limits).provisional, "only a part of the job was measured");
+}
+
+TEST_F(Suggestions, WithoutACgroupWhatCameBeforeTheFirstSampleRestsOnAccounting) {
+  first.memory_gib = second.memory_gib = 0.1;
+  job.elapsed_seconds = 60;
+  Report run = report();
+  run.used.totals[Metric::memory_peak].upper = {};
+  run.used.totals[Metric::memory_peak].measured_by = MeasuredBy::processes;
+  EXPECT_EQ(suggest({&run}, limits).memory_basis, MemoryBasis::estimated);
+  run.used.sampled_coverage = 0.5;
+  EXPECT_TRUE(contains(suggest({&run}, limits).memory_reason, "kept: only a part of the run was sampled"));
+}
+
+TEST_F(Suggestions, WorkInTheSecondsAfterTheLastSampleIsNeitherIdleNorSmall) {
+  keep_one_node();
+  limits.min_runtime_seconds = 1;
+  Timeline timeline;
+  timeline.begin("n1", {"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
+  for (const double time : {0, 2, 4, 6}) timeline.add("n1", sample_of({.memory_gib = 0.001}, time, 0));
+  job.elapsed_seconds = job.end_time.emplace(9);
+  const auto after = [&](double cpu_seconds) {
+    job.cpu_seconds = cpu_seconds;
+    Report run = report_of(job, {.live = {{job.key(), timeline}}}, 60);
+    add_findings(run, limits);
+    return run;
+  };
+  const Report idle = after(0.01);
+  ASSERT_TRUE(has_finding(idle, Rule::idle_tail));
+  EXPECT_TRUE(contains(std::ranges::find(idle.findings, Rule::idle_tail, &Finding::rule)->message,
+                       "that were sampled"));
+  const Report busy = after(2.4);
+  EXPECT_FALSE(has_finding(busy, Rule::idle_tail) || has_finding(busy, Rule::memory_overrequested));
+  EXPECT_EQ(suggest({&busy}, limits).memory_basis, MemoryBasis::kept);
 }
 
 TEST_F(Suggestions, ARunThatFailedOrWasBarelySeenLowersLittleOrNothing) {

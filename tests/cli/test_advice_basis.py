@@ -31,7 +31,7 @@ def test_a_polled_peak_leaves_room_for_shared_memory_and_says_so(slurm):
     assert (suggested["memory_basis"], suggested["memory_bytes"]) == ("estimated", 1536 * MIB)
     text = words(slurm.text(1))
     assert "can miss a brief peak or shared memory. To measure it" in text
-    assert "needed about 6 % of its memory" in text
+    assert "was seen to use about 6 % of its memory" in text
 
 
 def test_a_rank_that_reads_zero_keeps_the_request(slurm):
@@ -141,3 +141,16 @@ def test_a_script_that_is_not_the_jobs_gets_a_warning(slurm, name, options, diff
     warning = json.loads(result.stdout)["script_warning"]
     assert (result.returncode, bool(result.stderr), warning in result.stderr) == (0, bool(difference), True)
     assert warning.partition(": it has ")[2].partition(". If")[0] == difference
+
+
+def test_a_step_killed_at_its_own_limit_is_not_the_jobs_request(slurm, tmp_path):
+    slurm.accounts("""
+        JobID|State|Timelimit|NodeList|AllocCPUS|AllocTRES|NTasks|TotalCPU|MaxRSS
+        1|FAILED|01:30:00|n1|1|cpu=1,mem=2G,node=1||59:00|
+        1.0|OUT_OF_MEMORY||n1|1|cpu=1,mem=200M,node=1|1|59:00|200M""")
+    script = tmp_path / "job.sh"
+    script.write_text("#!/bin/sh\n#SBATCH --mem=2G -t 90\nsrun --mem=200M ./solve\n")
+    text = words(slurm.text("advise", 1, "--script", script))
+    assert "in step 0, at the step's own limit of 200 MiB. Give its srun twice the --mem" in text
+    assert "An srun in the script names its own amount of memory" in text
+    assert text.endswith("jobperf leaves the request as it is.")

@@ -101,6 +101,23 @@ JobSet merged(const char* id, const char* table, std::vector<Job> live = {}) {
   return merge(*parse_job_id(id), {.live = std::move(live), .accounted = parse_sacct(table, '|')});
 }
 
+TEST(SlurmAccounting, AKilledStepsLimitIsItsOwnUnlessItFollowsTheRequest) {
+  const auto own_mib = [](const std::vector<std::string>& steps) {
+    std::string table =
+        "JobID|State|NodeList|AllocCPUS|AllocTRES|\n1|FAILED|n[1-2]|8|cpu=8,mem=8G,node=2,gres/gpu=4|\n";
+    for (const auto& step : steps) table += "1.0|OUT_OF_MEMORY|" + step + "|\n";
+    return parse_sacct(table, '|').at(0).exceeded_amount.value_or(0) / mib;
+  };
+  EXPECT_EQ(own_mib({"n1|1|mem=200M"}), 200);
+  EXPECT_EQ(own_mib({"n[1-2]|8|mem=4G"}), 2048);
+  for (const auto* step :
+       {"n1|1|mem=4G", "n1|1|mem=1G", "n1|2|mem=1G", "n1|1|mem=2G,gres/gpu=1", "n1|1|cpu=1"}) {
+    EXPECT_EQ(own_mib({step}), 0) << step;
+    EXPECT_EQ(own_mib({step, "n1|1|mem=200M"}), 0) << step;
+    EXPECT_EQ(own_mib({"n1|1|mem=200M", step}), 0) << step;
+  }
+}
+
 TEST(SlurmMerge, AResizedJobIsOneAttempt) {
   const auto set = merged("7",
                           "JobID|State|Submit|Start|End|Elapsed\n7|RESIZING|90|100|160|01:00\n7.batch|"

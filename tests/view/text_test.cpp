@@ -2,7 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include "analysis/notes.hpp"
+#include "analysis/whole_report.hpp"
+#include "support/invented_run.hpp"
 #include "support/running_job.hpp"
+#include "view/overview.hpp"
 #include "view/printable.hpp"
 #include "view/progress.hpp"
 #include "view/text_report.hpp"
@@ -48,6 +52,37 @@ TEST(TextReport, ColourAndBarsOnlyOnRequest) {
   EXPECT_FALSE(contains(plain, "\x1b") || contains(plain, "##"));
   EXPECT_TRUE(contains(text_report(report, {}, {.bars = true}), "50.16 %  ##########..........\n"));
   EXPECT_TRUE(contains(text_report(report, {}, {.colour = true}), "\x1b[1mJob Summary\x1b[0m"));
+}
+
+TEST(TextReport, TheTimelineDoesNotCallItsHighestSampleThePeak) {
+  Report report = InventedRun().report();
+  report.recording = RecordingFacts{.samples = 2, .last_time = 3600};
+  report.overview = {{OverviewKind::memory, {gib, 16 * gib}}};
+  EXPECT_TRUE(contains(overview_section(report, {}), "up to 16 GiB"));
+  report.overview = {{OverviewKind::memory, {gib, gib}}};
+  const std::string text = overview_section(report, {.width = 300});
+  EXPECT_TRUE(contains(text, "sampled 1 GiB") && contains(text, "The peak of 16 GiB is not drawn")) << text;
+}
+
+TEST(TextReport, AnArraysPeakHasTheSourceOfItsLargestTask) {
+  InventedRun run;
+  run.keep_one_node();
+  const Report sampled = run.report();
+  run.account(100, 1);
+  const Report whole = whole_report("7", JobKind::array, {run.report(), sampled});
+  EXPECT_EQ(whole.used.memory_peak().measured_by, MeasuredBy::cgroup);
+  const std::string text = text_report(whole, {}, {.width = 400});
+  EXPECT_TRUE(contains(text, "peak, measured by the kernel. For 1 other task there is only accounting's"))
+      << text;
+}
+
+TEST(TextReport, ASliverOfTheRunIsNotZeroPercent) {
+  Report report = InventedRun().report();
+  report.used.totals[Metric::memory_peak].coverage = 0.004;
+  note_partial_totals(report);
+  const std::string text = text_report(report, {}, {});
+  EXPECT_TRUE(contains(text, "  seen for under 1 % of the run")) << text;
+  EXPECT_TRUE(contains(text, "Memory was seen for under 1 % of the run")) << text;
 }
 
 }  // namespace

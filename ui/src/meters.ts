@@ -25,7 +25,7 @@ function bar({ label, percent, tone }: Meter): Child {
 function card(meter: Meter): Child {
   const { label, used, show, of, percent, total, whyAbsent, remark } = meter;
   const coverage = total?.coverage_percent ?? 100;
-  const seen = coverage < 100 ? `seen for ${Math.floor(coverage)} % of the run` : "";
+  const seen = coverage < 100 ? `seen for ${coverage < 1 ? "under 1" : Math.floor(coverage)} % of the run` : "";
   const details =
     used === null ? [whyAbsent] : [percent !== null && of ? `${format.percent(percent)} of ${of}` : "", remark, seen];
   return element(

@@ -177,6 +177,7 @@ export class Plots implements Stage {
       lines.legend,
       heat.root,
     );
+    if (topic.remark) root.append(element("p", { class: "quiet" }, topic.remark));
     return { topic, root, lines, heat };
   }
 

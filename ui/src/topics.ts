@@ -5,6 +5,8 @@ import * as format from "./format";
 export interface Topic {
   id: string;
   title: string;
+  /** What the plot leaves out. */
+  remark?: string;
   metric: string;
   /** A peak must not be averaged away; a rate is fairly its mean. */
   figure: "mean" | "high";
@@ -32,6 +34,7 @@ export const TOPICS: Topic[] = [
   {
     id: "memory",
     title: "Memory",
+    remark: "As sampled, without mapped files. The job's peak can be higher.",
     metric: "memory_bytes",
     figure: "high",
     format: format.bytes,

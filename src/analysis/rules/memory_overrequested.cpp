@@ -30,24 +30,26 @@ Outcome memory_overrequested(const Case& job) {
   }
   if (fullest == nullptr || most_share * 100 >= job.limits.memory_note_percent) return std::nullopt;
 
-  // "At most" is a promise, which only the upper bound can make.
-  std::string amount = fmt::format("about {:.0f}", std::ceil(share * 100));
+  // What a job needs, and "at most", are promises that only the upper bound can make.
+  std::string amount = fmt::format("was seen to use about {:.0f}", std::ceil(share * 100));
   if (is_bounded) {
     constexpr double small_gap = 0.05;
-    amount = (most_share - share < small_gap ? "at most "
-                                             : fmt::format("between {:.0f} and ", std::floor(share * 100))) +
+    const double least = std::floor(share * 100);
+    amount = (most_share - share < small_gap || least == 0
+                  ? "has needed at most "
+                  : fmt::format("has needed between {:.0f} and ", least)) +
              fmt::format("{:.0f}", std::ceil(most_share * 100));
   }
   const bool is_earlier = std::ranges::count(runs, fullest) == 0;
   std::string remedy =
       runs.front()->partition_limits ? "Ask for less." : "If you chose the amount, ask for less.";
   if (share * job.limits.memory_margin > 0.8) remedy = "A little less would do.";
-  return Finding{Level::note,
-                 fmt::format("{} has needed {} % of its memory{}{}{}. {}",
-                             report.parts.empty() ? "The job" : "The largest task", amount,
-                             fullest->job.nodes.size() > 1 ? " on its fullest node" : "",
-                             is_earlier ? fmt::format(", in attempt {}", fullest->job.attempt) : "",
-                             job.so_far(), remedy)};
+  return Finding{
+      Level::note,
+      fmt::format("{} {} % of its memory{}{}{}. {}", report.parts.empty() ? "The job" : "The largest task",
+                  amount, fullest->job.nodes.size() > 1 ? " on its fullest node" : "",
+                  is_earlier ? fmt::format(", in attempt {}", fullest->job.attempt) : "", job.so_far(),
+                  remedy)};
 }
 
 }  // namespace jobperf::rules

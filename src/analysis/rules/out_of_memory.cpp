@@ -3,12 +3,36 @@
 #include "analysis/rules/rule.hpp"
 
 namespace jobperf::rules {
+namespace {
+
+// A larger request alone would end the same way, so the remedy does not wait for one.
+Finding killed_at_its_own_limit(const Report& report, const std::vector<const Report*>& runs) {
+  Figure limit;
+  for (const Report* run : runs) limit.raise_to(exceeded_step_memory(*run));
+  const bool has_room =
+      std::ranges::all_of(runs, [](const Report* run) { return has_room_for_its_killed_step(*run); });
+  const Step& step = *std::ranges::find(runs.front()->job.steps, "OUT_OF_MEMORY", &Step::state);
+  return {
+      Level::warning,
+      fmt::format("{} ran out of memory in step {}, at the step's own limit of {}{}. Give its srun twice the "
+                  "--mem{}.",
+                  subject_of(report, runs), step.id, format_bytes(*limit),
+                  step.node_count() > 1 ? " for each node" : "",
+                  has_room ? "; the job's request has room for that" : ", and the job more too")};
+}
+
+}  // namespace
 
 Outcome out_of_memory(const Case& job) {
   const auto latest = runs_of(job.report);
   auto runs = with_earlier_attempts(latest);
   std::erase_if(runs, [](const Report* run) { return !was_killed_for_memory(*run); });
   if (runs.empty()) return std::nullopt;
+  const auto had_its_own_limit = [](const Report* run) {
+    return static_cast<bool>(exceeded_step_memory(*run));
+  };
+  if (std::ranges::all_of(runs, had_its_own_limit)) return killed_at_its_own_limit(job.report, runs);
+  std::erase_if(runs, had_its_own_limit);
   const Job& first = runs.front()->job;
   const Resources& requested = first.requested;
   // In the terms of the request, so that it can be held against the suggested lines.

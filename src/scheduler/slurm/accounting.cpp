@@ -1,7 +1,9 @@
 #include "scheduler/slurm/accounting.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "model/text.hpp"
@@ -133,6 +135,37 @@ Step read_step(const Row& row, const JobId& id, NodeLists& node_lists) {
   return step;
 }
 
+// What a step had on each of its nodes, if its srun named that. Otherwise a step has all of the job's memory
+// there, or that of its own CPUs or GPUs, and a larger request gives it more.
+std::optional<double> own_memory_limit(const Row& row, const Step& step, const Job& job) {
+  constexpr double rounding = 0.01;
+  const Resources own = parse_resources(row["AllocTRES"]);
+  const Resources& all = job.requested;
+  const double share = ratio(own.memory_bytes, all.memory_bytes).value_or(0);
+  const double node_share = ratio(step.node_count(), all.nodes).value_or(0);
+  if (step.spans_job || share <= 0 || share >= node_share * (1 - rounding)) return std::nullopt;
+  const auto follows = [&](const Figure& part, const Figure& whole) {
+    return std::abs(ratio(part, whole).value_or(0) - share) <= share * rounding;
+  };
+  if (follows(own.gpus, all.gpus) || follows(step.cores, all.cores)) return std::nullopt;
+  // Slurm may count fewer CPUs for memory than the hardware threads that it allocates.
+  const bool is_narrow = ratio(step.cores, all.cores).value_or(0) < node_share;
+  if (is_narrow && (follows(ratio(step.cores, 2), all.cores) || follows(step.cores, job.memory_cores) ||
+                    follows(step.tasks, job.memory_cores)))
+    return std::nullopt;
+  return *own.memory_bytes / step.node_count();
+}
+
+// The job's exceeded amount is that of its killed steps, if each of them had a limit of its own.
+void read_limit_of_killed_step(const Row& row, const Step& step, Job& job) {
+  const auto limit = own_memory_limit(row, step, job);
+  if (!limit) {
+    job.exceeded_amount = {};
+  } else if (job.exceeded_amount || std::ranges::count(job.steps, step.state, &Step::state) == 0) {
+    job.exceeded_amount.raise_to(*limit);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> sacct_question(const std::vector<std::string>& selection) {
@@ -160,6 +193,7 @@ std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
       const double rest = job.cpu_seconds.value_or(0) - step.cpu_seconds.value_or(0);
       job.cpu_seconds = {rest > 0.01 ? std::optional(rest) : std::nullopt, no_usage};
     } else {
+      if (step.state == "OUT_OF_MEMORY") read_limit_of_killed_step(row, step, job);
       job.steps.push_back(std::move(step));
     }
   });

@@ -161,8 +161,13 @@ class Rewriter {
     const bool grows = need_.memory_factor > 1;
     if (takes_all && need_.node_memory_bytes && (grows || options_.takes_whole_nodes()))
       return keep_memory("the script asks for all of each node's memory");
-    if (need_.memory_factor.value_or(1) < 1 &&
-        srun_sets(script_->body(), {" --mem", " --mem-per-cpu", " --mem-per-gpu"})) {
+    const bool steps_have_their_own =
+        srun_sets(script_->body(), {" --mem", " --mem-per-cpu", " --mem-per-gpu"});
+    if (steps_have_their_own && (need_.memory_is_lower_bound || job_->exceeded_amount))
+      remark(
+          "An srun in the script names its own amount of memory, which the job's request does not raise. "
+          "Change that by hand.");
+    if (need_.memory_factor.value_or(1) < 1 && steps_have_their_own) {
       keep_memory("an srun in the script names its own amount");
       need_.node_memory_bytes = need_.most_memory_factor = std::nullopt;
     }
@@ -185,9 +190,19 @@ class Rewriter {
     if (!follow_with_cores(style, each, count))
       return keep_memory("it brings the job cores that it keeps busy. Ask for those with --cpus-per-task");
     result_.totals.memory_bytes = each * count;
+    if (style == "mem-per-cpu" && need_.memory_factor.value_or(1) < 1 && each > even_amount(count))
+      explain_narrow_step(!shape_changes && !shrinks && each * count >= had.value_or(0));
     if (typed ? typed_bytes == each : !shape_changes && each * count == had.value_or(0)) return;
     options_.set(style, size_option(each));
     if (shrinks) warn_of_body({"--mem", "-Xmx"}, "memory");
+  }
+
+  void explain_narrow_step(bool memory_stays) {
+    const std::string why =
+        "under --mem-per-cpu a step gets only the amount of its own cores, and one that had few of them may "
+        "need this much";
+    if (memory_stays) return keep_memory(why);
+    remark("The memory falls no further: " + why + ".");
   }
 
   bool exceeds_core_limit(double bytes) const { return bytes > need_.most_core_memory_bytes.value_or(bytes); }
@@ -242,15 +257,21 @@ class Rewriter {
     return std::max(1.0, std::floor(*job_->memory_cores + rounding));
   }
 
+  // For each of that many cores or GPUs, if all of them shared the need.
+  double even_amount(double count) const {
+    const Figure& had = job_->requested.memory_bytes;
+    return need_.tidy_memory(
+        (had && need_.memory_factor ? *had * *need_.memory_factor : *need_.node_memory_bytes * nodes_) /
+        count);
+  }
+
   double amount_for(const std::string& style, double count) {
     const Figure& had = job_->requested.memory_bytes;
     const double node_bytes = *need_.node_memory_bytes;
     if (style != "mem") {
-      const double even =
-          (had && need_.memory_factor ? *had * *need_.memory_factor : node_bytes * nodes_) / count;
       // A step gets only the amount of its own cores.
       const double for_steps = need_.step_core_memory_bytes * job_->requested.cores.value_or(count) / count;
-      return std::max(need_.tidy_memory(even),
+      return std::max(even_amount(count),
                       style == "mem-per-cpu" && for_steps > 0
                           ? std::min(tidy_bytes(for_steps), std::ceil(had.value_or(0) / count / mib) * mib)
                           : 0);

@@ -129,6 +129,7 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
   }
   live.cluster = accounted.cluster;
   live.steps = std::move(accounted.steps);
+  live.exceeded_amount = accounted.exceeded_amount;
   live.cpu_seconds = accounted.cpu_seconds;
   live.earlier_attempts = std::move(accounted.earlier_attempts);
   live.earlier_sizes = std::move(accounted.earlier_sizes);
