@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gauntlet_meter import own_cgroup
-from harness import ROOT
+from harness import ROOT, Process
 from lab import Lab
 
 PACE_PERIOD_MICROSECONDS = 500_000
@@ -82,6 +82,9 @@ class Cluster:
         """The job's cgroups at present, as this machine sees them."""
         return list(own_cgroup(controller).glob(f"{self.folder.name}-n?/slurm*/uid_*/job_{job}"))
 
+    def emulator_seconds(self) -> float:
+        return 0
+
     @contextmanager
     def slowed_to(self, cores: float, name: str) -> Iterator[str]:
         """A cgroup for a job to join, by its path on the nodes."""
@@ -123,3 +126,7 @@ class Guest(Cluster):
 
     def cgroups_of(self, job: str, controller: str) -> list[Path]:
         return []
+
+    def emulator_seconds(self) -> float:
+        """QEMU's CPU time stands for the job's, since the guest's clocks run on while QEMU waits for a core."""
+        return Process(int((self.folder / "pid").read_text())).cpu_seconds()

@@ -33,9 +33,7 @@ SCRIPT = """#!/bin/bash
 #SBATCH --time=2:00:00
 {monitor}
 sleep 3
-start=$EPOCHREALTIME
 (cd scratch && exec {launcher} bash ../step >../result) || exit
-echo "$start $EPOCHREALTIME" >clock
 sleep $((SECONDS < LEAST_SECONDS ? LEAST_SECONDS - SECONDS : 1))
 """
 
@@ -92,6 +90,7 @@ class Experiment:
     def __init__(self, cluster: Cluster, program: Program, need: Need, way: str) -> None:
         self.cluster, self.program, self.need, self.way = cluster, program, need, way
         self.shared_name = f"{cluster.folder.name}-{program.name}"
+        self.generous_seconds: list[float] = []
 
     def shell(self, command: str) -> str:
         return self.cluster.run(f"mkdir -p {self.program.name} && cd {self.program.name} && {{ {command}\n}}")
@@ -123,24 +122,23 @@ class Experiment:
             fields = dict(re.findall(r"(\w+)=(\S*)", self.shell(f"scontrol -o show job {job}")))
             if fields["JobState"] in ENDED:
                 return fields | fate
-            time.sleep(5 if isinstance(self.cluster, Guest) else 1)
+            time.sleep(10 if isinstance(self.cluster, Guest) else 1)
 
     def run(self, arguments: str, least_seconds: int = 0, cgroup: str = "", patience_seconds: float = math.inf) -> Run:
         job = self.shell(
-            f"rm -f result clock; mkdir scratch; {self.program.eviction()}; "
+            f"rm -f result; mkdir scratch; {self.program.eviction()}; "
             f"GAUNTLET_CGROUPS={cgroup} LEAST_SECONDS={least_seconds} sbatch --parsable {arguments}"
         ).split(";")[0]
         meter = Meter(2) if least_seconds == POLLED_SECONDS else Meter()  # Those are many, and are not compared.
+        emulated_before = self.cluster.emulator_seconds()
         try:
             fields = self.wait_for(job, meter, patience_seconds)
         finally:
             Path("/dev/shm", self.shared_name).unlink(missing_ok=True)
-        result, clock, log = self.shell(
-            f"cat result; printf '\\0'; cat clock; printf '\\0'; tail -40 slurm-{job}.out; "
-            f"rm -rf scratch /dev/shm/{self.shared_name}"
-        ).split("\0", 2)
-        start, end = map(float, clock.split() or "00")
-        seconds = end - start if isinstance(self.cluster, Guest) else meter.seconds
+        seconds = meter.seconds + self.cluster.emulator_seconds() - emulated_before
+        result, log = self.shell(
+            f"cat result; printf '\\0'; tail -40 slurm-{job}.out; rm -rf scratch /dev/shm/{self.shared_name}"
+        ).split("\0", 1)
         return Run(job, fields["JobState"], mib_of(fields["MinMemoryNode"]), result, seconds, log)
 
     def run_first(self) -> Run:
@@ -153,17 +151,15 @@ class Experiment:
 
     def rerun(self, arguments: str, first: Run) -> Rerun:
         """A pair that seems slow, or too fast to be true, is repeated, and the fastest of each side count."""
-        usual, runs = list[float](), list[Run]()
-        if self.way != "accounting":  # There, slowing the first run down has added to its CPU time.
-            usual.append(first.seconds)
+        runs: list[Run] = []
         while True:
             runs.append(last := self.run(arguments, patience_seconds=HOPELESS_SLOWDOWN * max(first.seconds, 2)))
             outcome = {"COMPLETED": "same" if last.result == first.result else "differs", "CANCELLED": "crawls"}
-            slowdown = min(run.seconds for run in runs) / min(usual, default=self.need.cpu_seconds)
+            slowdown = min(run.seconds for run in runs) / min(self.generous_seconds, default=self.need.cpu_seconds)
             rerun = Rerun(last.memory_mib, outcome.get(last.state, last.state), slowdown, runs)
             if rerun.has_died or LEAST_CREDIBLE_SLOWDOWN <= slowdown <= TOLERATED_SLOWDOWN or len(runs) == MOST_PAIRS:
                 return rerun
-            usual.append(self.run("generous.sh").seconds)
+            self.generous_seconds.append(self.run("generous.sh").seconds)
 
     def wait_for_records(self, job: str) -> None:
         if isinstance(self.cluster, Guest):
@@ -186,6 +182,8 @@ class Experiment:
         first = self.run_first()
         if first.state != "COMPLETED" or not first.result:
             raise SystemExit(f"{self.program.name} ends as {first.state} with the generous request:\n{first.log}")
+        if self.way != "accounting":  # There, slowing the first run down has added to its CPU time.
+            self.generous_seconds.append(first.seconds)
         self.wait_for_records(first.job)
         return first
 
