@@ -72,6 +72,7 @@ class Case:
     first: Run
     advised: Rerun
     by_seff: Rerun | None
+    warnings: str
     report: dict[str, Any] = field(repr=False)
     advice: dict[str, Any] = field(repr=False)
 
@@ -113,7 +114,8 @@ class Experiment:
         """Slurm's fields of the job once it has ended. One that crawls or has lost a process is cancelled."""
         fate: dict[str, str] = {}
         while True:
-            while cgroups := self.cluster.cgroups_of(job, "cpuacct"):
+            ask_slurm_at = time.monotonic() + 10  # It may leave a killed job's cgroups behind.
+            while time.monotonic() < ask_slurm_at and (cgroups := self.cluster.cgroups_of(job, "cpuacct")):
                 meter.watch(cgroups)
                 is_killed = has_oom_kill(self.cluster.cgroups_of(job, "memory"))
                 if not fate and (is_killed or meter.seconds > patience_seconds):
@@ -188,9 +190,10 @@ class Experiment:
         return first
 
     def finish(self, first: Run) -> Case:
-        report = json.loads(self.shell(f"jobperf {first.job} --json"))
-        advice = json.loads(self.shell(f"jobperf advise {first.job} --script advised.sh --write --json"))
+        report = json.loads(self.shell(f"jobperf {first.job} --json 2>warnings"))
+        advice = json.loads(self.shell(f"jobperf advise {first.job} --script advised.sh --write --json 2>>warnings"))
+        warnings = self.shell("cat warnings")
         advised, by_seff = self.rerun("advised.sh", first), None
         if self.way == "accounting":
             by_seff = self.rerun(f"--mem={self.seff_request_mib(first.job)}M generous.sh", first)
-        return Case(self.program, self.way, self.need.mib, first, advised, by_seff, report, advice)
+        return Case(self.program, self.way, self.need.mib, first, advised, by_seff, warnings, report, advice)
