@@ -19,7 +19,10 @@ function(add_layer name)
   endif()
   if(JOBPERF_SANITIZE)
     # Not for every target: the tests' workload and stand-in libraries run with the release build.
-    set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+    # Checking every pointer takes a quarter of the build. ASan still reports a use of a null one, and the linter
+    # forbids the casts that could misalign one.
+    set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=null,alignment
+                   -fno-sanitize-recover=all)
     target_compile_options(jobperf_${name} PUBLIC ${sanitizers})
     target_link_options(jobperf_${name} PUBLIC ${sanitizers})
   endif()

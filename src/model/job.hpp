@@ -117,7 +117,7 @@ struct Job {
   std::optional<int> exit_code;
   std::optional<int> exit_signal;
   std::string exceeded_limit;  // "cput", "vmem" or "ncpus", where PBS killed it for one of those
-  Figure exceeded_amount;      // that the limit allowed
+  Figure exceeded_amount;      // that this limit allowed; without one, the memory of a step killed at its own
 
   std::optional<double> submit_time;
   std::optional<double> start_time;
