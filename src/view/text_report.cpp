@@ -104,6 +104,28 @@ std::string origin_of(const Total& total) {
                                                  : "summed over the job's processes";
 }
 
+std::string provenance_of_the_peak(const Report& report) {
+  const Total& peak = report.used.memory_peak();
+  std::string how = "an estimate " + origin_of(peak);
+  const bool is_array = report.kind == JobKind::array;
+  const auto runs = runs_of(report);
+  if (peak.measured_by == MeasuredBy::cgroup)
+    how = peak_is_uncertain(is_array && !runs.empty() ? fullest_of(runs) : report)
+              ? "an estimate between the bounds in the notes"
+              : origin_of(peak);
+  std::string text = fmt::format("Memory: the {}{}, {}.", is_array ? "largest task's peak" : "peak",
+                                 peak.is_whole() ? "" : " of the part that was seen", how);
+  const auto polled = std::ranges::count_if(runs, [](const Report* run) {
+    const Total& own = run->used.memory_peak();
+    return own.estimate && own.measured_by == MeasuredBy::accounting;
+  });
+  if (is_array && polled > 0 && peak.measured_by != MeasuredBy::accounting) {
+    text += fmt::format(" For {} there is only accounting's estimate, which may be too low.",
+                        counted(static_cast<double>(polled), "other task"));
+  }
+  return text;
+}
+
 std::string provenance(const Report& report) {
   const Usage& used = report.used;
   const Total& cpu = used.cpu();
@@ -113,25 +135,7 @@ std::string provenance(const Report& report) {
     sentences.push_back(fmt::format("CPU time: {}{}, {}.", cpu.is_whole() ? "" : "at least ",
                                     cpu_time_cell(cpu.estimate).text, origin_of(cpu)));
   }
-  if (peak.estimate) {
-    std::string how = "an estimate " + origin_of(peak);
-    const bool is_array = report.kind == JobKind::array;
-    const auto runs = runs_of(report);
-    if (peak.measured_by == MeasuredBy::cgroup)
-      how = peak_is_uncertain(is_array && !runs.empty() ? fullest_of(runs) : report)
-                ? "an estimate between the bounds in the notes"
-                : origin_of(peak);
-    sentences.push_back(fmt::format("Memory: the {}{}, {}.", is_array ? "largest task's peak" : "peak",
-                                    peak.is_whole() ? "" : " of the part that was seen", how));
-    const auto polled = std::ranges::count_if(runs, [](const Report* run) {
-      const Total& own = run->used.memory_peak();
-      return own.estimate && own.measured_by == MeasuredBy::accounting;
-    });
-    if (is_array && polled > 0 && peak.measured_by != MeasuredBy::accounting) {
-      sentences.push_back(fmt::format("For {} there is only accounting's estimate, which may be too low.",
-                                      counted(static_cast<double>(polled), "other task")));
-    }
-  }
+  if (peak.estimate) sentences.push_back(provenance_of_the_peak(report));
   if (!cpu.estimate && cpu.estimate.reason() == peak.estimate.reason()) {
     sentences.push_back("CPU and memory were not measured: " + cpu.estimate.reason() + ".");
   } else {
