@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <functional>
 #include <limits>
-#include <optional>
 #include <utility>
 
 #include "collect/call_back.hpp"
@@ -40,17 +40,20 @@ os::Fd step_exit_notice(const JobScope& scope) {
   return {};
 }
 
+using Keep = std::function<void(const Sample&)>;
+
 class Sampler {
  public:
-  explicit Sampler(const SamplerOptions& options)
-      : node_(options.node),
+  Sampler(const SamplerOptions& options, const Keep& keep)
+      : keep_(options.sampling.last_sample.path_start.empty() ? Keep() : keep),
+        node_(options.node),
         interval_seconds_(options.sampling.interval_seconds),
         probe_(options.scope),
         encoder_(options.node) {
     probe_.keep_process_files(std::min(os::allow_more_descriptors() / 2, most_kept_files));
     if (options.sampling.lists_processes) probe_.list_processes_too();
     look_at(options.sampling.detailed_node);
-    if (!options.sampling.last_sample.path_start.empty()) step_exit_ = step_exit_notice(options.scope);
+    if (keep_) step_exit_ = step_exit_notice(options.scope);
   }
 
   void run(const os::SignalReader& stop_signals) {
@@ -93,15 +96,14 @@ class Sampler {
     }
   }
 
-  // Empty if the collector asked for it.
-  std::optional<Sample> unheard_last_sample() {
-    if (stop_requested_) return std::nullopt;
-    return last_sample_ ? last_sample_ : probe_.sample(probe::Effort::last);
+  // For when the collector has gone without a word.
+  void keep_last_sample_if_none_was_taken() {
+    if (keep_ && !has_taken_last_) keep_last(probe_.sample(probe::Effort::last));
   }
 
   // The scheduler knows a job's end only to the second, so the last sample passes for that of the whole job
   // if the script ends soon after. For so long, a copy of this process looks out for a higher peak.
-  void outstay_the_collector(const std::function<void(const Sample&)>& keep) {
+  void outstay_the_collector() {
     constexpr unsigned seconds = 3;
     const auto step_ends_within = [&](double wait) {
       return os::wait_readable({step_exit_.get()}, wait).front();
@@ -113,7 +115,7 @@ class Sampler {
     for (const double deadline = os::now() + seconds; !has_ended && os::now() < deadline;) {
       has_ended = step_ends_within(probe::glance_seconds);
       probe_.glance();
-      if (const auto news = probe_.peak_news()) keep(*news);
+      if (const auto news = probe_.peak_news()) keep_(*news);
     }
     _exit(0);
   }
@@ -158,9 +160,18 @@ class Sampler {
     return is_first || outbox_.send(encoder_.encode(detail));
   }
 
+  void keep_last(const Sample& last) {
+    os::die_within(2);  // a file system that hangs must not hold up the job's end
+    keep_(last);
+  }
+
   void send_last(probe::Effort effort) {
     constexpr double patience_seconds = 1;
-    bool is_open = outbox_.send(encoder_.encode(last_sample_.emplace(probe_.sample(effort))));
+    const Sample last = probe_.sample(effort);
+    has_taken_last_ = true;
+    // Sending wakes the collector, which would take the core for the moment that is left.
+    if (keep_ && !stop_requested_) keep_last(last);
+    bool is_open = outbox_.send(encoder_.encode(last));
     for (const double deadline = os::now() + patience_seconds;
          is_open && !outbox_.is_empty() && os::now() < deadline;) {
       os::wait_readable({}, deadline - os::now(), STDOUT_FILENO);
@@ -168,17 +179,18 @@ class Sampler {
     }
   }
 
+  Keep keep_;  // empty unless the recorder dies with the job
   std::string node_;
   double interval_seconds_;
   probe::NodeProbe probe_;
   wire::Encoder encoder_;
   Outbox outbox_;
   os::Fd step_exit_;
-  std::optional<Sample> last_sample_;
   std::string heard_;
   double silence_seconds_ = 0;
   double detail_time_ = never;
   bool stop_requested_ = false;
+  bool has_taken_last_ = false;
 };
 
 }  // namespace
@@ -196,14 +208,10 @@ int run_sampler(const SamplerOptions& options, const std::function<void(const Sa
   if (!options.call_back.host.empty() && !call_back(options.call_back)) return cannot_call_back_status;
   os::set_nonblocking(STDOUT_FILENO);
   os::ask_for_short_time_slices();
-  Sampler sampler(options);
+  Sampler sampler(options, keep);
   sampler.run(stop_signals);
-  if (options.sampling.last_sample.path_start.empty()) return 0;
-  if (const auto sample = sampler.unheard_last_sample()) {
-    os::die_within(2);  // a file system that hangs must not hold up the job's end
-    keep(*sample);
-  }
-  sampler.outstay_the_collector(keep);
+  sampler.keep_last_sample_if_none_was_taken();
+  sampler.outstay_the_collector();
   return 0;
 }
 

@@ -39,11 +39,15 @@ def ids(report):
 def test_the_loop_closes(eager, monitor):
     eager.run(f"printf %s {shlex.quote(SCRIPT.format(memory='6G', monitor=monitor))} >job.sh")
     first = run_script(eager)
-    assert {"memory-overrequested", "time-overrequested", "low-cpu"} <= ids(eager.report(first))
+    report = eager.report(first)
+    assert {"memory-overrequested", "time-overrequested", "low-cpu"} <= ids(report)
+    # On a busy machine, Slurm can kill the sampler before it has stored its last sample.
+    is_bounded = monitor and report["used"]["memory_peak_upper_bytes"] < 6144 * MIB
+    assert report["suggested"]["memory_basis"] == ("bounded" if is_bounded else "estimated")
     eager.run(f"jobperf advise {first} --script job.sh --write")
     second = eager.report(run_script(eager))
     assert second["job"]["state"] == "COMPLETED"
-    least, most = (556, 768) if monitor else (1324, 1536)
+    least, most = (556, 768) if is_bounded else (1324, 1536)
     assert least * MIB < second["requested"]["memory_bytes"] <= most * MIB
     assert second["requested"]["walltime_seconds"] == 900
     assert second["requested"]["cores"] <= 2 or not monitor

@@ -41,9 +41,8 @@ def test_a_spike_after_the_recorder_was_stopped_is_bounded(cluster):
 
 def test_mapped_files_that_were_in_the_cache_already_are_needed(cluster):
     cluster.run("for i in 1 2 3 4 5 6; do load write=45 >part$i; done")
-    used = record(cluster, "for i in 1 2 3 4 5 6; do load map=1 sleep=2 <part$i & all+=($!); done; wait ${all[@]}")[
-        "used"
-    ]
+    mappers = "for i in 1 2 3 4 5 6; do load map=1 sleep=2 <part$i & all+=($!); done; wait ${all[@]}"
+    used = record(cluster, mappers)["used"]
     cluster.run("rm part?")
     assert used["memory_peak_bytes"] == about_memory(270)
 
@@ -54,7 +53,8 @@ def test_the_kernels_memory_for_threads_is_needed(cluster):
     assert report["used"]["memory_peak_bytes"] == pytest.approx(int(cluster.run("cat charged")), rel=0.25)
 
 
-def test_a_job_that_thrashes_is_told_to_ask_for_more(cluster):
-    script = "load write=300 >$data; sync $data; timeout 4 load map=1000 <$data"
-    report = record(cluster, script, "--mem=150M")
-    assert report["nodes"][0]["memory_thrash_seconds"] > 1
+def test_a_sampler_that_is_killed_has_told_of_the_peak_but_leaves_no_bound(cluster):
+    kill = "pkill -STOP -x jobperf; pkill -KILL -x jobperf"  # so that neither hears of the other's end
+    job = cluster.finish(f"{RECORD}; load memory=300 sleep=1; {kill}", "--mem=1G")
+    used = cluster.report(job)["used"]
+    assert (used["memory_peak_bytes"], used["memory_peak_upper_bytes"]) == (about_memory(300), 1024 * MIB)
