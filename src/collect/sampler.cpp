@@ -105,10 +105,11 @@ class Sampler {
   // if the script ends soon after. For so long, a copy of this process looks out for a higher peak.
   void outstay_the_collector() {
     constexpr unsigned seconds = 3;
-    const auto step_ends_within = [&](double wait) {
+    const auto step_ends_within = [&](double wait) -> bool {
       return os::wait_readable({step_exit_.get()}, wait).front();
     };
     if (!step_exit_ || step_ends_within(0) || fork() != 0) return;
+    setsid();  // once the streams close, the collector kills what is left of our process group
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
     os::die_within(seconds + 1);
     bool has_ended = false;
