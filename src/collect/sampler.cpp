@@ -13,6 +13,7 @@
 #include "collect/outbox.hpp"
 #include "collect/wire.hpp"
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "os/clock.hpp"
 #include "os/fd.hpp"
 #include "os/signals.hpp"
@@ -87,7 +88,8 @@ class Sampler {
                            std::max(1.0, std::ceil(((next_due - now) / probe::glance_seconds) - 0.1)));
       if (now < due) {
         probe_.glance();
-        if (const auto news = probe_.peak_news(); news && !outbox_.send(encoder_.encode(*news))) return;
+        if (const auto news = probe_.peak_news(0.02, 4 * mib); news && !outbox_.send(encoder_.encode(*news)))
+          return;
         continue;
       }
       if (!outbox_.send(encoder_.encode(probe_.sample(std::exchange(effort, probe::Effort::routine)))))
@@ -116,7 +118,8 @@ class Sampler {
     for (const double deadline = os::now() + seconds; !has_ended && os::now() < deadline;) {
       has_ended = step_ends_within(probe::glance_seconds);
       probe_.glance();
-      if (const auto news = probe_.peak_news()) keep_(*news);
+      // No sample will follow, so the bound must be exact.
+      if (const auto news = probe_.peak_news(0, 0)) keep_(*news);
     }
     _exit(0);
   }

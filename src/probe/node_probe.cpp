@@ -133,9 +133,9 @@ CpuBudget* NodeProbe::budget_for_a_scan(double time) {
   return growth_budget_.allows(time) && node_growth_.has_grown(procfs_) ? &growth_budget_ : nullptr;
 }
 
-std::optional<Sample> NodeProbe::peak_news() {
-  const auto is_news = [](double bytes, double told_bytes) {
-    return bytes > (told_bytes * 1.02) + (4 * mib);
+std::optional<Sample> NodeProbe::peak_news(double least_share, double least_bytes) {
+  const auto is_news = [&](double bytes, double told_bytes) {
+    return bytes > (told_bytes * (1 + least_share)) + least_bytes;
   };
   const double peak = cgroup_memory_ ? cgroup_memory_->peak_bytes() : process_memory_.peak_bytes();
   const double upper =

@@ -58,8 +58,9 @@ class NodeProbe {
   // A look at the memory between two samples, which the next sample takes in. It should come every
   // glance_seconds.
   void glance();
-  // Empty unless the glances have found a peak or a bound well above the last that was told.
-  std::optional<Sample> peak_news();
+  // Empty unless the glances have found a peak or a bound that lies above the last that was told by
+  // more than that share, and that many bytes.
+  std::optional<Sample> peak_news(double least_share, double least_bytes);
   const std::set<std::string>& process_names() const { return scan_.names; }
   // `first` is a thorough sample, which shows what can be read.
   NodeSources describe(const Sample& first) const;

@@ -57,10 +57,11 @@ std::string overview_section(const Report& report, const Style& style) {
     const Figure& peak = report.used.memory_peak().estimate;
     const bool lacks_the_peak = kind == OverviewKind::memory && peak.value_or(0) > (highest * 1.1) + mib;
     if (lacks_the_peak) {
-      on_the_peak = fmt::format(
-          " The peak of {} is not drawn: it also counts mapped files, the kernel's memory, and moments "
-          "without a sample.",
-          format_bytes(*peak));
+      on_the_peak =
+          hint(fmt::format(
+                   "The peak of {} is not drawn: it lay between samples, or in mapped files or the kernel.",
+                   format_bytes(*peak)),
+               style);
     }
     table.add({{look.label},
                {sparkline(values, std::max(highest, look.least_top), style)},
@@ -75,7 +76,7 @@ std::string overview_section(const Report& report, const Style& style) {
   table.add({{}, {fmt::format("{}{:>{}}", from, to, points - std::min(points, from.size())), Tone::quiet}});
   const auto remark = fmt::format("{} recorded, the last at {}.", counted(facts.samples, "sample"),
                                   format_local_time(facts.last_time));
-  return section("Timeline", table.render(style) + hint(remark + on_the_peak, style), style);
+  return section("Timeline", table.render(style) + hint(remark, style) + on_the_peak, style);
 }
 
 }  // namespace jobperf::view
