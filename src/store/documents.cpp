@@ -1,17 +1,15 @@
 #include "store/documents.hpp"
 
-#include <nlohmann/json.hpp>
 #include <type_traits>
 
 #include "model/host_list.hpp"
 #include "store/bytes.hpp"
-#include "store/cbor_shape.hpp"
+#include "store/cbor.hpp"
 #include "store/document_fields.hpp"
 
 namespace jobperf::store {
 namespace {
 
-using Json = nlohmann::json;
 using HostNames = std::shared_ptr<const std::vector<std::string>>;
 
 constexpr const auto& table_of(Metric /*metric*/) {
@@ -27,58 +25,70 @@ constexpr MeasuredBy last_of(MeasuredBy /*source*/) {
   return MeasuredBy::accounting;
 }
 
+// A MetricArray is stored as a struct is, with its metrics' names for fields.
 template <class Value>
-concept Plain = std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>;
+void each_entry(Value& value, const auto& field) {
+  each_field(value, field);
+}
+template <class Id, size_t Size, class Value>
+void each_entry(MetricArray<Id, Size, Value>& values, const auto& field) {
+  for (const auto& info : table_of(Id{})) field(info.name, values[info.metric]);
+}
 
 class DocumentWriter {
  public:
+  CborWriter cbor;
+
   template <class Value>
-  Json write(const Value& value) {
-    if constexpr (Plain<Value>) {
-      return value;
+  void write(const Value& value) {
+    if constexpr (std::is_same_v<Value, bool>) {
+      cbor.boolean(value);
+    } else if constexpr (std::is_integral_v<Value>) {
+      cbor.integer(static_cast<std::int64_t>(value));
+    } else if constexpr (std::is_floating_point_v<Value>) {
+      cbor.real(value);
     } else if constexpr (std::is_enum_v<Value>) {
-      return name_of(value);
+      cbor.text(name_of(value));
     } else {
-      Json object = Json::object();
       // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): one list of fields serves both directions
-      each_field(const_cast<Value&>(value),
-                 [&](const char* name, const auto& field) { object[name] = write(field); });
-      return object;
+      auto& fields = const_cast<Value&>(value);
+      size_t count = 0;
+      each_entry(fields, [&](std::string_view /*name*/, const auto& /*field*/) { ++count; });
+      cbor.map(count);
+      each_entry(fields, [&](std::string_view name, const auto& field) {
+        cbor.text(name);
+        write(field);
+      });
     }
   }
 
-  static Json write(const Figure& figure) { return figure ? Json(*figure) : Json(figure.given_reason()); }
+  void write(const std::string& text) { cbor.text(text); }
+  void write(const Figure& figure) { figure ? cbor.real(*figure) : cbor.text(figure.given_reason()); }
 
-  Json write(const HostNames& names) {
+  void write(const HostNames& names) {
     const auto [known, is_new] = host_lists_.try_emplace(names.get());
     if (is_new) known->second = compress_hosts(*names);
-    return known->second;
+    cbor.text(known->second);
   }
 
   template <class Value>
-  Json write(const std::optional<Value>& value) {
-    return value ? write(*value) : Json();
+  void write(const std::optional<Value>& value) {
+    value ? write(*value) : cbor.null();
   }
 
   template <class Value>
-  Json write(const std::vector<Value>& values) {
-    Json list = Json::array();
-    for (const auto& value : values) list.push_back(write(value));
-    return list;
+  void write(const std::vector<Value>& values) {
+    cbor.array(values.size());
+    for (const auto& value : values) write(value);
   }
 
   template <class Value>
-  Json write(const std::map<std::string, Value>& values) {
-    Json object = Json::object();
-    for (const auto& [name, value] : values) object[name] = write(value);
-    return object;
-  }
-
-  template <class Id, size_t Size, class Value>
-  Json write(const MetricArray<Id, Size, Value>& values) {
-    Json object = Json::object();
-    for (const auto& info : table_of(Id{})) object[std::string(info.name)] = write(values[info.metric]);
-    return object;
+  void write(const std::map<std::string, Value>& values) {
+    cbor.map(values.size());
+    for (const auto& [name, value] : values) {
+      cbor.text(name);
+      write(value);
+    }
   }
 
  private:
@@ -87,27 +97,35 @@ class DocumentWriter {
 
 class DocumentReader {
  public:
+  explicit DocumentReader(std::string_view bytes) : cbor_(bytes) {}
+
   template <class Value>
-  void read(const Json& json, Value& value) {
-    if constexpr (Plain<Value>) {
-      if (std::is_integral_v<Value> && json.is_number_float()) throw Damaged("a count is not a whole number");
-      json.get_to(value);
+  void read(Value& value) {
+    if constexpr (std::is_same_v<Value, bool>) {
+      value = cbor_.boolean();
+    } else if constexpr (std::is_integral_v<Value>) {
+      value = static_cast<Value>(cbor_.integer());
+    } else if constexpr (std::is_floating_point_v<Value>) {
+      value = static_cast<Value>(cbor_.real());
     } else if constexpr (std::is_enum_v<Value>) {
+      const std::string_view name = cbor_.text();
       for (int number = 0; number <= static_cast<int>(last_of(value)); ++number) {
-        if (name_of(static_cast<Value>(number)) == json.get<std::string>())
-          value = static_cast<Value>(number);
+        if (name_of(static_cast<Value>(number)) == name) value = static_cast<Value>(number);
       }
     } else {
-      each_field(value, [&](const char* name, auto& field) { read_field(json, name, field); });
+      read_fields(value);
     }
   }
 
-  static void read(const Json& json, Figure& figure) {
-    figure = json.is_string() ? Figure(Absent{json.get<std::string>()}) : Figure(json.get<double>());
+  void read(std::string& text) { text = cbor_.text(); }
+
+  void read(Figure& figure) {
+    figure = cbor_.next_type() == CborType::text ? Figure(Absent{std::string(cbor_.text())})
+                                                 : Figure(cbor_.real());
   }
 
-  void read(const Json& json, HostNames& names) {
-    const auto [known, is_new] = host_lists_.try_emplace(json.get<std::string>());
+  void read(HostNames& names) {
+    const auto [known, is_new] = host_lists_.try_emplace(std::string(cbor_.text()));
     if (is_new) {
       known->second = std::make_shared<std::vector<std::string>>(
           expand_hosts(known->first).value_or(std::vector<std::string>()));
@@ -116,31 +134,40 @@ class DocumentReader {
   }
 
   template <class Value>
-  void read(const Json& json, std::optional<Value>& value) {
-    if (!json.is_null()) read(json, value.emplace());
+  void read(std::optional<Value>& value) {
+    if (!cbor_.take_if_null()) read(value.emplace());
   }
 
   template <class Value>
-  void read(const Json& json, std::vector<Value>& values) {
-    for (const auto& item : json) read(item, values.emplace_back());
+  void read(std::vector<Value>& values) {
+    for (auto left = cbor_.array(); left > 0; --left) read(values.emplace_back());
   }
 
   template <class Value>
-  void read(const Json& json, std::map<std::string, Value>& values) {
-    for (const auto& [name, item] : json.items()) read(item, values[name]);
-  }
-
-  template <class Id, size_t Size, class Value>
-  void read(const Json& json, MetricArray<Id, Size, Value>& values) {
-    for (const auto& info : table_of(Id{})) read_field(json, info.name, values[info.metric]);
+  void read(std::map<std::string, Value>& values) {
+    for (auto left = cbor_.map(); left > 0; --left) read(values[std::string(cbor_.text())]);
   }
 
  private:
+  // Fields that are stored in the order of their list take one pass over it; any other order takes more.
   template <class Value>
-  void read_field(const Json& object, std::string_view name, Value& value) {
-    if (const auto field = object.find(name); field != object.end()) read(*field, value);
+  void read_fields(Value& value) {
+    if (cbor_.next_type() != CborType::map) return cbor_.skip();
+    for (auto left = cbor_.map(); left > 0;) {
+      const auto left_before = left;
+      each_entry(value, [&](std::string_view name, auto& field) {
+        if (left == 0 || !cbor_.take_if_text(name)) return;
+        --left;
+        read(field);
+      });
+      if (left < left_before) continue;
+      cbor_.skip();  // a name that this version does not know, and its value
+      cbor_.skip();
+      --left;
+    }
   }
 
+  CborReader cbor_;
   std::map<std::string, HostNames> host_lists_;
 };
 
@@ -148,22 +175,17 @@ class DocumentReader {
 
 template <class Value>
 std::string to_document(const Value& value) {
-  std::string bytes;
-  Json::to_cbor(DocumentWriter().write(value), bytes);
-  return compress(bytes);
+  DocumentWriter writer;
+  writer.write(value);
+  return compress(writer.cbor.bytes);
 }
 
 template <class Value>
 Value from_document(std::string_view stored) {
-  try {
-    const std::string bytes = decompress(stored);
-    check_cbor_shape(bytes);
-    Value value;
-    DocumentReader().read(Json::from_cbor(bytes), value);
-    return value;
-  } catch (const Json::exception& error) {
-    throw Damaged(error.what());
-  }
+  const std::string bytes = decompress(stored);
+  Value value;
+  DocumentReader(bytes).read(value);
+  return value;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
