@@ -4,7 +4,11 @@
 //   make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH [MESHING_SAMPLES]]
 //
 // Samples are 10 s apart. The node in the middle holds 200 GiB for one sample, two thirds of the way.
-// While it meshes, at its start, a node uses 4 cores.
+// While it meshes, at its start, a node uses 4 cores. JOB_ID may be a range, 1-500, or an array's, 7_1-500:
+// then each job has a recorder of its own, and task 7_1 has the number 8.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
@@ -20,14 +24,15 @@ constexpr double interval_seconds = 10;
 constexpr double first_time = 1772352000;
 constexpr double node_cores = InventedNode::cores;
 
-void record(const std::vector<std::string>& arguments) {
+[[noreturn]] void record(const std::vector<std::string>& arguments, const std::string& id,
+                         const std::string& raw_id) {
   const int node_count = std::stoi(arguments.at(2));
   const int rounds = std::stoi(arguments.at(3));
   const int gpus = arguments.size() > 4 ? std::stoi(arguments[4]) : 0;
   const int meshing_rounds = arguments.size() > 5 ? std::stoi(arguments[5]) : 0;
   const double nodes = node_count;
-  Job job{.id = arguments.at(1),
-          .raw_id = arguments[1],
+  Job job{.id = id,
+          .raw_id = raw_id,
           .cluster = "invented",
           .engine = "slurm",
           .name = "solver",
@@ -48,6 +53,7 @@ void record(const std::vector<std::string>& arguments) {
       arguments[0], interval_seconds, [](const std::string& warning) { std::cerr << warning << '\n'; },
       row_of_recording);
   const std::string key = job.key();
+  recorder.follows(raw_id);
   recorder.job_seen(job);
   for (const auto& node : job.nodes)
     recorder.node_event(key, node.name, NodeSources{"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
@@ -63,12 +69,26 @@ void record(const std::vector<std::string>& arguments) {
   std::_Exit(0);
 }
 
+int record_each(const std::vector<std::string>& arguments) {
+  const std::string& ids = arguments.at(1);
+  const size_t dash = ids.find('-');
+  if (dash == std::string::npos) record(arguments, ids, ids);
+  const std::string array = ids.substr(0, ids.find('_') + 1);  // with its underscore, or empty
+  const int last = std::stoi(ids.substr(dash + 1));
+  for (int number = std::stoi(ids.substr(array.size())); number <= last; ++number) {
+    const int raw_number = number + (array.empty() ? 0 : std::stoi(array));
+    if (fork() == 0) record(arguments, array + std::to_string(number), std::to_string(raw_number));
+    if (int status = 0; wait(&status) < 0 || status != 0) return 1;
+  }
+  return 0;
+}
+
 }  // namespace
 }  // namespace jobperf
 
 int main(int argc, char** argv) {
   try {
-    jobperf::record({argv + 1, argv + argc});
+    return jobperf::record_each({argv + 1, argv + argc});
   } catch (const std::exception&) {
     std::cerr << "usage: make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH [MESHING_SAMPLES]]\n";
   }

@@ -27,6 +27,12 @@ add_library(broken-fcntl SHARED cli/broken_fcntl.cpp)
 target_link_options(broken-fcntl PRIVATE -Wl,--defsym=fcntl=broken_fcntl -Wl,--defsym=fcntl64=broken_fcntl)
 set_target_properties(broken-fcntl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+add_library(killed-midway SHARED cli/killed_midway.cpp)
+set_target_properties(killed-midway PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(call pwrite64 ftruncate64 unlink symlink)
+  target_link_options(killed-midway PRIVATE -Wl,--defsym=${call}=counted_${call})
+endforeach()
+
 foreach(driver new old)
   add_library(nvml-${driver} SHARED gpu/stand_in_nvml.cpp)
   target_include_directories(nvml-${driver} PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -44,7 +44,7 @@ Job with_ending(Job recorded, const Job& ended) {
 // Most recorders are killed with their jobs, and never learn how those ended.
 std::vector<RecordingSummary> current_summaries(store::Store& store, const Arguments& arguments) {
   constexpr double remembered_seconds = 7 * 86400;
-  const Recordings unended(store.find_unended(os::now() - remembered_seconds));
+  const Recordings unended(store.find_unended(os::now() - remembered_seconds, arguments.more_jobs));
   std::map<std::string, std::string> states;
   std::set<std::string> growing;
   for (const auto& recording : unended.all()) {
@@ -70,7 +70,7 @@ std::vector<RecordingSummary> current_summaries(store::Store& store, const Argum
   }
 
   const RecordingOptions options = recording_options(arguments);
-  auto summaries = store.list();
+  auto summaries = store.list(arguments.more_jobs);
   std::erase_if(summaries, [&](const RecordingSummary& summary) {
     return !options.chooses(summary.cluster, summary.start_time);
   });
@@ -126,9 +126,11 @@ std::vector<RecordingSummary> named_recordings(const std::vector<RecordingSummar
 
 int recordings_command(const Arguments& arguments) {
   Output output(arguments, STDOUT_FILENO);
-  const auto store = open_store(recording_options(arguments));
+  const bool only_lists = arguments.command == "recordings" || arguments.command == "recordings list";
+  const auto store = open_store(recording_options(arguments), arguments.more_jobs,
+                                only_lists ? Purpose::read : Purpose::change);
   auto summaries = current_summaries(*store, arguments);
-  if (arguments.command == "recordings" || arguments.command == "recordings list") {
+  if (only_lists) {
     output.write(arguments.json ? view::json_recordings(summaries)
                                 : view::recordings_list(summaries, store->path(), output.style()));
     return 0;

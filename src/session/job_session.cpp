@@ -98,18 +98,22 @@ void JobSession::take_command(const Job& job, const Timeline& timeline, double i
 
 void JobSession::load(std::string id) {
   monitor_.reset();
-  store_ = open_store(options_.recordings);
   if (context_.daemon_folder) context_.daemon_folder->keep_all();
   const auto enclosing = id.empty() && scheduler_ != nullptr ? scheduler_->enclosing_job("") : std::nullopt;
-  if (enclosing && !store_->find(enclosing->id).empty()) id = enclosing->id;
+  FoundRecordings found;
+  if (enclosing || !id.empty())
+    found = find_recordings(options_.recordings, {enclosing ? enclosing->id : id});
+  if (enclosing && !found.recordings.empty()) id = enclosing->id;
+  store_ = id.empty() ? open_store(options_.recordings) : found.store;
   if (id.empty()) {
     const auto summaries = store_->list();
     if (summaries.empty())
       throw Error(fmt::format("There are no recordings in {}; make one with -record.", store_->path()));
     id = summaries.back().job_id;
+    found.recordings = store_->find(id);
   }
   id_ = std::move(id);
-  keep_chosen(store_->find(id_));
+  keep_chosen(std::move(found.recordings));
   if (context_.recordings.empty()) {
     throw Error(
         fmt::format("There is no recording of job {} in {}; 'jobperf recordings' lists those there are, and "

@@ -10,10 +10,29 @@
 #include "sources/reported_jobs.hpp"
 
 namespace jobperf {
+namespace {
+
+std::vector<Recording> recordings_to_list(const RecordingOptions& options, const JobQuery& query) {
+  const double since_time = query.since_time.value_or(0);
+  if (query.ids.empty()) return open_store(options)->find_since(since_time);
+  auto recordings = find_recordings(options, query.ids).recordings;
+  std::erase_if(recordings, [&](const Recording& recording) {
+    const Job& job = recording.job;
+    return std::max({recording.timeline.last_time(), job.observed_time, job.end_time.value_or(0)}) <
+           since_time;
+  });
+  return recordings;
+}
+
+bool is_named_by_its_own_number(const Job& job, const JobQuery& query) {
+  const auto names_it = [&](const std::string& id) { return names_job(id, job.id); };
+  return std::ranges::count(query.ids, job.raw_id) > 0 && std::ranges::none_of(query.ids, names_it);
+}
+
+}  // namespace
 
 void JobSession::list(const JobQuery& query, const std::function<void(Report)>& visit,
                       const std::function<void()>& on_no_accounting) {
-  const double since_time = query.since_time.value_or(0);
   const auto report_on = [&](JobSet set) {
     visit(build_report(context_.recordings.with_recorded_words(std::move(set)), gather_, os::now()));
   };
@@ -23,7 +42,7 @@ void JobSession::list(const JobQuery& query, const std::function<void(Report)>& 
     return set;
   };
   if (scheduler_ == nullptr) {
-    context_.recordings = Recordings(open_store(options_.recordings)->find_since(since_time));
+    context_.recordings = Recordings(recordings_to_list(options_.recordings, query));
     for (const auto& recording : context_.recordings.all()) {
       if (options_.recordings.chooses(recording.job.cluster, recording.job.start_time))
         visit(build_report(set_of(as_known_now(recording, os::now())), gather_, os::now()));
@@ -31,10 +50,17 @@ void JobSession::list(const JobQuery& query, const std::function<void(Report)>& 
     return;
   }
 
-  context_.recordings = Recordings(find_if_readable(options_.recordings, "", since_time).recordings);
+  auto found = find_if_readable(options_.recordings, query.ids, query.since_time.value_or(0));
+  context_.recordings = Recordings(std::move(found.recordings));
   std::set<std::string> listed_ids;
   const Remembered remembered = scheduler_->list_jobs(query, [&](Job job) {
     if (context_.daemon_folder) listed_ids.insert(short_id(job.raw_id));
+    // Its journal may be named after another task of its array.
+    if (found.store && is_named_by_its_own_number(job, query) && context_.recordings.of(job) == nullptr) {
+      auto recordings = find_if_readable(options_.recordings, job.id).recordings;
+      std::ranges::copy(context_.recordings.all(), std::back_inserter(recordings));
+      context_.recordings = Recordings(std::move(recordings));
+    }
     report_on(with_settings(set_of(std::move(job))));
   });
   if (!query.ids.empty() || remembered == Remembered::all) return;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <optional>
 #include <utility>
@@ -11,30 +12,13 @@
 #include "os/file.hpp"
 #include "store/error.hpp"
 #include "store/fenced_files.hpp"
+#include "store/ownership.hpp"
+#include "store/rollback_file.hpp"
 #include "store/schema.hpp"
 #include "store/shared_lock.hpp"
 
 namespace jobperf::store {
 namespace {
-
-// Returns whether the file exists. SQLite itself would take a tiny file for an empty database.
-bool inspect(const std::string& path) {
-  constexpr std::string_view title = "SQLite format 3";
-  constexpr size_t write_version_offset = 18;
-  const os::Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file && errno == ENOENT) return false;
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0)
-    throw StoreError(Trouble::unreadable, path, os::error_text(errno));
-  if (!S_ISREG(status.st_mode)) throw StoreError(Trouble::foreign, path, "it is not an ordinary file");
-  std::string start(write_version_offset + 1, '\0');
-  const bool is_half_written = os::exists(path + "-journal");  // SQLite will undo that
-  if (read(file.get(), start.data(), start.size()) <= 0 || is_half_written) return true;
-  if (!start.starts_with(title)) throw StoreError(Trouble::foreign, path, "it is not SQLite");
-  if (start.back() == 2)
-    throw StoreError(Trouble::foreign, path, "it is in WAL mode, which is unsafe between hosts");
-  return true;
-}
 
 void make_private(const std::string& path) {
   const os::Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, os::private_file_mode));
@@ -43,8 +27,13 @@ void make_private(const std::string& path) {
 
 }  // namespace
 
-Database::Database() : temporary_(std::make_unique<Connection>()) {
+Database::Database(std::string path, std::unique_ptr<Connection> copy)
+    : path_(std::move(path)), temporary_(std::move(copy)) {
   migrate(*temporary_);
+}
+
+bool Database::is_ours() const {
+  return counts_as_ours_ || is_our_own(path_);
 }
 
 void Database::read(const Use& use) {
@@ -55,19 +44,28 @@ void Database::write(const Use& use) {
   open_and_use(true, use);
 }
 
-void Database::go_on_in_a_copy() {
-  read([&](const Connection& connection) { copy(connection); });
+void Database::write_without_room(const Use& use) {
+  const auto succeeds_with = [&](const std::string& spare_folder) {
+    try {
+      open_and_use(true, use, spare_folder);
+      return true;
+    } catch (const StoreError& error) {
+      if (error.trouble() != Trouble::unwritable) throw;
+      return false;
+    }
+  };
+  try {
+    write(use);
+  } catch (const StoreError& error) {
+    if (error.trouble() != Trouble::unwritable || !std::ranges::any_of(spare_folders, succeeds_with)) throw;
+  }
 }
 
-void Database::copy(const Connection& connection) {
-  if (temporary_) return;
-  auto temporary = std::make_unique<Connection>();
-  temporary->copy_from(connection);
-  migrate(*temporary);
-  temporary_ = std::move(temporary);
+void Database::let_others_in() const {
+  if (was_waited_for_) os::wait_readable({}, SharedLock::longest_pause_seconds * 1.2);
 }
 
-void Database::open_and_use(bool writes, const Use& use) {
+void Database::open_and_use(bool writes, const Use& use, const std::string& spare_folder) {
   const std::scoped_lock among_threads(mutex_);
   if (open_ != nullptr) return use(*open_);
   if (temporary_) return use_open(*temporary_, use);
@@ -76,22 +74,27 @@ void Database::open_and_use(bool writes, const Use& use) {
     return use_open(empty, use);
   }
 
+  const bool may_lock = is_ours();
+  if (writes && !may_lock) throw StoreError(Trouble::not_ours, path_, "only its owner writes it");
   std::optional<SharedLock> lock;
   try {
-    lock.emplace(path_, SharedLock::Timing{patience_seconds_});
+    if (may_lock) lock.emplace(path_, SharedLock::Timing{patience_seconds_});
   } catch (const StoreError& error) {
     // Where we cannot write, we may still read; checksums tell if someone else has written meanwhile.
     if (writes || error.trouble() != Trouble::unwritable) throw;
   }
-  if (!inspect(path_)) make_private(path_);
+  if (!inspect_database(path_) && lock) make_private(path_);
   const bool writable = lock && access(path_.c_str(), W_OK) == 0;
   if (writes && !writable) throw StoreError(Trouble::unwritable, path_, os::error_text(errno));
-  const FencedFiles files([&] { return lock && lock->is_held(); });
+  const FencedFiles files([&] { return lock && lock->is_held(); }, spare_folder);
   Connection connection(path_, writable, files.vfs_name());
   const size_t version = format_version(connection);
   if (version < migrations().size() && (writes || version > 0)) {
     if (!writable) {
-      copy(connection);
+      auto copy = std::make_unique<Connection>();
+      copy->copy_from(connection);
+      migrate(*copy);
+      temporary_ = std::move(copy);
       return use_open(*temporary_, use);
     }
     check_for_damage(connection);
@@ -99,6 +102,7 @@ void Database::open_and_use(bool writes, const Use& use) {
     if (version == 0) chmod(path_.c_str(), os::private_file_mode);
   }
   use_open(connection, use);
+  was_waited_for_ = lock && lock->is_waited_for();
 }
 
 void Database::use_open(Connection& connection, const Use& use) {
@@ -110,6 +114,26 @@ void Database::use_open(Connection& connection, const Use& use) {
   } catch (const Damaged& damage) {
     throw StoreError(Trouble::damaged, path_, damage.what());
   }
+}
+
+// SQLite itself would take a tiny file for an empty database.
+bool inspect_database(const std::string& path) {
+  constexpr std::string_view title = "SQLite format 3";
+  constexpr size_t write_version_offset = 18;
+  const os::Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file && errno == ENOENT) return false;
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0)
+    throw StoreError(Trouble::unreadable, path, os::error_text(errno));
+  if (!S_ISREG(status.st_mode)) throw StoreError(Trouble::foreign, path, "it is not an ordinary file");
+  std::string start(write_version_offset + 1, '\0');
+  check_rollback_link(path);
+  const bool may_be_half_written = os::exists(rollback_path(path));  // SQLite will undo that
+  if (read(file.get(), start.data(), start.size()) <= 0 || may_be_half_written) return true;
+  if (!start.starts_with(title)) throw StoreError(Trouble::foreign, path, "it is not SQLite");
+  if (start.back() == 2)
+    throw StoreError(Trouble::foreign, path, "it is in WAL mode, which is unsafe between hosts");
+  return true;
 }
 
 void check_for_damage(const Connection& connection) {

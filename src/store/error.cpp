@@ -22,6 +22,11 @@ constexpr auto wordings = std::to_array<Wording>({
     {"{} is busy ({})", "try again in a moment"},
     {"{} cannot be written ({})", "make room or allow it, or name another with -record-db"},
     {"{} cannot be read ({})", "check the path after -record-db and its permissions"},
+    {"{} is another user's ({}), and was left untouched",
+     "run this as that user, or name another with -record-db"},
+    {"{} is half written, as a deletion on a full disk was cut short ({})",
+     "run 'jobperf recordings' on the host in that name to undo it, or remove the link if that file is lost, "
+     "which may leave damage"},
 });
 
 std::string cause_of(Trouble trouble, const std::string& path, const std::string& detail) {

@@ -13,7 +13,16 @@ class Damaged : public Error {
   using Error::Error;
 };
 
-enum class Trouble : std::uint8_t { foreign, newer, damaged, busy, unwritable, unreadable };
+enum class Trouble : std::uint8_t {
+  foreign,
+  newer,
+  damaged,
+  busy,
+  unwritable,
+  unreadable,
+  not_ours,
+  interrupted
+};
 
 class StoreError : public Error {
  public:

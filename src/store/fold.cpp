@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "model/peak_news.hpp"
@@ -12,6 +14,7 @@
 #include "os/identity.hpp"
 #include "store/job_rows.hpp"
 #include "store/journal_reader.hpp"
+#include "store/schema.hpp"
 #include "store/segment_writer.hpp"
 #include "store/stored_recording.hpp"
 
@@ -151,20 +154,46 @@ class RecordFolder {
 
 class Fold {
  public:
-  Fold(Connection& connection, std::string folder) : connection_(&connection), folder_(std::move(folder)) {}
+  Fold(std::shared_ptr<Database> database, std::string folder, MakeRow make_row, const FoldLimits& limits)
+      : database_(std::move(database)), folder_(std::move(folder)), make_row_(make_row), limits_(limits) {}
 
   FoldOutcome outcome;
-  std::set<std::int64_t> jobs_with_news;
-  std::vector<std::string> spent_paths;
 
-  void take_in(const std::string& name) {
+  // Returns how many of them it has finished.
+  size_t take_in_a_batch(std::span<const std::string> names) {
+    size_t finished = 0;
+    database_->write([&](Connection& connection) {
+      connection_ = &connection;
+      const double end_time = os::now() + limits_.batch_seconds;
+      connection.transaction([&] {
+        while (take_in(names[finished])) {
+          if (++finished == std::min(names.size(), limits_.batch_journals) || os::now() >= end_time) break;
+        }
+        if (!jobs_with_news_.empty()) add_missing_indexes(connection);
+        for (const std::int64_t row : std::exchange(jobs_with_news_, {}))
+          summarise(database_, connection, row, make_row_);
+      });
+      for (const auto& path : std::exchange(spent_paths_, {})) {
+        if (!database_->is_temporary()) unlink(path.c_str());
+      }
+    });
+    return finished;
+  }
+
+ private:
+  // False if the journal has more than one piece left.
+  bool take_in(const std::string& name) {
     const std::string path = folder_ + "/" + name;
     std::optional<JournalReader> reader;
     try {
       reader.emplace(path);
     } catch (const StoreError& error) {
-      if (os::exists(path)) outcome.warnings.push_back(error.cause() + "; remove it if you do not need it.");
-      return;
+      if (os::exists(path)) {
+        outcome.warnings.push_back(error.cause() + "; remove it if you do not need it.");
+      } else {
+        outcome.missed_a_journal = true;
+      }
+      return true;
     }
     const bool writer_is_gone = is_writer_gone(name, *reader);
     const bool had_header = reader->header().has_value();
@@ -172,21 +201,22 @@ class Fold {
 
     const Progress before = progress_of(name);
     Progress progress = before;
-    if (had_header) read_news(name, *reader, writer_is_gone, progress);
+    const bool is_finished = !had_header || read_news(name, *reader, writer_is_gone, progress);
     if (progress != before) {
       connection_->run("INSERT OR REPLACE INTO jobperf_journals VALUES (?, ?, ?, ?, ?)", name,
                        progress.folded_bytes, os::now(), int{progress.is_closed}, int{progress.is_damaged});
     }
+    if (!is_finished) return false;
     if (progress.is_damaged) {
       outcome.warnings.push_back(
           path + " is damaged in places; the rest of it was stored, and it is left for you to remove.");
     } else if (writer_is_gone || progress.is_closed) {
-      spent_paths.push_back(path);
+      spent_paths_.push_back(path);
     }
     if (!writer_is_gone && !progress.is_closed) outcome.open_journals.try_emplace(name, false);
+    return true;
   }
 
- private:
   Progress progress_of(const std::string& name) const {
     Statement row = connection_->query(
         "SELECT folded_bytes, is_closed, is_damaged FROM jobperf_journals WHERE name = ?", name);
@@ -205,49 +235,72 @@ class Fold {
            (all_ended == 1 ? ended_job_silence_seconds : any_job_silence_seconds);
   }
 
-  void read_news(const std::string& name, JournalReader& reader, bool writer_is_gone, Progress& progress) {
+  bool read_news(const std::string& name, JournalReader& reader, bool writer_is_gone, Progress& progress) {
     reader.seek(static_cast<std::uint64_t>(progress.folded_bytes));
-    if (reader.position() >= reader.size()) return;
+    if (reader.position() >= reader.size()) return true;
     if (!std::exchange(is_checked_, true)) check_for_damage(*connection_);
     RecordFolder records(*connection_, name, *reader.header());
-    for (;;) {
-      while (const auto record = reader.next()) {
+    const std::uint64_t piece_end = reader.position() + limits_.piece_bytes;
+    while (reader.position() < piece_end) {
+      if (const auto record = reader.next()) {
         progress.is_closed = record->type == RecordType::closing;
         try {
           if (!progress.is_closed) records.apply(*record);
         } catch (const SenselessRecord&) {
           progress.is_damaged = true;
         }
+        continue;
       }
       // Over NFS, a living writer's pages may arrive out of order.
       if (!writer_is_gone || !reader.skip_damage()) break;
       progress.is_damaged = true;
     }
     progress.folded_bytes = static_cast<std::int64_t>(reader.position());
-    jobs_with_news.merge(records.finish());
+    jobs_with_news_.merge(records.finish());
+    return reader.position() < piece_end;
   }
 
-  Connection* connection_;
+  std::shared_ptr<Database> database_;
   std::string folder_;
+  MakeRow make_row_;
+  FoldLimits limits_;
+  Connection* connection_ = nullptr;  // that of the present batch
+  std::set<std::int64_t> jobs_with_news_;
+  std::vector<std::string> spent_paths_;
   bool is_checked_ = false;
 };
+
+// Journals of other hosts stay for a while after they are folded. If merely opening those took all the time,
+// no fold would ever reach the others.
+std::vector<std::string> with_new_ones_first(Database& database, std::vector<std::string> names) {
+  database.read([&](const Connection& connection) {
+    if (!has_our_tables(connection)) return;
+    const auto is_known = [&](const std::string& name) {
+      return connection.integer("SELECT 1 FROM jobperf_journals WHERE name = ?", name).has_value();
+    };
+    if (std::ranges::none_of(names, is_known)) return;
+    std::ranges::stable_partition(names, [&](const std::string& name) {
+      return !name.ends_with(last_sample_suffix) && !is_known(name);
+    });
+  });
+  return names;
+}
 
 }  // namespace
 
 FoldOutcome fold_journals(const std::shared_ptr<Database>& database, const std::string& folder,
-                          const std::vector<std::string>& names, MakeRow make_row) {
-  FoldOutcome outcome;
-  database->write([&](Connection& connection) {
-    Fold fold(connection, folder);
-    connection.transaction([&] {
-      for (const auto& name : names) fold.take_in(name);
-      for (const std::int64_t row : fold.jobs_with_news) summarise(database, connection, row, make_row);
-    });
-    outcome = std::move(fold.outcome);
-    if (database->is_temporary()) return;
-    for (const auto& path : fold.spent_paths) unlink(path.c_str());
-  });
-  return outcome;
+                          const std::vector<std::string>& names, MakeRow make_row, const FoldLimits& limits) {
+  Fold fold(database, folder, make_row, limits);
+  const bool may_be_cut_short = limits.deadline != no_deadline && names.size() > 1;
+  const auto ordered = may_be_cut_short ? with_new_ones_first(*database, names) : names;
+  std::span left(ordered);
+  while (!left.empty()) {
+    left = left.subspan(fold.take_in_a_batch(left));
+    if (left.empty() || os::now() >= limits.deadline) break;
+    database->let_others_in();
+  }
+  fold.outcome.journals_left = left.size();
+  return std::move(fold.outcome);
 }
 
 }  // namespace jobperf::store

@@ -18,6 +18,22 @@ Figure whole(const Figure& figure) {
   return figure ? Figure(std::round(*figure)) : figure;
 }
 
+RecordingSummary summary_in(const Statement& row) {
+  const std::string unmeasured = "it was not measured";
+  return {row.text(0),
+          row.text(1),
+          row.text(2),
+          row.text(3),
+          row.text(4),
+          row.real(5),
+          row.real(6).value_or(0),
+          {row.real(7), unmeasured},
+          {row.real(8), unmeasured},
+          {row.real(9), unmeasured},
+          row.real(10).value_or(0),
+          row.integer(11)};
+}
+
 }  // namespace
 
 std::int64_t put_job(Connection& connection, const Job& job) {
@@ -65,26 +81,34 @@ void summarise(const std::shared_ptr<Database>& database, Connection& connection
       recording.samples, used.last_time, row);
 }
 
-std::vector<RecordingSummary> list_summaries(const Connection& connection) {
-  const std::string unmeasured = "it was not measured";
-  std::vector<RecordingSummary> summaries;
-  Statement row = connection.query(
-      "SELECT key, job_id, cluster, name, state, start_time, last_time, walltime_seconds, cpu_seconds, "
-      "memory_peak_bytes, samples, attempt FROM jobperf_jobs");
-  while (row.step()) {
-    summaries.push_back({row.text(0),
-                         row.text(1),
-                         row.text(2),
-                         row.text(3),
-                         row.text(4),
-                         row.real(5),
-                         row.real(6).value_or(0),
-                         {row.real(7), unmeasured},
-                         {row.real(8), unmeasured},
-                         {row.real(9), unmeasured},
-                         row.real(10).value_or(0),
-                         row.integer(11)});
+std::set<std::int64_t> rows_named(const Connection& connection, const std::vector<std::string>& job_ids) {
+  std::set<std::int64_t> rows;
+  for (const auto& job_id : job_ids) {
+    const std::string id = short_id(job_id);
+    const std::string parent = parent_id(id);
+    Statement named =
+        id == parent ? connection.query("SELECT id FROM jobperf_jobs WHERE parent_id = ?1 OR raw_id = ?1", id)
+                     : connection.query(
+                           "SELECT id FROM jobperf_jobs WHERE parent_id = ?1 AND job_id = ?2 UNION ALL "
+                           "SELECT id FROM jobperf_jobs WHERE raw_id = ?2",
+                           parent, id);
+    while (named.step()) rows.insert(named.integer(0));
   }
+  return rows;
+}
+
+std::vector<RecordingSummary> list_summaries(const Connection& connection,
+                                             const std::vector<std::string>& job_ids) {
+  const std::string all =
+      "SELECT key, job_id, cluster, name, state, start_time, last_time, walltime_seconds, cpu_seconds, "
+      "memory_peak_bytes, samples, attempt FROM jobperf_jobs";
+  std::vector<RecordingSummary> summaries;
+  const auto add_all = [&](Statement rows) {
+    while (rows.step()) summaries.push_back(summary_in(rows));
+  };
+  if (job_ids.empty()) add_all(connection.query(all));
+  for (const std::int64_t row : rows_named(connection, job_ids))
+    add_all(connection.query(all + " WHERE id = ?", row));
   return summaries;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,10 @@ std::int64_t put_job(Connection& connection, const Job& job);
 void summarise(const std::shared_ptr<Database>& database, Connection& connection, std::int64_t row,
                MakeRow make_row);
 
-std::vector<RecordingSummary> list_summaries(const Connection& connection);
+// The rows of all that those ids may name.
+std::set<std::int64_t> rows_named(const Connection& connection, const std::vector<std::string>& job_ids);
+// Of those jobs, or of all.
+std::vector<RecordingSummary> list_summaries(const Connection& connection,
+                                             const std::vector<std::string>& job_ids);
 
 }  // namespace jobperf::store

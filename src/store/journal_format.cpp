@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "model/job_id.hpp"
-#include "model/text.hpp"
 #include "os/identity.hpp"
 
 namespace jobperf::store {
@@ -24,20 +22,6 @@ std::string checksum_of(std::string_view bytes) {
 }
 
 }  // namespace
-
-std::string journal_folder(const std::string& database_path) {
-  return database_path + ".journals";
-}
-
-std::string journal_name_start(const Job& job) {
-  return parent_id(job.id) + "." + parent_id(job.raw_id) + ".";
-}
-
-bool journal_may_hold(std::string_view name, std::string_view job_id) {
-  const std::string number = parent_id(job_id);
-  const std::string_view parent = take_until(name, '.');
-  return parent == number || take_until(name, '.') == number;
-}
 
 std::string journal_start(double interval_seconds) {
   JournalHeader header{.writer = os::new_process_token(), .interval_seconds = interval_seconds};

@@ -8,14 +8,13 @@
 #include "model/sample.hpp"
 #include "store/bytes.hpp"
 #include "store/documents.hpp"
+#include "store/journal_names.hpp"
 
 // The format of a journal, which docs/storage.md describes.
 namespace jobperf::store {
 
 inline constexpr int journal_version = 1;
 inline constexpr std::string_view journal_title = "jobperf journal ";
-inline constexpr std::string_view journal_suffix = ".journal";
-inline constexpr std::string_view last_sample_suffix = ".last.journal";
 
 // These numbers are stored, so they must never change.
 enum class RecordType : std::uint8_t {
@@ -29,6 +28,7 @@ enum class RecordType : std::uint8_t {
   closing = 8,
   processes = 9,
   last_sample = 10,  // a job's key, then a sample that goes on from another journal's
+  erased = 11,       // in place of a record of a deleted job; readers pass over it as over any unknown type
 };
 
 struct Record {
@@ -37,11 +37,6 @@ struct Record {
   std::string_view node;
   std::string_view content;
 };
-
-std::string journal_folder(const std::string& database_path);
-// A journal's name starts with its job's ids, so that a reader of one job can skip the other journals.
-std::string journal_name_start(const Job& job);
-bool journal_may_hold(std::string_view name, std::string_view job_id);
 
 // The title line and the header record, for this process and this version's metrics.
 std::string journal_start(double interval_seconds);

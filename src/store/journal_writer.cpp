@@ -106,7 +106,7 @@ class JournalWriter::Shared {
     try {
       Store(path, 0, make_row_).check();
     } catch (const StoreError& error) {
-      if (error.trouble() == Trouble::foreign) throw;
+      if (error.trouble() == Trouble::foreign || error.trouble() == Trouble::not_ours) throw;
       if (error.trouble() == Trouble::busy) return true;
       warn("The recording waits in a journal: " + std::string(error.what()));
       return false;

@@ -8,6 +8,7 @@
 #include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/identity.hpp"
+#include "store/ownership.hpp"
 
 namespace jobperf::store {
 namespace {
@@ -32,7 +33,7 @@ void Recorder::job_seen(const Job& job) {
   constexpr double description_bytes_per_second = 20;
   if (!job.has_started()) return;
   const std::scoped_lock lock(mutex_);
-  if (name_start_.empty()) name_start_ = journal_name_start(job);
+  if (name_start_.empty()) name_start_ = journal_name_start(job, followed_id_);
   Part& part = parts_.try_emplace(job.key(), Part{.number = parts_.size()}).first->second;
   if (job.nodes.size() > most_nodes_written_singly) part.urgency = Urgency::soon;
   if (job.nodes.size() > most_nodes_folded) writer_.leave_folding_to_a_reader();
@@ -100,7 +101,8 @@ void Recorder::write(const Record& record, Urgency urgency) {
 LastSamplePlace Recorder::last_sample_place(const Job& job) const {
   // Following links would wait for a file system that hangs, so the sampler does that.
   std::error_code unknown;
-  return {std::filesystem::absolute(database_path_, unknown).string() + "/" + journal_name_start(job),
+  return {std::filesystem::absolute(database_path_, unknown).string() + "/" +
+              journal_name_start(job, followed_id_),
           job.key()};
 }
 
@@ -110,8 +112,10 @@ void keep_last_sample(const SamplerOptions& options, const Sample& sample) {
   content.text(job_key);
   content.bytes += encode_sample(sample);
   const size_t name = path_start.rfind('/');
-  const std::string path = journal_folder(os::resolve_path(path_start.substr(0, name))) +
-                           path_start.substr(name) + os::random_hex(8) + std::string(last_sample_suffix);
+  const std::string database_path = os::resolve_path(path_start.substr(0, name));
+  if (objection_to_recording(database_path)) return;
+  const std::string path = journal_folder(database_path) + path_start.substr(name) + os::random_hex(8) +
+                           std::string(last_sample_suffix);
   const std::string journal = journal_start(options.sampling.interval_seconds) +
                               frame_record({RecordType::last_sample, 0, options.node, content.bytes}) +
                               frame_record({.type = RecordType::closing});

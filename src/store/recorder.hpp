@@ -19,6 +19,10 @@ class Recorder final : public Listener {
   Recorder(const std::string& database_path, double interval_seconds, Warn warn, MakeRow make_row)
       : database_path_(database_path), writer_(database_path, interval_seconds, std::move(warn), make_row) {}
 
+  // The id that the caller follows. If it names one task, readers of the array's other tasks skip the
+  // journal. It must be called before any job is seen.
+  void follows(const std::string& job_id) { followed_id_ = job_id; }
+
   void job_seen(const Job& job) override;
   void measuring_begins(const std::string& job_key, const std::vector<Step>& earlier_steps) override;
   void node_event(const std::string& job_key, const std::string& node, const NodeEvent& event) override;
@@ -45,6 +49,7 @@ class Recorder final : public Listener {
   std::mutex mutex_;
   std::string database_path_;
   JournalWriter writer_;
+  std::string followed_id_;
   std::string name_start_;
   std::map<std::string, Part> parts_;  // by Job::key()
 };

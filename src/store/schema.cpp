@@ -66,6 +66,15 @@ CREATE INDEX jobperf_chunks_by_track ON jobperf_chunks (track);
   return steps;
 }
 
+void add_missing_indexes(Connection& connection) {
+  connection.run_script(
+      "CREATE INDEX IF NOT EXISTS jobperf_jobs_by_task ON jobperf_jobs (parent_id, job_id)");
+}
+
+bool has_our_tables(const Connection& connection) {
+  return connection.has_table("jobperf_jobs");
+}
+
 bool has_clemsons_tables(const Connection& connection) {
   return connection.has_table("job") && connection.has_table("job_node_stat");
 }

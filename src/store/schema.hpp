@@ -17,6 +17,10 @@ size_t format_version(const Connection& connection, const std::vector<std::strin
 // Brings the database up to the latest version, in one transaction.
 void migrate(Connection& connection, const std::vector<std::string>& steps = migrations());
 
+// Those that only save time. They need no new version, since SQLite keeps them up for any writer.
+void add_missing_indexes(Connection& connection);
+
+bool has_our_tables(const Connection& connection);
 bool has_clemsons_tables(const Connection& connection);
 
 }  // namespace jobperf::store

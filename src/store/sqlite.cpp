@@ -1,5 +1,6 @@
 #include "store/sqlite.hpp"
 
+#include <fmt/core.h>
 #include <sqlite3.h>
 
 #include "os/fd.hpp"
@@ -28,62 +29,88 @@ Trouble trouble_of(int status) {
   }
 }
 
+std::string uri_of(const std::string& path) {
+  std::string uri = "file://";
+  for (const char byte : path)
+    uri += byte == '/' ? "/" : fmt::format("%{:02x}", static_cast<unsigned char>(byte));
+  return uri;
+}
+
 }  // namespace
 
-Statement::Statement(const Connection& connection, std::string_view sql)
-    : connection_(&connection), handle_(nullptr, sqlite3_finalize) {
-  sqlite3_stmt* handle = nullptr;
-  connection.check(sqlite3_prepare_v2(connection.handle_.get(), sql.data(), static_cast<int>(sql.size()),
-                                      &handle, nullptr));
-  handle_.reset(handle);
+// Preparing a statement costs far more than running it, so the connection keeps each for its next use.
+Statement::Statement(const Connection& connection, std::string_view sql) : connection_(&connection) {
+  auto found = connection.prepared_.find(sql);
+  if (found == connection.prepared_.end()) {
+    connection.check(sqlite3_prepare_v2(connection.handle_.get(), sql.data(), static_cast<int>(sql.size()),
+                                        &handle_, nullptr));
+    found = connection.prepared_.emplace(sql, Handle(handle_, sqlite3_finalize)).first;
+  }
+  prepared_ = connection.prepared_.extract(found);
+  handle_ = prepared_.mapped().get();
+}
+
+Statement::~Statement() {
+  if (prepared_.empty()) return;
+  sqlite3_reset(handle_);
+  sqlite3_clear_bindings(handle_);
+  connection_->prepared_.insert(std::move(prepared_));
 }
 
 bool Statement::step() {
-  const int status = sqlite3_step(handle_.get());
+  const int status = sqlite3_step(handle_);
   connection_->check(status);
   return status == SQLITE_ROW;
 }
 
 std::int64_t Statement::integer(int column) const {
-  return sqlite3_column_int64(handle_.get(), column);
+  return sqlite3_column_int64(handle_, column);
 }
 
 std::optional<double> Statement::real(int column) const {
-  if (sqlite3_column_type(handle_.get(), column) == SQLITE_NULL) return std::nullopt;
-  return sqlite3_column_double(handle_.get(), column);
+  if (sqlite3_column_type(handle_, column) == SQLITE_NULL) return std::nullopt;
+  return sqlite3_column_double(handle_, column);
 }
 
 std::string_view Statement::bytes(int column) const {
-  const auto* start = static_cast<const char*>(sqlite3_column_blob(handle_.get(), column));
-  return {start, static_cast<size_t>(sqlite3_column_bytes(handle_.get(), column))};
+  const auto* start = static_cast<const char*>(sqlite3_column_blob(handle_, column));
+  return {start, static_cast<size_t>(sqlite3_column_bytes(handle_, column))};
 }
 
 void Statement::bind(int index, std::int64_t value) {
-  connection_->check(sqlite3_bind_int64(handle_.get(), index, value));
+  connection_->check(sqlite3_bind_int64(handle_, index, value));
 }
 
 void Statement::bind(int index, double value) {
-  connection_->check(sqlite3_bind_double(handle_.get(), index, value));
+  connection_->check(sqlite3_bind_double(handle_, index, value));
 }
 
 void Statement::bind(int index, const std::string& value) {
   connection_->check(
-      sqlite3_bind_text64(handle_.get(), index, value.c_str(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+      sqlite3_bind_text64(handle_, index, value.c_str(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 
 void Statement::bind(int index, Blob value) {
   connection_->check(
-      sqlite3_bind_blob64(handle_.get(), index, value.bytes.data(), value.bytes.size(), SQLITE_TRANSIENT));
+      sqlite3_bind_blob64(handle_, index, value.bytes.data(), value.bytes.size(), SQLITE_TRANSIENT));
 }
 
-Connection::Connection() : Connection("", true, nullptr) {}
+Connection::Connection(Place place)
+    : Connection("A temporary database", place == Place::memory ? ":memory:" : "", SQLITE_OPEN_READWRITE,
+                 nullptr) {}
 
 Connection::Connection(const std::string& path, bool writable, const char* vfs_name)
-    : path_(path.empty() ? "A temporary database" : path), handle_(nullptr, sqlite3_close_v2) {
+    : Connection(path, path, writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, vfs_name) {}
+
+Connection Connection::without_locks(const std::string& path) {
+  return {path, uri_of(path) + "?immutable=1", SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, nullptr};
+}
+
+Connection::Connection(std::string shown_path, const std::string& name, int flags, const char* vfs_name)
+    : path_(std::move(shown_path)), handle_(nullptr, sqlite3_close_v2) {
   constexpr int other_programs_patience_milliseconds = 5000;
   sqlite3* handle = nullptr;
-  const int status = sqlite3_open_v2(path.c_str(), &handle,
-                                     writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, vfs_name);
+  const int status = sqlite3_open_v2(name.c_str(), &handle, flags, vfs_name);
   handle_.reset(handle);
   check(status);
   sqlite3_extended_result_codes(handle, 1);
@@ -124,6 +151,19 @@ void Connection::copy_from(const Connection& source) {
   const int status = sqlite3_backup_step(backup, -1);
   sqlite3_backup_finish(backup);
   check(status);
+}
+
+void Connection::insert_all(const std::string& table, Statement rows) {
+  const int columns = sqlite3_column_count(rows.handle_);
+  std::string sql = "INSERT OR IGNORE INTO " + table + " VALUES (?";
+  for (int column = 1; column < columns; ++column) sql += ", ?";
+  sql += ")";
+  while (rows.step()) {
+    Statement insert(*this, sql);
+    for (int column = 0; column < columns; ++column)
+      check(sqlite3_bind_value(insert.handle_, column + 1, sqlite3_column_value(rows.handle_, column)));
+    insert.step();
+  }
 }
 
 }  // namespace jobperf::store

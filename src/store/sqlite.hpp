@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,9 @@ class Connection;
 class Statement {
  public:
   Statement(const Connection& connection, std::string_view sql);
+  Statement(Statement&& other) noexcept = default;
+  Statement& operator=(Statement&& other) = delete;
+  ~Statement();
 
   template <class... Values>
   void bind_all(const Values&... values) {
@@ -39,6 +43,11 @@ class Statement {
   std::string text(int column) const { return std::string(bytes(column)); }
 
  private:
+  friend class Connection;
+  using Handle = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+  // By their text. One that is in use is taken out.
+  using Prepared = std::map<std::string, Handle, std::less<>>;
+
   void bind(int index, std::int64_t value);
   void bind(int index, int value) { bind(index, std::int64_t{value}); }
   void bind(int index, double value);
@@ -53,14 +62,20 @@ class Statement {
   }
 
   const Connection* connection_;
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+  Prepared::node_type prepared_;
+  sqlite3_stmt* handle_ = nullptr;
 };
 
 class Connection {
  public:
-  // A private database, in memory until it grows, that ends with the connection.
-  Connection();
+  // A temporary file is made only once the database has outgrown SQLite's cache.
+  enum class Place : bool { temporary_file, memory };
+
+  // A private database that ends with the connection.
+  explicit Connection(Place place = Place::temporary_file);
   Connection(const std::string& path, bool writable, const char* vfs_name);
+  // Only to read. It takes no lock and undoes no transaction, so the caller must see that nobody writes.
+  static Connection without_locks(const std::string& path);
 
   template <class... Values>
   Statement query(std::string_view sql, const Values&... values) const {
@@ -83,6 +98,8 @@ class Connection {
   std::int64_t inserted_id() const;
   bool has_table(const std::string& name) const;
   void copy_from(const Connection& source);
+  // The rows have all the table's columns. Those that are in it already are passed over.
+  void insert_all(const std::string& table, Statement rows);
 
   // Commits when `work` returns, and rolls back if it throws.
   template <class Work>
@@ -101,11 +118,13 @@ class Connection {
 
  private:
   friend class Statement;
+  Connection(std::string shown_path, const std::string& name, int flags, const char* vfs_name);
   void check(int status) const;
   void roll_back();
 
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  mutable Statement::Prepared prepared_;
 };
 
 }  // namespace jobperf::store

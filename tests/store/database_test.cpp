@@ -84,6 +84,34 @@ TEST_F(DatabaseFile, TheLockOfAnotherHostIsTakenOnlyOnceItIsStale) {
   EXPECT_TRUE(SharedLock(path, {}).is_held());
 }
 
+TEST_F(DatabaseFile, TheLockOfAFullDiskIsRespectedUntilItIsStale) {
+  const std::string holder = path + ".lock.another-host_12_34_ab";
+  std::ofstream(holder).flush();
+  std::filesystem::create_hard_link(holder, path + ".lock");
+  EXPECT_THROW(SharedLock(path, {}), StoreError);
+  std::filesystem::last_write_time(holder,
+                                   std::filesystem::file_time_type::clock::now() - std::chrono::seconds(21));
+  EXPECT_TRUE(SharedLock(path, {}).is_held());
+  EXPECT_EQ(os::list_names(root.path()), std::vector<std::string>{"jobstats.db"});
+}
+
+TEST_F(DatabaseFile, AHolderHearsOfThoseWhoWait) {
+  const SharedLock lock(path, {});
+  EXPECT_FALSE(lock.is_waited_for());
+  for (int tries = 0; tries < 100 && !lock.is_waited_for(); ++tries)
+    EXPECT_THROW(SharedLock(path, {.patience_seconds = 0.05}), StoreError);
+  EXPECT_TRUE(lock.is_waited_for());
+}
+
+TEST_F(DatabaseFile, AStatementCanRunInsideItselfAndKeepsNoOldValue) {
+  const Connection connection(path, false, nullptr);
+  Statement outer = connection.query("SELECT ?", 1);
+  ASSERT_TRUE(outer.step());
+  EXPECT_EQ(connection.integer("SELECT ?", 2), 2);
+  EXPECT_EQ(connection.integer("SELECT ?", std::optional<int>()), std::nullopt);
+  EXPECT_EQ(outer.integer(0), 1);
+}
+
 TEST(ClemsonsTime, HasAZoneAndAnyNumberOfDecimals) {
   EXPECT_EQ(parse_clemsons_time("2026-03-01 08:00:00+00:00"), 1772352000);
   EXPECT_EQ(parse_clemsons_time("2026-03-01 03:00:00.25-05:00"), 1772352000.25);

@@ -208,6 +208,23 @@ TEST_F(Stored, TheJournalOfAWriterOnAnotherHostStaysUntilItIsLongSilent) {
   EXPECT_FALSE(stays_after(std::chrono::minutes(3)));
 }
 
+TEST_F(Stored, ALongJournalIsKeptPieceByPiece) {
+  const auto live = recorder();
+  add_samples(*live, 0, 99);
+  const std::string folder = journal_folder(path);
+  const auto fold_a_piece = [&] {
+    return fold_journals(std::make_shared<Database>(path, 0), folder, os::list_names(folder),
+                         row_of_recording, {.deadline = 0, .piece_bytes = 3000})
+        .journals_left;
+  };
+  ASSERT_EQ(fold_a_piece(), 1);
+  const double first_piece = Store(path, 0, row_of_recording).list().at(0).samples;
+  EXPECT_TRUE(first_piece > 0 && first_piece < 100) << first_piece;
+  while (fold_a_piece() > 0) {
+  }
+  EXPECT_EQ(times_of(Store(path, 0, row_of_recording).find("7").at(0)).size(), 100);
+}
+
 TEST_F(Stored, AnArrayIsItsRecordedTasksInOrder) {
   for (const int task : {10, 9}) {
     Job part = job();
