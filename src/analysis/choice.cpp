@@ -47,6 +47,15 @@ bool is_clearly_above(double count, double other) {
   return count > (other * 1.05) + 0.1;
 }
 
+// Polls miss spikes, mapped files and the kernel's memory, so what a cgroup held in any part of the run
+// counts.
+void raise_to_measured_peak(std::span<const Total*> claims, Total& total) {
+  for (const Total* claim : claims) {
+    if (claim->measured_by == MeasuredBy::cgroup && claim->estimate.value_or(0) > *total.estimate)
+      adopt_estimate(*claim, *claim->estimate, total);
+  }
+}
+
 }  // namespace
 
 void adopt_estimate(const Total& claim, double estimate, Total& total) {
@@ -84,6 +93,8 @@ Total choose_total(std::span<const Total*> claims, Combine kind) {
   } else if (kind == Combine::peaks && total.coverage < 1 && highest.estimate.value_or(0) > *total.estimate) {
     adopt_estimate(highest, *highest.estimate, total);
   }
+  if (kind == Combine::peaks && total.measured_by == MeasuredBy::accounting)
+    raise_to_measured_peak(claims, total);
   if (kind == Combine::peaks ? are_far_apart(*total.estimate, total.lower)
                              : kind == Combine::sum && is_clearly_above(total.lower, *total.estimate))
     adopt_estimate(**std::ranges::find(claims, total.lower, &Total::lower), total.lower, total);

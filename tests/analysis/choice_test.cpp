@@ -24,6 +24,14 @@ TEST(Choice, CoverageCountsBeforeExactness) {
   EXPECT_EQ(chosen_of({&part, &whole, &exact}, Combine::sum).origin, "jobperfd");
 }
 
+TEST(Choice, APeakThatACgroupShowedBeatsLowerPollsOfTheWholeRun) {
+  Total part = claim_of("recording", 300 * mib, 0.2, MeasuredBy::cgroup);
+  part.lower = 1 * mib;  // the rest was a mapped file
+  const Total polled = claim_of("accounting", 2 * mib, 1, MeasuredBy::accounting);
+  const Total chosen = chosen_of({&part, &polled}, Combine::peaks);
+  EXPECT_EQ(std::tuple(*chosen.estimate, chosen.origin), std::tuple(300 * mib, "recording"));
+}
+
 TEST(Choice, ACounterThatIsProvedShortIsNoLongerTakenForTheWhole) {
   const Total part = claim_of("samples", 90, 0.5, MeasuredBy::cgroup);
   const Total lost = claim_of("accounting", 2, 1, MeasuredBy::accounting);

@@ -55,6 +55,7 @@ def test_the_kernels_memory_for_threads_is_needed(cluster):
 
 def test_a_sampler_that_is_killed_has_told_of_the_peak_but_leaves_no_bound(cluster):
     kill = "pkill -STOP -x jobperf; pkill -KILL -x jobperf"  # so that neither hears of the other's end
-    job = cluster.finish(f"{RECORD}; load memory=300 sleep=1; {kill}", "--mem=1G")
+    # Accounting covers more of the run than the recording, and sees no mapped files.
+    job = cluster.finish(f"{RECORD}; load write=300 >map; load map=1 sleep=1 <map; sleep 4; rm map; {kill}", "--mem=1G")
     used = cluster.report(job)["used"]
     assert (used["memory_peak_bytes"], used["memory_peak_upper_bytes"]) == (about_memory(300), 1024 * MIB)
