@@ -126,6 +126,9 @@ Arguments read_words(const Words& words) {
   };
   if (has("-help")) return {.command = "help", .topic = arguments.command};
   if (has("-version")) return {.command = "version"};
+  for (const auto& typed : in_force)
+    arguments.typed_flags.push_back(std::string(typed.flag->name) + "=" + typed.value);
+  arguments.has_rate = has("-rate");
   read_operands(words, arguments);
   check_scheduler(arguments.scheduler);
   if (command.check != nullptr) command.check(arguments);

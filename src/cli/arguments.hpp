@@ -21,13 +21,16 @@ struct Arguments {
   std::string command;  // its name in the table of commands: "run", "recordings prune", or "" for the report
   std::string job;
   std::vector<std::string> more_jobs;  // for a command that takes several
-  std::vector<std::string> program;    // for run and attach
+  std::vector<std::string> program;    // for run, batch and attach; for submit, the scheduler's words
   std::string topic;                   // the command for help, the shell for completion
   bool is_one_of_several = false;      // the command is run for each job of a list in turn
   bool follows_another = false;        // and has written about an earlier one
   std::string node;
+  std::vector<std::string> typed_flags;  // those in force, as NAME=VALUE, for submit to hand on
+  std::string environment_path;          // for batch: the script's variables, where ours differ
   bool watch = false;
   double rate_seconds = 2;
+  bool has_rate = false;
   bool record = false;
   bool load = false;
   std::string database_path;

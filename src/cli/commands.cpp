@@ -34,6 +34,13 @@ void check_report(Arguments& arguments) {
     throw UsageError(std::string(arguments.watch ? "-w" : "-http") + " takes one job at a time");
 }
 
+// Nobody looks at most of these jobs while they run, and the memory peak does not depend on the rate.
+void set_batch_defaults(Arguments& arguments) {
+  constexpr double unwatched_rate_seconds = 10;
+  arguments.record = true;
+  if (!arguments.has_rate && !arguments.http) arguments.rate_seconds = unwatched_rate_seconds;
+}
+
 void check_list(Arguments& arguments) {
   if (arguments.json && arguments.list.csv) throw UsageError("Choose --json or --csv");
 }
@@ -75,11 +82,22 @@ constexpr auto command_table = std::to_array<Command>({
     {.name = "", .run = report_in_its_mode, .operands = Operands::job_in_turn, .usage = "[JOB]",
      .summary = "The report. Without JOB: the job that it runs in, else your only running job, else a list "
                 "of your jobs",
-     .example = "-record -w -rate 10s &   # in a batch script",
+     .example = "-w 123",
      .flags = "-w -rate -record -load --json --steps --processes --all --output"
               PAGE_FLAGS RECORDING_FLAGS SCHEDULER_FLAGS,
      .check = check_report},
-    {.name = "run", .run = ENTRY(run_command), .operands = Operands::program, .usage = "-- CMD...",
+    {.name = "submit", .run = ENTRY(submit_command), .operands = Operands::other_line,
+     .usage = "[OPTIONS] SCRIPT",
+     .summary = "sbatch or qsub, with their options: records the job, and ends its log with the report. "
+                "jobperf's own flags come first",
+     .example = "submit -rate 30s --nodes=2 job.sh input.dat",
+     .flags = "-rate -record-db --json --steps -engine" PAGE_FLAGS, .unlisted_flags = "-record -debug"},
+    {.name = "batch", .run = ENTRY(batch_command), .operands = Operands::program, .usage = "-- CMD...",
+     .summary = "Inside a job: run a command, record every node, and write the final report to stderr",
+     .example = "batch -- srun ./solver   # after exec, as a script's last line",
+     .flags = "-w -rate -record-db --json --steps --all --output -engine --timeout -debug" PAGE_FLAGS,
+     .unlisted_flags = "-record --environment-from", .check = set_batch_defaults},
+    {.name = "run", .run = run_command, .operands = Operands::program, .usage = "-- CMD...",
      .summary = "Run and measure a command, with or without a scheduler. The report goes to stderr",
      .example = "run -- make -j8",
      .flags = "-w -rate -record -record-db --json --steps --processes --all --output -debug" PAGE_FLAGS},

@@ -18,6 +18,7 @@ enum class Operands : std::uint8_t {
   jobs,             // `more_jobs`
   job_and_program,  // `job`, and `program` from what follows "--"
   program,          // `program`, from the first word that is no flag
+  other_line,       // `program`, from the first word that is none of the command's own flags
   topic             // `topic`
 };
 
@@ -44,6 +45,9 @@ bool is_listed(std::string_view list, std::string_view name);
 
 // What commands call in each other's files.
 int watch_command(const Arguments& arguments);
+int run_command(const Arguments& arguments);
+// Becomes the command, and returns only if that cannot be run.
+int run_unmeasured(const os::Command& command, const std::string& why);
 int load_command(const Arguments& arguments);
 // The internal one, with its own name first.
 int enter_command(const std::vector<std::string>& words);

@@ -175,7 +175,7 @@ constexpr auto flag_table = std::to_array<Flag>({
      .read = INTO(older_than_seconds, age(text)), .is_strict = true},
     {.name = "-w", .help = "Watch until the job ends, then give a final report", .read = SWITCH(watch),
      .aliases = "--watch", .is_strict = true},
-    {.name = "-rate", .value = "TIME", .help = "Time between samples: 500ms, 10s, 1m30s (default 2s)",
+    {.name = "-rate", .value = "TIME", .help = "Time between samples: 500ms, 10s, 1m30s (default 2s; for submit and batch, 10s)",
      .read = INTO(rate_seconds, interval(text)), .why_idle = why_rate_is_idle},
     {.name = "-record", .help = "Keep the samples, for -load and export", .read = SWITCH(record),
      .is_strict = true},
@@ -207,6 +207,8 @@ constexpr auto flag_table = std::to_array<Flag>({
      .choices = engine_choices, .why_idle = needs_scheduler},
     {.name = "--timeout", .value = "TIME", .help = "How long to wait for the scheduler (default 20s)",
      .read = INTO(scheduler.timeout_seconds, interval(text)), .why_idle = needs_scheduler},
+    {.name = "--environment-from", .value = "FILE", .help = "The command's variables, each ended by a zero byte",
+     .read = INTO(environment_path, text), .is_strict = true},
     {.name = "-debug", .help = "Show the commands that jobperf runs", .read = SWITCH(debug)},
     {.name = "-version", .help = "Print jobperf's version"},
     {.name = "-help", .help = "Print the help", .aliases = "-h"},
@@ -229,6 +231,15 @@ void add_plain_word(const std::string& word, Words& sorted) {
   }
 }
 
+// Where the rest of the line is another program's, only the flags' full names are ours.
+bool is_own_flag(const Command& command, std::string_view word) {
+  const auto name = take_until(word, '=');
+  const Flag* flag = find_flag(name);
+  return flag != nullptr && without_dashes(name) == without_dashes(flag->name) &&
+         (flag->name == "-help" || is_listed(command.flags, flag->name) ||
+          is_listed(command.unlisted_flags, flag->name));
+}
+
 }  // namespace
 
 std::span<const Flag> flags() {
@@ -249,6 +260,10 @@ Words sort_words(const std::vector<std::string>& words) {
   for (auto word = words.begin(); word != words.end(); ++word) {
     const bool is_flag = word->size() > 1 && word->front() == '-' && *word != "--";
     const Operands operands = sorted.command->operands;
+    if (operands == Operands::other_line && !is_own_flag(*sorted.command, *word)) {
+      sorted.program.assign(word, words.end());
+      break;
+    }
     if ((operands == Operands::program && !is_flag) ||
         (operands == Operands::job_and_program && *word == "--")) {
       sorted.program.assign(*word == "--" ? word + 1 : word, words.end());

@@ -14,6 +14,7 @@
 #include "model/error.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
+#include "os/system.hpp"
 #include "store/recorder.hpp"
 
 namespace jobperf::cli {
@@ -57,6 +58,7 @@ int run_for_each_job(const Command& command, Arguments arguments) {
 int dispatch(const std::vector<std::string>& words) {
   reserve_closed_streams();
   os::block_signals({SIGPIPE, SIGXFSZ});
+  os::limit_thread_stacks();
   if (words.size() > 1 && words.front() == sampler_command) {
     const SamplerOptions options = parse_sampler_arguments(words);
     return run_sampler(options, [&](const Sample& last) { store::keep_last_sample(options, last); });

@@ -68,7 +68,7 @@ void Output::write(const std::string& text) {
 // Not where a command, or -debug, shares the terminal.
 bool Output::redraws() const {
   const bool in_foreground = tcgetpgrp(fd_) == getpgrp();
-  return is_capable_terminal(fd_) && in_foreground && arguments_->command != "run" && !arguments_->debug;
+  return is_capable_terminal(fd_) && in_foreground && arguments_->program.empty() && !arguments_->debug;
 }
 
 std::string Output::erase_frame() {
@@ -99,7 +99,7 @@ void Output::show_progress(const Report& report) {
   frame_lines_ = 0;
   const std::string state = report.job.state + " " + report.job.reason;
   const auto before = std::exchange(logged_state_, state);
-  if (!before && arguments_->command != "run")
+  if (!before && arguments_->program.empty())
     return write(view::text_report(report, arguments_->text, style()) + "\n");
   if (report.used.measured_since || before != state) write(view::progress_lines(report));
 }

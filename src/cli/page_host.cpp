@@ -108,7 +108,7 @@ void PageHost::announce(const Report& report) {
   } catch (const Error& error) {
     complain(std::string("'jobperf url' will not find this page: ") + error.what());
   }
-  const bool stdout_is_taken = arguments_->json || arguments_->command == "run";
+  const bool stdout_is_taken = arguments_->json || !arguments_->program.empty();
   const int fd = stdout_is_taken ? STDERR_FILENO : STDOUT_FILENO;
   os::write_all(
       fd, announcement(way_, view::printable(job.id), os::audience_of(fd) == os::Audience::owner) + "\n");

@@ -4,10 +4,12 @@
 #include "cli/configuration.hpp"
 #include "cli/job_choice.hpp"
 #include "cli/output.hpp"
+#include "os/system.hpp"
 
 namespace jobperf::cli {
 
 int report_command(const Arguments& arguments) {
+  os::volunteer_for_oom_kill();
   Output output(arguments, STDOUT_FILENO);
   const std::unique_ptr<Scheduler> scheduler =
       arguments.job.empty() ? require_scheduler(arguments.scheduler) : detect_scheduler(arguments.scheduler);
@@ -18,6 +20,7 @@ int report_command(const Arguments& arguments) {
   JobSession session(session_options(arguments), scheduler.get());
   session.read_recordings(*id);
   recorder = recorder_if_asked(arguments);
+  if (recorder) recorder->follows(*id);
   session.look(*id, {.interval_seconds = arguments.rate_seconds,
                      .wants_running_steps = arguments.text.steps,
                      .wants_all_details = arguments.text.processes,

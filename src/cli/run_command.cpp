@@ -26,8 +26,8 @@ namespace jobperf::cli {
 namespace {
 
 std::vector<int> handled_signals() {
-  std::vector<int> signals{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
-  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
+  std::vector<int> signals = os::outside_signals();
+  signals.push_back(SIGCHLD);
   return signals;
 }
 
@@ -53,7 +53,16 @@ class MeasuredCommand {
     pid_ = os::spawn({program, os::environment()}, [inherited] { (void)std::signal(SIGCHLD, inherited); });
     job_ = local::started_job(program, pid_, start_time);
     timeline_.emplace(job_.key(), Timeline(), listeners_);
-    announce();
+  }
+
+  void announce() const {
+    for (Listener* listener : listeners_) listener->job_seen(job_);
+  }
+
+  // For when the measuring has failed.
+  int wait_unmeasured() {
+    for (reap(); !status_; serve_signals()) os::wait_readable({signals_.fd()}, 3600);
+    return *status_;
   }
 
   // The command's wait status, if it ends before the time.
@@ -63,7 +72,7 @@ class MeasuredCommand {
       const double glance_time = os::now() + (probe::glance_seconds / 2);
       os::wait_readable({signals_.fd()}, std::min(time, glance_time) - os::now());
       if (os::now() < time) probe_.glance();
-      while (const auto signal = signals_.take()) signal->number == SIGCHLD ? reap() : pass_on(*signal);
+      serve_signals();
     }
     return status_;
   }
@@ -89,8 +98,8 @@ class MeasuredCommand {
  private:
   const std::string& node() const { return job_.nodes.front().name; }
 
-  void announce() const {
-    for (Listener* listener : listeners_) listener->job_seen(job_);
+  void serve_signals() {
+    while (const auto signal = signals_.take()) signal->number == SIGCHLD ? reap() : pass_on(*signal);
   }
 
   // To reap what a replaced shell had started would be to count what it used.
@@ -153,6 +162,7 @@ bool try_to(const Write& write) {
 }
 
 int measure(MeasuredCommand& command, const Arguments& arguments, Output& output) {
+  command.announce();
   bool writable = true;
   double next_report_time = os::now() + arguments.rate_seconds;
   // A short command gets samples too: the first come quickly.
@@ -173,6 +183,16 @@ int measure(MeasuredCommand& command, const Arguments& arguments, Output& output
 
 }  // namespace
 
+int run_unmeasured(const os::Command& command, const std::string& why) {
+  complain("The command is not measured: " + why);
+  try {
+    os::become(command);
+  } catch (const std::system_error& error) {
+    complain(error.what());
+    return os::status_of(error);
+  }
+}
+
 int run_command(const Arguments& arguments) {
   Output output(arguments, STDERR_FILENO);
   output.open();  // a command must not run for hours before its report turns out to have no place
@@ -180,11 +200,19 @@ int run_command(const Arguments& arguments) {
   try {
     command.emplace(arguments);
   } catch (const std::system_error& error) {
+    // That may be for want of a thread, which the command itself does not need.
+    const bool lacks_resources = error.code() == std::errc::resource_unavailable_try_again;
+    if (lacks_resources) return run_unmeasured({arguments.program, os::environment()}, error.what());
     complain(error.what());
-    return error.code() == std::errc::no_such_file_or_directory ? os::not_found_status
-                                                                : os::not_runnable_status;
+    return os::status_of(error);
   }
-  const int status = measure(*command, arguments, output);
+  int status = 0;
+  try {
+    status = measure(*command, arguments, output);
+  } catch (const std::exception& error) {
+    complain(std::string("The command is not measured any more: ") + error.what());
+    status = command->wait_unmeasured();
+  }
   command.reset();  // it closes the recording
   if (WIFSIGNALED(status)) os::die_of(WTERMSIG(status));
   return WEXITSTATUS(status);

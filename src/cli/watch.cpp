@@ -14,21 +14,28 @@ namespace {
 // without samplers, as when a job waits or has just ended, do the pauses start short and then double.
 class QuestionPacer {
  public:
+  explicit QuestionPacer(bool asks_seldom)
+      : longest_pause_seconds_(asks_seldom ? 3600 : usual_pause_seconds) {}
+
   double next_time() const { return next_time_; }
 
   void asked(double now, bool is_sampling) {
-    next_time_ = now + (is_sampling ? longest_pause_seconds : pause_seconds_);
-    pause_seconds_ = std::min(pause_seconds_ * 2, longest_pause_seconds);
+    next_time_ = now + (is_sampling ? calm_pause_seconds_ : pause_seconds_);
+    pause_seconds_ = std::min(pause_seconds_ * 2, longest_pause_seconds_);
+    calm_pause_seconds_ = std::min(calm_pause_seconds_ * 2, longest_pause_seconds_);
   }
 
   void samplers_ended(double now) {
     constexpr double scheduler_delay_seconds = 0.3;
     next_time_ = std::min(next_time_, now + scheduler_delay_seconds);
     pause_seconds_ = 1;
+    calm_pause_seconds_ = usual_pause_seconds;
   }
 
  private:
-  static constexpr double longest_pause_seconds = 60;
+  static constexpr double usual_pause_seconds = 60;
+  double longest_pause_seconds_;
+  double calm_pause_seconds_ = longest_pause_seconds_;
   double pause_seconds_ = 4;
   double next_time_ = 0;
 };
@@ -81,7 +88,7 @@ class Watch {
   double rate_seconds_;
   Monitor* monitor_;
   WatchHooks hooks_;
-  QuestionPacer pacer_;
+  QuestionPacer pacer_{hooks_.asks_seldom};
   int failures_ = 0;
   bool warned_ = false;
 };
@@ -90,6 +97,27 @@ class Watch {
 
 void follow(Monitor& monitor, double rate_seconds, int stop_fd, ScriptGuard& guard, const WatchHooks& hooks) {
   Watch(monitor, rate_seconds, hooks).follow(stop_fd, guard);
+}
+
+bool await_own_job(Monitor& monitor, int stop_fd, ScriptGuard& guard,
+                   const std::function<void(const std::string&)>& warn) {
+  const MonitorClock& clock = monitor.clock();
+  QuestionPacer pacer(false);
+  for (bool has_warned = false;; has_warned = true) {
+    try {
+      monitor.refresh();
+      return true;
+    } catch (const Error& error) {
+      if (clock.wait({stop_fd}, 0).front()) return false;
+      if (!has_warned) warn(std::string("Measuring begins once the scheduler answers. ") + error.what());
+    }
+    for (pacer.asked(clock.now(), false); clock.now() < pacer.next_time();) {
+      const double wake_time = std::min(pacer.next_time(), guard.next_check_time());
+      if (clock.wait({stop_fd, guard.fd()}, wake_time - clock.now()).front()) return false;
+      if (guard.says_stop() && !guard.wants_only_output()) return false;
+      if (guard.wants_only_output()) guard.release_output();
+    }
+  }
 }
 
 std::vector<int> stop_signals() {

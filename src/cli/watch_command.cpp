@@ -14,6 +14,7 @@
 #include "collect/monitor.hpp"
 #include "model/error.hpp"
 #include "os/signals.hpp"
+#include "os/system.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -27,7 +28,8 @@ int load_instead(Arguments arguments) {
 int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::SignalReader& signals) {
   Output output(arguments, STDOUT_FILENO);
   const auto enclosing = scheduler.enclosing_job(arguments.job);
-  ScriptGuard guard = enclosing ? ScriptGuard::start(enclosing->script_pid, signals) : ScriptGuard();
+  ScriptGuard guard =
+      enclosing ? ScriptGuard::start(enclosing->script_pid, signals, arguments.output_path) : ScriptGuard();
   const auto id = choose_job(arguments, scheduler, output);
   if (!id) return 0;
   std::unique_ptr<store::Recorder> recorder;
@@ -36,6 +38,7 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   // Inside a job, the journals beside the database are mostly those of the user's many other jobs.
   const bool is_recorded = !enclosing && session->read_recordings(*id);
   recorder = recorder_if_asked(arguments);
+  if (recorder) recorder->follows(*id);
   page.emplace(arguments, enclosing);
   const auto last_sample_place = [&](const Job& job) {
     return recorder && enclosing ? recorder->last_sample_place(job) : LastSamplePlace();
@@ -47,8 +50,13 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
                                           .cancel_fd = signals.fd(),
                                           .listeners = listeners_of({recorder.get(), page->listener()}),
                                           .last_sample_place = last_sample_place});
+  const auto warn = [&](const std::string& problem) { output.warn(problem); };
   try {
-    monitor.refresh();
+    if (!enclosing || os::has_terminal()) {
+      monitor.refresh();
+    } else if (!await_own_job(monitor, signals.fd(), guard, warn)) {
+      return 0;
+    }
   } catch (const Error&) {
     if (!is_recorded || os::wait_readable({signals.fd()}, 0).front()) throw;
     session.reset();
@@ -77,8 +85,14 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
     output.show(report);
   };
   try {
-    follow(monitor, arguments.rate_seconds, signals.fd(), guard,
-           {tick, [&](const std::string& problem) { output.warn(problem); }});
+    const WatchHooks hooks{.tick = tick, .warn = warn, .asks_seldom = enclosing && enclosing->is_array_task};
+    follow(monitor, arguments.rate_seconds, signals.fd(), guard, hooks);
+    if (guard.wants_only_output() && (recorder || arguments.http || !arguments.output_path.empty())) {
+      if (arguments.output_path.empty() && std::exchange(shows_progress, false))
+        output.show(session->report());
+      guard.release_output();
+      follow(monitor, arguments.rate_seconds, signals.fd(), guard, hooks);
+    }
   } catch (const Error&) {
     show_final();
     throw;
@@ -105,7 +119,11 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
 
 int watch_command(const Arguments& arguments) {
   const os::SignalReader signals(stop_signals());
-  os::block_signals({SIGUSR1, SIGUSR2});  // `scancel --full --signal` means them for the job's own programs
+  // `scancel --full --signal` means the others for the job's own programs. Ctrl-\ is meant for us.
+  std::vector<int> unwanted = os::outside_signals();
+  if (os::has_terminal()) std::erase(unwanted, SIGQUIT);
+  os::block_signals(unwanted);
+  os::volunteer_for_oom_kill();
   SchedulerOptions options = arguments.scheduler;
   options.cancel_fd = signals.fd();
   const bool is_only_recorded =

@@ -40,7 +40,7 @@ Monitor::Monitor(Scheduler& scheduler, std::string id, MonitorOptions options)
     : scheduler_(&scheduler), id_(std::move(id)), options_(std::move(options)) {}
 
 Monitor::~Monitor() {
-  for (auto& [key, part] : parts_) part.collector->request_stop();
+  request_stop();
 }
 
 void Monitor::ask() {
@@ -75,21 +75,32 @@ void Monitor::refresh() {
 
   const bool starts_no_more = has_too_many_tasks(jobs_);
   for (const auto& job : jobs_.jobs) {
-    if (job.is_running() && (!starts_no_more || parts_.contains(job.key()))) start_samplers(job);
+    if (job.is_running() && (parts_.contains(job.key()) || (!starts_no_more && needs_samplers(job))))
+      start_samplers(job);
   }
   await_first_rates();
   add_step_details();
   announce_jobs();
 }
 
+bool Monitor::needs_samplers(const Job& job) const {
+  return !options_.needs_no_samplers || !options_.needs_no_samplers(job);
+}
+
 std::vector<std::string> Monitor::notes() const {
-  if (!has_too_many_tasks(jobs_)) return {};
-  const auto unsampled = std::ranges::find_if(
-      jobs_.jobs, [&](const Job& job) { return job.is_running() && !parts_.contains(job.key()); });
-  if (unsampled == jobs_.jobs.end()) return {};
-  return {
-      fmt::format("Running tasks are not sampled when there are more than {}: name one, as in 'jobperf {}'.",
-                  most_sampled_tasks, unsampled->id)};
+  std::set<std::string> notes;
+  for (const auto& [key, part] : parts_) {
+    if (!part.caveat.empty()) notes.insert(part.caveat);
+  }
+  const auto unsampled = std::ranges::find_if(jobs_.jobs, [&](const Job& job) {
+    return job.is_running() && !parts_.contains(job.key()) && needs_samplers(job);
+  });
+  if (has_too_many_tasks(jobs_) && unsampled != jobs_.jobs.end()) {
+    notes.insert(fmt::format(
+        "Running tasks are not sampled when there are more than {}: name one, as in 'jobperf {}'.",
+        most_sampled_tasks, unsampled->id));
+  }
+  return {notes.begin(), notes.end()};
 }
 
 void Monitor::announce_jobs() {
@@ -140,6 +151,7 @@ void Monitor::start_samplers(const Job& job) {
          options_.wants_all_details ? every_node : part.detailed_node,
          options_.last_sample_place ? options_.last_sample_place(job) : LastSamplePlace()});
     part.dies_with_job = plan.dies_with_job;
+    if (!plan.caveat.empty()) part.caveat = plan.caveat;
     part.collector->launch(plan, nodes);
   }
   // Every launch uses up one of the job's steps, so only the first retry is at once. The pauses before
@@ -175,8 +187,12 @@ void Monitor::add_step_details() {
   }
 }
 
-void Monitor::finish() {
+void Monitor::request_stop() {
   for (auto& [key, part] : parts_) part.collector->request_stop();
+}
+
+void Monitor::finish() {
+  request_stop();
   for (auto& [key, part] : parts_) part.collector->wait_until_stopped();
 }
 

@@ -29,7 +29,8 @@ struct MonitorOptions {
   bool keeps_processes = true;  // if not, only the listeners get the lists of processes
   int cancel_fd = -1;           // waits end when this becomes readable
   Listeners listeners;
-  std::function<Timeline(const Job&)> past;  // earlier measurements, which the new ones continue
+  std::function<Timeline(const Job&)> past;           // earlier measurements, which the new ones continue
+  std::function<bool(const Job&)> needs_no_samplers;  // as something else samples it
   std::function<LastSamplePlace(const Job&)> last_sample_place;
   MonitorClock clock;
 };
@@ -48,7 +49,8 @@ class Monitor {
   bool try_update();
   // Gives the scheduler a moment to record a job that has just ended.
   void await_ending(double longest_seconds);
-  // Takes the last samples.
+  // Asks for the last samples; finish() does too, and waits for them.
+  void request_stop();
   void finish();
 
   const JobSet& jobs() const { return jobs_; }
@@ -79,9 +81,11 @@ class Monitor {
     int launches = 0;
     std::string detailed_node;
     bool dies_with_job = false;
+    std::string caveat;
   };
 
   void ask();
+  bool needs_samplers(const Job& job) const;
   void announce_jobs();
   LiveTimeline new_timeline(const Job& job) const;
   void start_samplers(const Job& job);

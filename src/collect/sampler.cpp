@@ -1,5 +1,6 @@
 #include "collect/sampler.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,15 +18,19 @@
 #include "os/clock.hpp"
 #include "os/fd.hpp"
 #include "os/signals.hpp"
+#include "os/system.hpp"
 #include "os/time_slices.hpp"
 #include "os/wait_set.hpp"
 #include "probe/node_probe.hpp"
+#include "probe/own_cgroup.hpp"
 
 namespace jobperf {
 namespace {
 
 // The second reading comes this soon, so that a single report has a present rate.
 constexpr double first_interval_seconds = 0.25;
+// Beside what it holds by then, a sampler takes about half of this as it settles.
+constexpr double least_room_bytes = 3 * mib;
 constexpr size_t most_kept_files = 2048;
 constexpr double never = std::numeric_limits<double>::infinity();
 
@@ -206,10 +211,14 @@ double next_tick(double now, double interval_seconds) {
 int run_sampler(const SamplerOptions& options, const std::function<void(const Sample&)>& keep) {
   const os::SignalReader stop_signals({SIGTERM, SIGINT});
   // Signals for the job's own steps, as from `scancel --signal`, must not end the sampler.
-  std::vector<int> unwanted{SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU};
-  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) unwanted.push_back(signal);
-  os::block_signals(unwanted);
+  os::block_signals(os::outside_signals());
+  os::volunteer_for_oom_kill();
   if (!options.call_back.host.empty() && !call_back(options.call_back)) return cannot_call_back_status;
+  if (probe::memory_room_bytes(options.scope).value_or(least_room_bytes) < least_room_bytes) {
+    os::write_all(STDOUT_FILENO,
+                  fmt::format("{}{} {}\n", sampler_failure_mark, options.node, no_room_for_a_sampler));
+    return 0;
+  }
   os::set_nonblocking(STDOUT_FILENO);
   os::ask_for_short_time_slices();
   Sampler sampler(options, keep);

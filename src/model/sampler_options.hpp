@@ -72,8 +72,13 @@ constexpr std::string_view sampler_command = "sample";
 // variables that start so, taken from the job whose processes have that entry, and ends it with the job.
 constexpr std::string_view enter_command_name = "enter";
 
+// The process name of the script's parent under `jobperf batch`. A script's `pkill jobperf` must not hit it.
+constexpr const char* batch_parent_name = "batch-parent";
+
 // What starts a line "MARK NODE REASON", which a launcher prints where the sampler cannot run.
 constexpr std::string_view sampler_failure_mark = "@jobperf-failed ";
+constexpr std::string_view no_room_for_a_sampler =
+    "the job is within a few MiB of its memory limit, so there is no room for a sampler";
 
 // Arguments are KEY=VALUE, and the last of a key counts, so a launcher can append "node=NAME".
 std::vector<std::string> to_arguments(const SamplerOptions& options);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +23,17 @@ Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
   return {Fd(ends[0]), Fd(ends[1])};
+}
+
+SocketPair make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw_errno("cannot make a socket");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+void discard_stream(int stream) {
+  dup2(Fd(open("/dev/null", O_RDWR | O_CLOEXEC)).get(), stream);
 }
 
 void set_nonblocking(int fd) {

@@ -36,6 +36,11 @@ struct Pipe {
 };
 
 Pipe make_pipe();
+// Each end reads what the other writes, a message at a time.
+using SocketPair = std::pair<Fd, Fd>;
+SocketPair make_socket_pair();
+// Makes a standard stream lead to /dev/null.
+void discard_stream(int stream);
 void set_nonblocking(int fd);
 // Raises the limit on open descriptors to the hard limit, and returns it.
 size_t allow_more_descriptors();

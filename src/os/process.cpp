@@ -71,6 +71,14 @@ int spawn(const Command& command, const std::function<void()>& prepare) {
   throw_errno("cannot run " + command.arguments.front());
 }
 
+void become(const Command& command) {
+  Command copy = command;
+  restore_signal_mask();
+  execvpe(copy.arguments.front().c_str(), c_strings(copy.arguments).data(),
+          c_strings(copy.environment).data());
+  throw_errno("cannot run " + command.arguments.front());
+}
+
 int run_in_foreground(const Command& command, OnTerminate on_terminate) {
   const SignalReader signals({SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2});
   (void)std::signal(SIGCHLD, SIG_DFL);

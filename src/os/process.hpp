@@ -20,6 +20,9 @@ struct Command {
 // calls. Throws std::system_error if the program cannot be run.
 int spawn(const Command& command, const std::function<void()>& prepare);
 
+// Turns this process into the command, with the signal mask that it started with. Throws std::system_error.
+[[noreturn]] void become(const Command& command);
+
 // An interactive shell ignores SIGTERM, and would hold a job's node until it is killed.
 enum class OnTerminate : bool { pass_on, hang_up_too };
 

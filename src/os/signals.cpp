@@ -42,6 +42,13 @@ bool is_ignored(int signal) {
   return action.sa_handler == SIG_IGN;
 }
 
+std::vector<int> outside_signals() {
+  std::vector<int> signals{SIGHUP,    SIGINT, SIGQUIT, SIGABRT, SIGUSR1,   SIGUSR2, SIGALRM,  SIGTERM,
+                           SIGSTKFLT, SIGURG, SIGXCPU, SIGIO,   SIGVTALRM, SIGPROF, SIGWINCH, SIGPWR};
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
+  return signals;
+}
+
 void die_of(int signal) {
   prctl(PR_SET_DUMPABLE, 0);
   (void)std::signal(signal, SIG_DFL);
@@ -84,7 +91,8 @@ SignalReader::SignalReader(const std::vector<int>& signals) {
 std::optional<Signal> SignalReader::take() const {
   signalfd_siginfo info{};
   if (read(fd_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
-  return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL, static_cast<int>(info.ssi_pid)};
+  return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL, static_cast<int>(info.ssi_pid),
+                info.ssi_uid != getuid()};
 }
 
 }  // namespace jobperf::os

@@ -13,6 +13,8 @@ void block_signals(const std::vector<int>& signals);
 void restore_signal_mask();
 
 bool is_ignored(int signal);
+// All that others may send and that can be blocked, but for those that stop and continue a process.
+std::vector<int> outside_signals();
 
 // Ends this process as the signal would have, without a core dump.
 [[noreturn]] void die_of(int signal);
@@ -30,6 +32,7 @@ struct Signal {
   int number = 0;
   bool from_kernel = false;  // such as Ctrl-C, which the terminal sends to the whole process group
   int sender = 0;
+  bool from_another_user = false;  // such as the scheduler
 };
 
 // Blocks the signals permanently and delivers them through a descriptor. Make it before any thread starts.

@@ -1,5 +1,7 @@
 #include "os/system.hpp"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -83,6 +85,19 @@ std::string own_executable() {
   return path;
 }
 
+void volunteer_for_oom_kill() {
+  write_all(Fd(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)).get(), "1000");
+}
+
+void limit_thread_stacks() {
+  constexpr size_t stack_bytes = 8U << 20U;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
 std::optional<std::string> find_program(const std::string& name) {
   const std::string folders = environment_variable("PATH");
   for (size_t start = 0; start < folders.size();) {
@@ -111,6 +126,10 @@ Audience audience_of(int fd) {
   if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) return Audience::unknown;
   return status.st_uid == geteuid() && (status.st_mode & (S_IRGRP | S_IROTH)) == 0 ? Audience::owner
                                                                                    : Audience::others;
+}
+
+bool has_terminal() {
+  return static_cast<bool>(Fd(open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)));
 }
 
 bool locale_is_utf8() {

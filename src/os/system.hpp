@@ -26,6 +26,11 @@ std::string home_folder();
 std::string own_executable();
 std::optional<std::string> find_program(const std::string& name);
 
+// Makes this process, and all that it starts from now on, the kernel's first choice when memory runs out.
+void volunteer_for_oom_kill();
+// By default each thread's stack is as large as `ulimit -s`, which `ulimit -v` may not have room for.
+void limit_thread_stacks();
+
 struct TerminalSize {
   size_t columns = 80;
   size_t rows = 24;
@@ -33,6 +38,8 @@ struct TerminalSize {
 
 // Empty if the descriptor is no terminal.
 std::optional<TerminalSize> terminal_size(int fd);
+// Whether this process has a controlling terminal, wherever its streams lead.
+bool has_terminal();
 bool locale_is_utf8();
 
 // Who can read what is written to a descriptor. For a pipe, that is unknown.

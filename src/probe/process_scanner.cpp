@@ -76,7 +76,8 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
     }
 
     // A supervisor is no part of the job, but holds the counts of the tasks that it has reaped.
-    const bool supervises = process.pid == scope_.root_pid || process.name == scope_.supervisor_name;
+    const bool supervises = process.pid == scope_.root_pid || process.name == scope_.supervisor_name ||
+                            process.name == batch_parent_name;
     cpu.push_back(reading(supervises ? 0 : process.own_cpu_seconds, process.children_cpu_seconds));
     faults.push_back(reading(supervises ? 0 : process.own_faults, process.children_faults));
     for (size_t counter = 0; counter < io_counters.size(); ++counter)

@@ -174,7 +174,11 @@ bool Procfs::is_monitor(const ProcessStat& process) const {
   if (!own_name_) own_name_ = trim(own_file("comm"));
   if (process.name != *own_name_ && process.name != "jobperf") return false;
   const auto arguments = file(process.pid, "cmdline");  // empty once it has exited
-  return !arguments.empty() && !has_entry(arguments, "run") && !has_entry(arguments, enter_command_name);
+  for (const auto word : split(arguments, '\0')) {
+    if (word == "batch") return true;  // its recorder; what follows is the script's
+    if (word == "run" || word == enter_command_name) return false;
+  }
+  return !arguments.empty();
 }
 
 std::string Procfs::path(int pid, std::string_view name) const {

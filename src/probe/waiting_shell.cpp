@@ -1,7 +1,6 @@
 #include "probe/waiting_shell.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "model/text.hpp"
@@ -16,34 +15,43 @@ std::string pipe_of(const Procfs& procfs, int pid, const char* descriptor) {
   return target.starts_with("pipe:") ? target : "";
 }
 
-// Removes the processes that read, directly or down a pipeline, what `source` writes. True if there were any.
-bool remove_readers(const Procfs& procfs, int source, std::vector<int>& pids) {
+std::vector<std::string> output_pipes(const Procfs& procfs, int pid) {
+  return {pipe_of(procfs, pid, "1"), pipe_of(procfs, pid, "2")};
+}
+
+// Removes the processes that read those pipes, directly or down a pipeline. True if there were any.
+bool remove_readers(const Procfs& procfs, const std::vector<std::string>& pipes, std::vector<int>& pids) {
   bool found = false;
-  for (const char* descriptor : {"1", "2"}) {
-    const std::string pipe = pipe_of(procfs, source, descriptor);
+  for (const std::string& pipe : pipes) {
     const auto reader = std::ranges::find_if(
         pids, [&](int pid) { return !pipe.empty() && pipe_of(procfs, pid, "0") == pipe; });
     if (reader == pids.end()) continue;
     const int pid = *reader;
     pids.erase(reader);
-    remove_readers(procfs, pid, pids);
+    remove_readers(procfs, output_pipes(procfs, pid), pids);
     found = true;
   }
   return found;
 }
 
+bool only_watches(const Procfs& procfs, const ProcessStat& process) {
+  if (process.name != "timeout") return procfs.is_monitor(process);
+  const auto children = procfs.children(process.pid);
+  return children.size() == 1 && procfs.is_monitor(procfs.stat(children.front()).value_or(ProcessStat{}));
+}
+
 }  // namespace
 
 WaitingShell::WaitingShell(int shell_pid, int own_pid)
-    : shell_pid_(shell_pid), own_pid_(own_pid), status_(procfs_.path(shell_pid, "status")) {}
+    : shell_pid_(shell_pid),
+      own_pid_(own_pid),
+      own_pipes_(output_pipes(procfs_, own_pid)),
+      status_(procfs_.path(shell_pid, "status")) {}
 
-bool WaitingShell::is_in_script(int pid) {
-  const Procfs procfs;
-  const auto own = procfs.stat(pid);
-  if (!own || own->has_terminal) return false;
-  const bool is_limited = procfs.stat(own->parent).value_or(ProcessStat{}).name ==
-                          "timeout";  // `timeout` waits for us on purpose
-  return !is_limited && os::read_link(procfs.path(own->parent, "cwd")).has_value();
+bool WaitingShell::has_our_readers() const {
+  auto others = procfs_.children(shell_pid_);
+  remove_readers(procfs_, output_pipes(procfs_, shell_pid_), others);
+  return remove_readers(procfs_, own_pipes_, others);
 }
 
 Awaited WaitingShell::awaited() {
@@ -64,13 +72,13 @@ Awaited WaitingShell::awaited() {
 
 Awaited WaitingShell::examine_children() const {
   auto others = procfs_.children(shell_pid_);
-  remove_readers(procfs_, shell_pid_, others);  // as after `exec > >(tee log)`
-  const bool has_readers = remove_readers(procfs_, own_pid_, others);
+  remove_readers(procfs_, output_pipes(procfs_, shell_pid_), others);  // as after `exec > >(tee log)`
+  const bool has_readers = remove_readers(procfs_, own_pipes_, others);
   for (const int pid : std::vector(others)) {
     const auto process = procfs_.stat(pid);
-    if (pid != own_pid_ && process && process->state != 'Z' && !procfs_.is_monitor(*process)) continue;
+    if (pid != own_pid_ && process && process->state != 'Z' && !only_watches(procfs_, *process)) continue;
     std::erase(others, pid);
-    remove_readers(procfs_, pid, others);
+    remove_readers(procfs_, output_pipes(procfs_, pid), others);
   }
   if (!others.empty()) return Awaited::something_else;
   return has_readers ? Awaited::only_our_readers : Awaited::only_us;

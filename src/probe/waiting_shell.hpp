@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "os/file.hpp"
 #include "probe/procfs.hpp"
@@ -17,10 +19,11 @@ enum class Awaited : std::uint8_t {
 // Tells whether the shell that started a process is stuck waiting for it.
 class WaitingShell {
  public:
+  // `own_pid` is the shell's child: that process itself, or one that only waits for it.
   WaitingShell(int shell_pid, int own_pid);
 
-  // Whether the process has no terminal, and a parent of its own user.
-  static bool is_in_script(int pid);
+  // Whether another of the shell's children reads what we write, as in `jobperf -w | tee log &`.
+  bool has_our_readers() const;
 
   // Call it regularly. A shell counts as waiting only if it has slept from one call to the next.
   Awaited awaited();
@@ -31,6 +34,7 @@ class WaitingShell {
   Procfs procfs_;
   int shell_pid_;
   int own_pid_;
+  std::vector<std::string> own_pipes_;
   os::KernelFile status_;
   std::optional<double> wakeups_;
   bool examined_ = false;

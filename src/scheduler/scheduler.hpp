@@ -19,7 +19,8 @@ struct SchedulerOptions {
   std::string engine = "auto";
   std::string cluster;  // empty for the default one
   double timeout_seconds = 20;
-  int cancel_fd = -1;  // a question is abandoned when this becomes readable
+  int cancel_fd = -1;               // a question is abandoned when this becomes readable
+  bool own_job_just_began = false;  // so accounting has nothing to tell of it at first
 };
 
 // The job that this process runs in.
@@ -27,6 +28,11 @@ struct EnclosingJob {
   std::string id;
   int script_pid = 0;  // the process whose end is the job's end, if it is on this machine
   std::string submit_host;
+  bool is_array_task = false;
+  JobScope scope;                     // enough to find its cgroup on this node
+  std::string script_pid_variable;    // in which the scheduler gives the script its pid
+  bool is_tracked_by_group = false;   // what leaves the script's process group leaves the job
+  bool signals_script_alone = false;  // and kills the other processes as soon as the script has ended
 };
 
 // A command that runs samplers on some nodes, with their streams as its own.
@@ -40,6 +46,7 @@ struct SamplerPlan {
   std::vector<SamplerLaunch> launches;
   std::string obstacle;        // why no launch reaches the other nodes
   bool dies_with_job = false;  // when the job ends, samplers are killed before their last sample
+  std::string caveat;          // a sentence on what the samplers may not see
 };
 
 // A program that a user runs inside a job, with this process's streams.
@@ -99,6 +106,11 @@ class Scheduler {
                                     const Sampling& sampling) = 0;
 
   virtual os::Command plan_session(const Job& job, const Session& session) = 0;
+
+  // The path of sbatch or qsub.
+  virtual std::string submit_program() = 0;
+  // How long a job that is being ended has between SIGTERM and SIGKILL. This is PBS's default.
+  virtual double kill_wait_seconds() { return 10; }
 
   virtual std::vector<Check> diagnose() = 0;
 };

@@ -65,8 +65,23 @@ Monitor& JobSession::watch(const std::string& id, MonitorOptions options) {
   return monitor_.emplace(*scheduler_, id, std::move(options));
 }
 
+bool JobSession::is_being_recorded(const Job& job) const {
+  constexpr double fresh_seconds = 60;
+  const Recording* recording = context_.recordings.of(job);
+  return recording != nullptr && !recording->is_clemsons && recording->samples > 0 &&
+         os::now() - recording->timeline.last_time() < fresh_seconds;
+}
+
 void JobSession::look(const std::string& id, MonitorOptions options) {
   constexpr double accounting_lag_seconds = 4;
+  // Samplers cost the job a step and some memory, so a fresh recording is used instead. Inside a job of one
+  // node they cost no step.
+  const bool is_inside = scheduler_ != nullptr && scheduler_->enclosing_job(id);
+  if (!options.wants_all_details && options.listeners.empty()) {
+    options.needs_no_samplers = [this, is_inside](const Job& job) {
+      return is_being_recorded(job) && (!is_inside || job.nodes.size() > 1);
+    };
+  }
   try {
     Monitor& monitor = watch(id, std::move(options));
     monitor.refresh();
@@ -207,8 +222,16 @@ void JobSession::store_endings() {
 }
 
 Report JobSession::report(size_t overview_points) {
+  return build(jobs(), overview_points);
+}
+
+Report JobSession::report_as(JobSet ended) {
+  return build(context_.recordings.with_recorded_words(with_settings(std::move(ended))), 0);
+}
+
+Report JobSession::build(JobSet set, size_t overview_points) {
   if (monitor_) context_.live = monitor_->timelines();
-  Report report = build_report(jobs(), gather_, os::now());
+  Report report = build_report(std::move(set), gather_, os::now());
   if (monitor_) context_.live.clear();  // a copy of a thousand nodes' timelines is large
   std::ranges::copy(monitor_ ? monitor_->notes() : notes_, std::back_inserter(report.notes));
   judge(report);

@@ -57,6 +57,8 @@ class JobSession {
   void store_endings();
 
   Report report(size_t overview_points = 0);
+  // For a job that has ended so, though the scheduler does not know it yet.
+  Report report_as(JobSet ended);
   // Of all its parts and attempts.
   std::vector<const Recording*> recordings();
 
@@ -71,6 +73,8 @@ class JobSession {
   void ask_about_recorded_job();
   JobSet with_settings(JobSet set) const;
   JobSet jobs() const;
+  bool is_being_recorded(const Job& job) const;
+  Report build(JobSet set, size_t overview_points);
   void list_reported(const JobQuery& query, std::set<std::string> listed_ids,
                      const std::function<void(Job)>& visit);
 

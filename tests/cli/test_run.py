@@ -13,6 +13,7 @@ from support.product import (
     JOBPERF,
     LOAD,
     MIB,
+    Sandbox,
     about_cpu,
     about_memory,
     assert_fails_clearly,
@@ -173,3 +174,23 @@ for _ in range(50):
 def test_the_bound_allows_for_what_the_kernel_holds_for_threads():
     used = measure(f"{LOAD} threads=2000 sleep=1")["used"]
     assert used["memory_peak_upper_bytes"] > used["memory_peak_lower_bytes"] + 2000 * 16 * 1024  # their stacks
+
+
+@pytest.mark.parametrize(
+    ("limits", "says"),
+    [("ulimit -s 4000000 -v 3000000", "Job Summary"), ("ulimit -v 24000", "not measured")],
+    ids=["large stacks", "no room for a thread"],
+)
+@pytest.mark.parametrize("flags", ["", "-record"])
+def test_the_command_keeps_its_status_where_threads_are_hard_to_start(tmp_path, limits, says, flags):
+    line = f"{limits}; HOME={tmp_path} exec {JOBPERF} run {flags} -- sh -c 'sleep 0.3; echo done; exit 7'"
+    result = execute(["bash", "-c", line])
+    assert (result.returncode, result.stdout) == (7, "done\n")
+    assert says in result.stderr
+
+
+def test_batch_outside_a_job_measures_like_run(tmp_path):
+    result = Sandbox(tmp_path).attempt("batch", "--", "/bin/sh", "-c", "exit 3")
+    assert result.returncode == 3
+    assert "not inside a job" in result.stderr
+    assert "Job Summary" in result.stderr

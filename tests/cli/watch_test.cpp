@@ -27,7 +27,8 @@ class WatchTest : public testing::Test {
     follow(monitor, rate_seconds, stop.fd(), none,
            {.tick = [&] { tick_times.push_back(time.now()); },
             .warn = [&](const std::string& problem) { warnings.push_back(problem); },
-            .news = [&] { news_seconds.push_back(seconds_at(time.now())); }});
+            .news = [&] { news_seconds.push_back(seconds_at(time.now())); },
+            .asks_seldom = asks_seldom});
   }
 
   Times question_seconds() const {
@@ -36,6 +37,7 @@ class WatchTest : public testing::Test {
     return seconds;
   }
 
+  bool asks_seldom = false;
   SimulatedTime time;
   double start_time = time.now();
   StandInScheduler scheduler{time};
@@ -51,6 +53,23 @@ TEST_F(WatchTest, AsksOnceAMinuteWhileSamplersRun) {
   watch(200);
   EXPECT_EQ(question_seconds(), (Times{0, 60, 120, 180}));
   EXPECT_EQ(seconds_at(time.now()), 200);
+}
+
+TEST_F(WatchTest, InsideATaskOfAnArrayItAsksOnceAnHour) {
+  scheduler.reachable_nodes = {"n1"};
+  asks_seldom = true;
+  watch(8000, 1000);
+  EXPECT_EQ(question_seconds(), (Times{0, 3600, 7200}));
+}
+
+TEST_F(WatchTest, InsideItsJobItWaitsForTheSchedulerAndWarnsOnce) {
+  scheduler.is_down = true;
+  time.after(25, [&] { scheduler.is_down = false; });
+  ScriptGuard none;
+  EXPECT_TRUE(
+      await_own_job(monitor, stop.fd(), none, [&](const std::string& text) { warnings.push_back(text); }));
+  EXPECT_EQ(question_seconds(), (Times{0, 4, 12, 28}));
+  EXPECT_EQ(warnings.size(), 1);
 }
 
 TEST_F(WatchTest, AsksAboutAWaitingJobSoonAtFirstAndThenOnceAMinute) {

@@ -1,6 +1,8 @@
 """`jobperf -w &` inside the job that it watches."""
 
+import contextlib
 import json
+import shlex
 
 import pytest
 
@@ -114,3 +116,91 @@ def test_the_monitor_is_left_out_of_the_figures(cluster):
     first, last = (json.loads(cluster.run(f"{end} -n 1 {job}.json"))["used"] for end in ("head", "tail"))
     with_monitor = cluster.report(job)["used"]
     assert last["cpu_seconds"] - first["cpu_seconds"] < (with_monitor["cpu_seconds"] - first["cpu_seconds"]) / 4
+
+
+RECORD = "jobperf -record -w -rate 10s"
+THROTTLE = """
+for i in 1 2; do
+    while [ $(jobs -rp | wc -l) -ge 1 ]; do sleep 0.1; done
+    sleep 0.5 &
+done
+wait"""
+# Each would run to its time limit if the watch held a pipe, a slot or a wait.
+HOLDING = {
+    "piped into tee": "./inner.sh 2>&1 | tee log",
+    "a group piped into tee": f"{{ {RECORD} & sleep 2; }} | tee log",
+    "only stderr piped": "./inner.sh 2>&1 >log | cat",
+    "a substitution": "result=$(./inner.sh)",
+    "a substitution that ends at once": f"result=$({RECORD} &); sleep 1",
+    "captured by Python": """/usr/bin/python3 -c 'import subprocess as s; s.run("./inner.sh", capture_output=True)'""",
+    "two watches in a pipe": f"{{ {RECORD} & jobperf -w & sleep 2; }} | cat",
+    "a wait in a pipe": f"{{ {RECORD} & sleep 1 & wait; sleep 1; }} | cat",
+    "another descriptor": f"{{ {RECORD} >log 2>&1 & sleep 1; }} 3>&1 | cat",
+    "a lock": f"(flock 9; {RECORD} & sleep 1) 9>lock-$$; flock lock-$$ true",
+    "a logger that is waited for": f"exec > >(cat) 2>&1; logger=$!; {RECORD} & sleep 1; exec >&- 2>&-; wait $logger",
+    "timeout": f"timeout 1h {RECORD} & sleep 2 & wait",
+    "timeout in a pipe": f"{{ timeout 1h {RECORD} & sleep 2; }} | cat",
+    "exec of a waiter": f"{RECORD} &\nexec perl -e 'sleep 1; 1 while wait != -1'",
+    "exec of a poller": f"{RECORD} &\nexec perl -e 'sleep 1 while waitpid(-1, 1) != -1; sleep 1'",
+    "a throttle": f"{RECORD} &{THROTTLE}",
+    "a throttle beside a pipeline": f"{RECORD} | tee log &{THROTTLE}",
+    "a throttle in another file": f"{RECORD} &\nsource ./throttle.sh",
+    "a throttle by wait -n": f"{RECORD} &\nsleep 1 & wait -n; wait -n; true",
+}
+
+
+def test_the_watch_holds_nothing_up_and_goes_on_recording(cluster):
+    files = {"inner.sh": f"#!/bin/bash\n{RECORD} &\nsleep 2\n", "throttle.sh": THROTTLE}
+    for name, text in files.items():
+        cluster.run(f"printf %s {shlex.quote(text)} >{name}; chmod +x {name}")
+    after = "\nload memory=100 sleep=1.5"
+    jobs = {name: cluster.submit(script + after * ("\nexec " not in script)) for name, script in HOLDING.items()}
+    with contextlib.suppress(AssertionError):
+        eventually(lambda: not cluster.active_jobs())
+    assert {name: cluster.field(job, "JobState") for name, job in jobs.items()} == dict.fromkeys(jobs, "COMPLETED")
+    peaks = {name: cluster.report(job, "-load")["used"]["memory_peak_bytes"] for name, job in jobs.items()}
+    assert peaks == {name: about_memory(0 if "\nexec " in script else 100) for name, script in HOLDING.items()}
+
+
+def test_a_pipeline_of_its_own_is_kept(cluster):
+    job = cluster.finish(
+        "(jobperf -w --json -rate 200ms | cat >$SLURM_JOB_ID.json &)\n"
+        "until [ $(cat $SLURM_JOB_ID.json | wc -l) -ge 10 ]; do sleep 0.2; done"
+    )
+    assert cluster.field(job, "JobState") == "COMPLETED"
+
+
+def test_wait_after_kill_waits_for_the_final_report(cluster):
+    """The scheduler is slow, so the report takes longer than a bare wait is kept waiting."""
+    slow = """mkdir -p slow; echo 'sleep 1.5; PATH=${PATH#*:} exec scontrol "$@"' >slow/scontrol; chmod +x slow/*"""
+    job = cluster.finish(
+        f"{slow}\nPATH=$PWD/slow:$PATH jobperf -w >$SLURM_JOB_ID.json &\nmonitor=$!\n{FIRST_REPORT}\n"
+        "kill $monitor; wait $monitor; grep -c 'Job Summary' $SLURM_JOB_ID.json"
+    )
+    assert cluster.log(job) == "2\n"
+
+
+def test_signals_for_the_whole_job_leave_the_watch_alone(cluster):
+    names = "ALRM XCPU HUP QUIT USR1"
+    job = cluster.finish(
+        f"trap : {names}\n{WATCH} &\n{FIRST_REPORT}\n"
+        f"for name in {names}; do setsid -w scancel --full --signal=$name $SLURM_JOB_ID; done\n"
+        "sleep 1; load memory=100 sleep=1; kill $! && wait $!; echo status $?"
+    )
+    assert cluster.log(job).endswith("status 0\n")
+    assert reports(cluster, job)[-1]["used"]["memory_peak_bytes"] == about_memory(100)
+
+
+def test_a_controller_that_stalls_as_the_watch_starts(cluster):
+    job = cluster.start(
+        "echo ready; until [ -e go-$SLURM_JOB_ID ]; do sleep 0.2; done\n"
+        f"{WATCH} -record --timeout 1s &\nload cpu=2\n{FIRST_REPORT}\nkill $! && wait $!"
+    )
+    try:
+        cluster.run(f"pkill -STOP -x slurmctld; touch home/alice/go-{job}", user="root")
+        eventually(lambda: "Measuring begins once the scheduler answers" in cluster.log(job))
+    finally:
+        cluster.run("pkill -CONT -x slurmctld", user="root")
+    cluster.await_end(job)
+    report = cluster.report(job, "-load")
+    assert (report["job"]["state"], report["nodes"][0]["cpu_seconds"]) == ("COMPLETED", pytest.approx(2, abs=0.5))

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "probe/launcher.hpp"
 #include "probe/process_finder.hpp"
 #include "probe/process_ledger.hpp"
 #include "support/fake_root.hpp"
@@ -88,6 +89,15 @@ TEST(ProcessLedger, AReusedPidIsAnotherProcess) {
   ProcessLedger ledger;
   ledger.update({child});
   EXPECT_EQ(ledger.update({{.pid = 2, .start_ticks = 9, .own = 1}}), 11);
+}
+
+TEST(Launcher, KnowsAScriptThatCountsItsBackgroundCommands) {
+  for (const char* line : {"while [ $(jobs -rp | wc -l) -ge 4 ]; do", "running=(`jobs -p`)",
+                           "until ! jobs %1; do", "while (( ${#jobstates} > 3 )); do", "n=$(pgrep -c -P $$)"})
+    EXPECT_TRUE(counts_background_commands(line)) << line;
+  for (const char* line :
+       {"trap 'kill $(jobs -p)' EXIT", "# while $(jobs -r)", "make --jobs 4", "jobs=4", "echo jobs done"})
+    EXPECT_FALSE(counts_background_commands(line)) << line;
 }
 
 }  // namespace

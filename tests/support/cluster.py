@@ -1,5 +1,6 @@
 """Drives tests/cluster/lab and tests/cluster/v2-guest."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -72,6 +73,9 @@ class Cluster:
     def field(self, job, name):
         return self.run(f"scontrol -do show job {job}").split(f" {name}=")[1].split()[0]
 
+    def active_jobs(self):
+        return self.run("squeue -h", user="root")
+
     def await_end(self, job):
         eventually(lambda: not self.attempt(f"squeue -h -j {job}").stdout, seconds=400)
 
@@ -83,9 +87,22 @@ class Cluster:
         pattern = "'^([^ ]*/)?jobperf |^srun .*jobperf-sample[r]'"
         return [line for host in hosts for line in self.attempt(f"pgrep -af {pattern}", host=host).stdout.splitlines()]
 
+    @contextlib.contextmanager
+    def settings(self, *lines):
+        """More lines for the controller's slurm.conf, for a while."""
+        path = self.folder / "etc/slurm.conf"
+        before = path.read_text()
+        try:
+            path.write_text(before + "".join(f"{line}\n" for line in lines))
+            self.run("scontrol reconfigure", user="root")
+            yield
+        finally:
+            path.write_text(before)
+            self.run("scontrol reconfigure", user="root")
+
     def clear(self):
         self.run("scancel --user=alice; scancel --user=bob", user="root")
-        eventually(lambda: not self.run("squeue -h", user="root"), seconds=400)
+        eventually(lambda: not self.active_jobs(), seconds=400)
 
 
 class Watcher:

@@ -30,10 +30,13 @@ class PbsCluster(Cluster):
     def field(self, job, name):
         return re.search(rf"\n +{name} = (.*)", self.run(f"qstat -x -fw {job}"))[1]
 
+    def active_jobs(self):
+        return self.run("qselect", user="root")
+
     def await_end(self, job):
         eventually(lambda: self.attempt(f"qstat -fw {job}").returncode != 0, seconds=400)
 
     def clear(self):
         self.attempt("qselect | xargs -rn1 qdel", user="root")
-        eventually(lambda: not self.run("qselect", user="root"), seconds=400)
+        eventually(lambda: not self.active_jobs(), seconds=400)
         self.run("qmgr -c 'set server job_history_enable = true'", user="root")

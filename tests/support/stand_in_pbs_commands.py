@@ -1,5 +1,6 @@
 """PBS's commands for stand_in_pbs_daemon.py, with the words and exit statuses of OpenPBS's own."""
 
+import getopt
 import json
 import os
 import re
@@ -23,11 +24,19 @@ def fail(status, message):
 
 
 def qsub(*arguments):
-    """Only `-N NAME -l select=N:ncpus=N:mem=Nmb[:ngpus=N] [-v NAME=VALUE,...]`, with the script on stdin."""
-    line = " ".join(arguments)
+    """Only `-l select=N:ncpus=N:mem=Nmb[:ngpus=N]`, -N and -v count. Directives are not read."""
+    options, operands = getopt.getopt(arguments, "j:l:N:v:")
+    line = " ".join(value for name, value in options if name == "-l")
     chunks, cores, megabytes, gpus = re.search(r"select=(\d):ncpus=(\d):mem=(\d+)mb(?::ngpus=(\d))?", line).groups("0")
-    variables = dict(pair.split("=", 1) for given in re.findall(r"-v (\S+)", line) for pair in given.split(","))
-    job = {"name": re.search(r"-N (\S+)", line)[1], "script": sys.stdin.read(), "hosts": HOSTS[: int(chunks)]}
+    variables = dict(pair.split("=", 1) for name, given in options if name == "-v" for pair in given.split(","))
+    job = {"name": "STDIN", "hosts": HOSTS[: int(chunks)], "folder": os.getcwd()}
+    if "--" in arguments:
+        job["command"] = operands
+    else:
+        with open(operands[0] if operands else 0, errors="surrogateescape") as file:
+            job["script"] = re.sub(r"(#PBS.*)\\\n", r"\1", file.read())
+        job["name"] = os.path.basename(operands[0]) if operands else "STDIN"
+    job["name"] = dict(options).get("-N", job["name"])
     job.update(cores=int(cores), megabytes=int(megabytes), gpus=int(gpus), variables=variables)
     print(call("login", "submit", job=job))
 

@@ -1,13 +1,15 @@
 """Stands in for PBS's server on the host "login", and for its MoM on the others. It runs as root.
 
 It does what OpenPBS was seen to do: each task has a session of its own, a task's streams lead to the job's
-output, and at the job's end its sessions, and its cgroup's processes, are killed without warning.
+output, and at the job's end its sessions, and its cgroup's processes, are killed without warning. Only
+after the SIGTERM of qdel does it wait for them a while.
 """
 
 import contextlib
 import json
 import os
 import pwd
+import shutil
 import signal
 import socket
 import socketserver
@@ -20,6 +22,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 HOST = socket.gethostname()
+KILL_DELAY_SECONDS = 10
 CONTROLLERS = ("memory", "cpuacct") if sys.argv[1] == "pbs-cgroup" else ()
 
 
@@ -55,6 +58,7 @@ class Mom:
             **job["variables"],
             "HOME": account.pw_dir,
             "PATH": "/bin:/usr/bin",
+            "SHELL": account.pw_shell,
             "PBS_JOBID": job_id,
             "PBS_JOBNAME": job["name"],
             "PBS_JOBCOOKIE": job["cookie"],
@@ -82,6 +86,21 @@ class Mom:
         code = os.waitstatus_to_exitcode(status)
         return code if code >= 0 else 256 - code
 
+    def run_script(self, job_id, **_):
+        job = self.jobs[job_id]
+        if "command" in job:
+            return self.spawn(job_id, job["command"])
+        path = Path("/run", f"{job_id}.SC")
+        path.write_text(job["script"], errors="surrogateescape")
+        path.chmod(0o700)
+        shutil.chown(path, job["user"])
+        status = self.spawn(job_id, ["/bin/bash", "-lc", f"{path}; exit"])
+        path.unlink()
+        deadline = time.monotonic() + KILL_DELAY_SECONDS
+        while job.get("is_terminated") and self.members(job_id) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return status
+
     def attach(self, job_id, pid, user):
         if job_id not in self.jobs:
             return "no matching job found (17006)"
@@ -92,12 +111,19 @@ class Mom:
             (folder / "cgroup.procs").write_text(str(pid))
         return ""
 
-    def kill(self, job_id, number, **_):
-        members = {int(pid) for folder in cgroups(job_id) for pid in (folder / "cgroup.procs").read_text().split()}
+    def members(self, job_id):
+        found = {int(pid) for folder in cgroups(job_id) for pid in (folder / "cgroup.procs").read_text().split()}
         for pid in [int(name) for name in os.listdir("/proc") if name.isdigit()]:
             with contextlib.suppress(ProcessLookupError):
-                if pid in members or os.getsid(pid) in self.jobs[job_id]["sessions"]:
-                    os.kill(pid, number)
+                if os.getsid(pid) in self.jobs[job_id]["sessions"]:
+                    found.add(pid)
+        return found
+
+    def kill(self, job_id, number, **_):
+        self.jobs[job_id]["is_terminated"] = True
+        for pid in sorted(self.members(job_id)):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
 
     def leave(self, job_id, **_):
         self.kill(job_id, signal.SIGKILL)
@@ -117,7 +143,7 @@ class Server:
 
     def submit(self, job, user, **_):
         number = len(self.jobs) + 1
-        output = Path(pwd.getpwnam(user).pw_dir, f"{job['name']}.o{number}")
+        output = Path(job["folder"], f"{job['name']}.o{number}")
         output.touch()
         job.update(id=f"{number}.login", user=user, output=str(output), cookie=os.urandom(16).hex())
         job.update(state="Q", ctime=time.time(), run_count=0)
@@ -129,7 +155,7 @@ class Server:
         for host in job["hosts"]:
             call(host, "join", job=job)
         job.update(state="R", stime=time.time(), run_count=job["run_count"] + 1, ending="")
-        status = call(job["hosts"][0], "spawn", job_id=job["id"], command=["/bin/bash", "-lc", job["script"]])
+        status = call(job["hosts"][0], "run_script", job_id=job["id"])
         job.update(state="E", walltime=time.time() - job["stime"])
         usage = [call(host, "leave", job_id=job["id"]) for host in job["hosts"]]
         if job["ending"] == "rerun":

@@ -120,6 +120,7 @@ class StandInScheduler final : public Scheduler {
   Census census() override { return {}; }
   std::optional<PartitionLimits> partition_limits(const Job& /*job*/) override { return {}; }
   os::Command plan_session(const Job& /*job*/, const Session& /*session*/) override { return {}; }
+  std::string submit_program() override { return {}; }
   std::vector<Check> diagnose() override { return {}; }
 
  private:

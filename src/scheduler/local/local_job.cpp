@@ -36,8 +36,8 @@ void note_launcher(Job& job, const std::string& program) {
   constexpr std::array launchers{"srun", "salloc", "ssh", "pbsdsh", "pbs_tmrsh", "docker"};
   if (!job.notes.empty() || std::ranges::count(launchers, program) == 0) return;
   job.notes.push_back("What " + program +
-                      " starts is no descendant of the command, and is not counted. In a batch script, "
-                      "'jobperf -w &' measures the whole job.");
+                      " starts is no descendant of the command, and is not counted. "
+                      "'jobperf submit' measures a whole job.");
 }
 
 void mark_ended(Job& job, int wait_status, double end_time) {

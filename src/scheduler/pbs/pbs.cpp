@@ -55,7 +55,9 @@ std::optional<EnclosingJob> Pbs::enclosing_job(const std::string& id) {
   const bool names_its_array = own->index && !id.empty() && short_id(id) == own->number;
   return EnclosingJob{.id = names_its_array ? whole_id(own->text()) : own->text(),
                       .script_pid = own_script_pid(),
-                      .submit_host = os::environment_variable("PBS_O_HOST")};
+                      .submit_host = os::environment_variable("PBS_O_HOST"),
+                      .is_array_task = own->index.has_value(),
+                      .scope = scope_on(named_job(*own), {})};
 }
 
 // Without history, PBS forgets a job as it ends.
@@ -239,6 +241,13 @@ SamplerPlan Pbs::plan_samplers(const Job& job, const std::vector<std::string>& n
 
 os::Command Pbs::plan_session(const Job& job, const Session& session) {
   return session_command(client_, job, session);
+}
+
+// A site may put a qsub of its own in front of PBS's.
+std::string Pbs::submit_program() {
+  if (auto path = os::find_program("qsub")) return std::move(*path);
+  if (auto path = client_.find_command("qsub")) return std::move(*path);
+  throw Error("qsub is not in your PATH; add it, perhaps with 'module load pbs'.");
 }
 
 std::vector<Check> Pbs::diagnose() {

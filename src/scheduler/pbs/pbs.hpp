@@ -27,6 +27,7 @@ class Pbs final : public Scheduler {
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                             const Sampling& sampling) override;
   os::Command plan_session(const Job& job, const Session& session) override;
+  std::string submit_program() override;
   std::vector<Check> diagnose() override;
 
  private:

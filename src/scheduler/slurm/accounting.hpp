@@ -22,6 +22,7 @@ inline constexpr std::string_view sstat_fields =
 
 // The steps that run our samplers carry this name, and are left out of every figure.
 inline constexpr std::string_view sampler_step_name = "jobperf-sampler";
+inline constexpr std::string_view session_step_name = "jobperf-attach";
 
 // The sacct command that prints those fields of the selected jobs.
 std::vector<std::string> sacct_question(const std::vector<std::string>& selection);

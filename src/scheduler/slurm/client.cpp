@@ -32,8 +32,9 @@ Answer answer_of(os::Captured captured, const std::string& program, double timeo
 }  // namespace
 
 std::vector<std::string> clean_environment(std::vector<std::string> environment) {
-  constexpr std::array dropped{"SINFO_", "SLURM_",  "SLURMD_",   "SRUN_",
-                               "SACCT_", "SQUEUE_", "SCONTROL_", "SSTAT_"};
+  // The last two would have a plugin start our step inside the job's container.
+  constexpr std::array dropped{"SINFO_",  "SLURM_",    "SLURMD_", "SRUN_",  "SACCT_",
+                               "SQUEUE_", "SCONTROL_", "SSTAT_",  "PYXIS_", "_SLURM_SPANK_OPTION_"};
   constexpr std::array needed_to_connect{"SLURM_CONF=", "SLURM_CONF_SERVER=", "SLURM_JWT=", "SLURM_SACK_"};
   std::erase_if(environment, [&](const std::string& entry) {
     const auto starts = [&](const char* prefix) { return entry.starts_with(prefix); };
@@ -62,6 +63,13 @@ std::vector<Answer> Client::ask_all(const std::vector<Arguments>& questions) con
         answer_of(std::move(captured), questions[answers.size()].front(), options_.timeout_seconds));
   }
   return answers;
+}
+
+Answer Client::ask_briefly(const Arguments& question) const {
+  constexpr double patience_seconds = 2;
+  SchedulerOptions options = options_;
+  options.timeout_seconds = std::min(options.timeout_seconds, patience_seconds);
+  return Client(options).ask(question);
 }
 
 Answer Client::stream(const Arguments& question, const std::function<void(std::string_view)>& take) const {

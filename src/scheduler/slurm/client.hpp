@@ -31,6 +31,8 @@ class Client {
   // The same, and reads the configuration at the same time unless it is known already.
   std::vector<Answer> ask_all_and_config(std::vector<Arguments> questions);
   Answer ask(const Arguments& question) const { return ask_all({question}).front(); }
+  // For a question that a hung node would hold up, and whose answer can be done without.
+  Answer ask_briefly(const Arguments& question) const;
   // For a question that may take the database a long time, and whose output is long.
   Answer stream(const Arguments& question, const std::function<void(std::string_view)>& take) const;
   os::Command command(Arguments arguments) const;
@@ -40,6 +42,9 @@ class Client {
   const Config& config();
   std::string config(const std::string& key);
   const std::string& version();
+  void forget_failed_config() {
+    if (config_answer_ && !config_answer_->succeeded) config_answer_.reset();
+  }
 
   const std::string& cluster() const { return options_.cluster; }
   // The chosen cluster's name, or else the default one's.

@@ -8,15 +8,6 @@
 namespace jobperf::slurm {
 namespace {
 
-bool accounting_counts_cache(Client& client) {
-  constexpr int first_release_counting_cache = 2311;
-  if (!client.config_answer().succeeded) return true;
-  return parse_release(client.config("SLURM_VERSION")).value_or(first_release_counting_cache) >=
-             first_release_counting_cache &&
-         contains(client.config("JobAcctGatherType"), "cgroup") &&
-         !contains(client.config("JobAcctGatherParams"), "no_file_cache");
-}
-
 Check check_accounting(Client& client) {
   const std::string subject = "Ended jobs";
   const Answer answer =
@@ -49,6 +40,15 @@ Check check_tracking(Client& client) {
 }
 
 }  // namespace
+
+bool accounting_counts_cache(Client& client) {
+  constexpr int first_release_counting_cache = 2311;
+  if (!client.config_answer().succeeded) return true;
+  return parse_release(client.config("SLURM_VERSION")).value_or(first_release_counting_cache) >=
+             first_release_counting_cache &&
+         contains(client.config("JobAcctGatherType"), "cgroup") &&
+         !contains(client.config("JobAcctGatherParams"), "no_file_cache");
+}
 
 bool enforces_memory_limit(const Config& config, const Resources& requested) {
   const auto value = [&](const char* key) {

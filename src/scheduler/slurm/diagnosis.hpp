@@ -21,4 +21,6 @@ std::optional<double> accounting_poll_seconds(Client& client);
 // Why no sampler step can start with this release; empty if one can.
 std::string sampler_step_obstacle(Client& client);
 
+bool accounting_counts_cache(Client& client);
+
 }  // namespace jobperf::slurm

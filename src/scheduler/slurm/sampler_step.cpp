@@ -11,9 +11,11 @@ namespace jobperf::slurm {
 namespace {
 
 // A step that fails or dies of a signal changes the job's DerivedExitCode, so this one exits 0 even where
-// the node cannot run our binary. `sbatch --signal` reaches every step.
+// the node cannot run our binary. `sbatch --signal` reaches every step. If memory runs out, the kernel is to
+// pick this process, and not one of the job's.
 std::string launcher_script() {
-  return "trap '' HUP USR1 USR2; trap 'exit 0' INT TERM; "
+  return "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; trap '' HUP USR1 USR2; trap 'exit 0' INT "
+         "TERM; "
          R"sh(why=$("$0" --version 2>&1) && exec "$0" "$@" "node=$SLURMD_NODENAME"; printf '%s\n' ")sh" +
          std::string(sampler_failure_mark) + R"sh($SLURMD_NODENAME the node cannot run $0 (${why##*: })")sh";
 }
@@ -24,26 +26,30 @@ int gpus_on(const Job& job, const std::string& node) {
 }
 
 // Without this option, a step misses the GPUs of a job that used --gpus or --gpus-per-task. Shards are
-// inherited.
-Arguments gpu_option(const Job& job, const std::vector<std::string>& nodes) {
-  const int count = gpus_on(job, nodes.front());
+// inherited. A step of several nodes can have only as many on each as the job has on its poorest.
+Arguments gpu_option(const Job& job, const std::vector<std::string>& nodes, const StepRules& rules) {
+  const int count = nodes.size() == 1 ? gpus_on(job, nodes.front())
+                                      : std::ranges::min(job.nodes, {}, &NodeAllocation::gpus).gpus;
   if (job.shares_gpus) return {};
-  if (count == 0) return {"--gres=none"};
+  if (count == 0 || rules.sets_gpu_clocks) return {"--gres=none"};
   return {(nodes.size() == 1 ? "--gpus=" : "--gpus-per-node=") + std::to_string(count)};
 }
 
-Arguments overlapping_step(const Job& job, const std::vector<std::string>& nodes) {
+Arguments overlapping_step(const Job& job, const std::vector<std::string>& nodes, const StepRules& rules) {
   Arguments arguments{"srun"};
   if (const auto id = parse_job_id(job.id); id && id->kind == JobKind::heterogeneous) {
     arguments.insert(arguments.end(), {"--jobid=" + id->base, "--het-group=" + id->part});
   } else {
     arguments.push_back("--jobid=" + job.raw_id);
   }
-  for (auto& option : gpu_option(job, nodes)) arguments.push_back(std::move(option));
+  for (auto& option : gpu_option(job, nodes, rules)) arguments.push_back(std::move(option));
   const std::string count = std::to_string(nodes.size());
   arguments.insert(arguments.end(), {"--overlap", "--nodelist=" + compress_hosts(nodes), "--nodes=" + count,
                                      "--ntasks=" + count, "--ntasks-per-node=1", "--mem=0", "--cpu-bind=none",
                                      "--mpi=none", "--quiet", "--immediate=15", "--export=ALL"});
+  // Under MpiParams=ports, every step reserves some of the job's few ports, whatever --mpi says.
+  arguments.emplace_back("--resv-ports=0");
+  if (rules.has_network_slots) arguments.emplace_back("--network=no_vni");
   return arguments;
 }
 
@@ -76,8 +82,8 @@ std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
 }
 
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
-                       const Sampling& sampling) {
-  Arguments arguments = overlapping_step(job, nodes);
+                       const Sampling& sampling, const StepRules& rules) {
+  Arguments arguments = overlapping_step(job, nodes, rules);
   arguments.insert(arguments.end(),
                    {// One dead sampler or node must not end the others, whatever the site's defaults.
                     "--kill-on-bad-exit=0", "--wait=0", "--no-kill",
@@ -93,9 +99,9 @@ Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, co
   return arguments;
 }
 
-Arguments session_step(const Job& job, const Session& session) {
-  Arguments arguments = overlapping_step(job, {session.node});
-  arguments.insert(arguments.end(), {"--whole", "--job-name=jobperf-attach",
+Arguments session_step(const Job& job, const Session& session, const StepRules& rules) {
+  Arguments arguments = overlapping_step(job, {session.node}, rules);
+  arguments.insert(arguments.end(), {"--whole", "--job-name=" + std::string(session_step_name),
                                      session.has_terminal ? "--pty" : "--disable-status", "--"});
   // A node that cannot run our binary still gets the program.
   arguments.insert(arguments.end(), {"/bin/sh", "-c", R"(test -x "$0" && exec "$0" "$@"; shift 4; exec "$@")",

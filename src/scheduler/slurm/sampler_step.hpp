@@ -6,6 +6,7 @@
 #include "model/job.hpp"
 #include "model/sampler_options.hpp"
 #include "scheduler/slurm/client.hpp"
+#include "scheduler/slurm/step_rules.hpp"
 
 namespace jobperf::slurm {
 
@@ -20,9 +21,9 @@ std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
 
 // The srun command that starts one sampler on each node of a group without taking anything from the job.
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
-                       const Sampling& sampling);
+                       const Sampling& sampling, const StepRules& rules);
 
 // The same for a user's program, with all that the job has on that node.
-Arguments session_step(const Job& job, const Session& session);
+Arguments session_step(const Job& job, const Session& session, const StepRules& rules);
 
 }  // namespace jobperf::slurm

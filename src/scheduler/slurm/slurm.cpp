@@ -21,6 +21,7 @@ namespace jobperf::slurm {
 namespace {
 
 constexpr std::string_view no_accounting = "this cluster keeps no accounting";
+constexpr int most_steps_read_inside = 200;
 
 // SLURM_CLUSTERS chooses the cluster as it does for Slurm's own commands, unless it names several.
 SchedulerOptions with_default_cluster(SchedulerOptions options) {
@@ -63,14 +64,21 @@ JobId checked_id(const std::string& text) {
       fmt::format("'{}' is no Slurm job id such as 123, 123_4 or 123+1; see 'jobperf -help'.", text));
 }
 
-bool is_ours(const Job& job) {
-  return os::user_id() == 0 || job.uid == os::user_id();
+// Slurm gives every job the path of its configuration, so this needs no question.
+bool tracks_by_process_group() {
+  return contains(read_settings_file(os::environment_variable("SLURM_CONF")).value_or(""), "proctrack/pgid");
 }
 
 }  // namespace
 
+bool is_ours(const Job& job) {
+  return os::user_id() == 0 || job.uid == os::user_id();
+}
+
 Slurm::Slurm(const SchedulerOptions& options)
-    : client_(with_default_cluster(options)), cluster_was_named_(!options.cluster.empty()) {}
+    : client_(with_default_cluster(options)),
+      cluster_was_named_(!options.cluster.empty()),
+      host_job_just_began_(options.own_job_just_began) {}
 
 std::optional<EnclosingJob> Slurm::enclosing_job(const std::string& id) {
   const std::string raw_id = os::environment_variable("SLURM_JOB_ID");
@@ -88,6 +96,13 @@ std::optional<EnclosingJob> Slurm::enclosing_job(const std::string& id) {
                    .submit_host = os::environment_variable("SLURM_SUBMIT_HOST")};
   if (!id.empty() && id != raw_id) job.id = id;
   job.script_pid = static_cast<int>(parse_integer(os::environment_variable("SLURM_TASK_PID")).value_or(0));
+  job.is_array_task = !array_id.empty();
+  job.script_pid_variable = "SLURM_TASK_PID";
+  job.scope = scope_of({.raw_id = raw_id}, "");
+  if (os::environment_variable("SLURMD_NODENAME").empty()) return job;  // the shell of salloc
+  host_job_ = raw_id;
+  job.is_tracked_by_group = tracks_by_process_group();
+  job.signals_script_alone = contains(os::read_file("/proc/self/cgroup").value_or(""), "/step_batch");
   return job;
 }
 
@@ -95,11 +110,30 @@ JobSet Slurm::find(const std::string& text) {
   return look_up(checked_id(text));
 }
 
+bool Slurm::has_step(const std::string& raw_id, double number) const {
+  const std::string step = fmt::format("{}.{:.0f}", raw_id, number);
+  const Answer answer =
+      client_.ask({"sacct", "--noheader", "--parsable", "--format=JobIDRaw", "--jobs=" + step});
+  return contains(answer.output, step + "|");
+}
+
+// Accounting's answer, and then the controller's.
+std::vector<Answer> Slurm::ask_about(const std::string& id) {
+  const Arguments to_controller{"scontrol", "--details", "show", "job", id};
+  client_.forget_failed_config();
+  if (host_job_just_began_) return {{.succeeded = true}, client_.ask_all_and_config({to_controller}).front()};
+  // sacct and jobperf need 4 kB for each step, and inside a job that memory is the job's.
+  if (!host_job_.empty() && !host_job_has_many_steps_)
+    host_job_has_many_steps_ = has_step(host_job_, most_steps_read_inside);
+  Arguments to_accounting = sacct_question_about(id);
+  if (host_job_has_many_steps_) to_accounting.emplace_back("--allocations");
+  // sacct is the slower of the two, so it starts first.
+  return client_.ask_all({to_accounting, to_controller});
+}
+
 JobSet Slurm::look_up(const JobId& id) {
   const std::string asked = id.is_range() ? id.base : id.without_step();
-  // sacct is the slower of the two, so it starts first.
-  const auto answers =
-      client_.ask_all({sacct_question_about(asked), {"scontrol", "--details", "show", "job", asked}});
+  const auto answers = ask_about(asked);
   const Answer& accounting = answers[0];
   const Answer& controller = answers[1];
   Records records{.live = parse_scontrol_jobs(controller.output),
@@ -107,7 +141,7 @@ JobSet Slurm::look_up(const JobId& id) {
                   .controller_answered = controller.succeeded || says_unknown_job(controller),
                   .accounting_problem = accounting_problem(accounting)};
   if (records.live.empty() && records.accounted.empty() && accounting.succeeded &&
-      id.kind == JobKind::array) {
+      id.kind == JobKind::array && host_job_.empty()) {
     records.accounted =
         parse_sacct(client_.ask(sacct_question_about(id.base)).output);  // a task that never started
   }
@@ -126,12 +160,21 @@ JobSet Slurm::look_up(const JobId& id) {
     throw Error(
         fmt::format("Slurm knows no job {}; check the id, or name another cluster with --cluster.", asked));
   }
+  if (std::ranges::any_of(set.jobs, &Job::is_running)) step_counts_ = count_steps(accounting.output);
   for (auto& job : set.jobs) {
+    if (host_job_just_began_) step_counts_[job.raw_id] = {};
+    if (host_job_has_many_steps_) {
+      job.notes.push_back(fmt::format(
+          "The job has more than {} steps. To save its memory they are not read inside it; 'jobperf {}' on a "
+          "login node has them.",
+          most_steps_read_inside, job.id));
+    }
     if (!controller_answered)
       job.notes.push_back("This is from accounting alone: " + controller.problem + ".");
     complete(job, controller_answered);
     for (auto& attempt : job.earlier_attempts) complete(attempt, controller_answered);
   }
+  host_job_just_began_ = false;
   return set;
 }
 
@@ -225,14 +268,14 @@ double Slurm::reserved_node_memory_bytes(const Job& job) {
   return partition_of(job).reserved_memory_bytes(client_);
 }
 
+// sstat cannot address another cluster, and would answer for the local job that has the same id.
+bool Slurm::is_local_cluster() const {
+  return client_.cluster().empty() || Client(SchedulerOptions{}).config("ClusterName") == client_.cluster();
+}
+
 void Slurm::add_step_details(Job& job) {
   read_memory_settings(client_, job);
-  if (!job.is_running() || !is_ours(job)) return;
-  if (!client_.cluster().empty()) {
-    // sstat would answer for the local job that has the same id.
-    const bool is_local = Client(SchedulerOptions{}).config("ClusterName") == client_.cluster();
-    if (!is_local) return;
-  }
+  if (!job.is_running() || !is_ours(job) || !is_local_cluster()) return;
   const std::string selection = "--jobs=" + job.raw_id;
   const auto answers = client_.ask_all({{"sstat", "--allsteps", "--parsable", "--noconvert", selection,
                                          "--format=" + std::string(sstat_fields)},
@@ -240,42 +283,15 @@ void Slurm::add_step_details(Job& job) {
   add_sstat(answers[0].output, answers[1].output, job);
 }
 
-// The node of the job on which this process runs as part of it; empty from anywhere else.
-std::string Slurm::own_node(const Job& job) const {
-  if (!client_.cluster().empty() || os::environment_variable("SLURM_JOB_ID") != job.raw_id) return "";
-  // A step may see only some of the job's GPUs.
-  if (job.requested.gpus.value_or(0) > 0 && !os::environment_variable("SLURM_STEP_ID").empty()) return "";
-  // salloc inside another job, or a step of another component, has the variables but not the cgroup.
-  const std::string cgroups = os::read_file("/proc/self/cgroup").value_or("");
-  if (contains(cgroups, "/job_") && !contains(cgroups, "/job_" + job.raw_id + "/")) return "";
-  return os::environment_variable("SLURMD_NODENAME");
+std::string Slurm::submit_program() {
+  if (auto path = os::find_program("sbatch")) return std::move(*path);
+  throw Error("sbatch is not in your PATH; add it, perhaps with 'module load slurm'.");
 }
 
-SamplerPlan Slurm::plan_samplers(const Job& job, const std::vector<std::string>& nodes,
-                                 const Sampling& sampling) {
-  if (!is_ours(job)) return {.obstacle = "the job belongs to " + job.user};
-  SamplerPlan plan;
-  const std::string executable = os::own_executable();
-  std::vector<std::string> elsewhere = nodes;
-  if (const std::string here = own_node(job); std::erase(elsewhere, here) > 0) {
-    Arguments arguments = to_arguments({here, sampling, scope_of(job, here)});
-    arguments.insert(arguments.begin(), executable);
-    plan.launches.push_back({{arguments, os::environment()}, {here}});
-  }
-  if (elsewhere.empty()) return plan;
-  plan.obstacle = sampler_step_obstacle(client_);
-  if (!plan.obstacle.empty()) return plan;
-  for (const auto& group : sampler_step_groups(job, elsewhere)) {
-    plan.launches.push_back({client_.command(sampler_step(job, group, executable, sampling)), group});
-  }
-  return plan;
-}
-
-os::Command Slurm::plan_session(const Job& job, const Session& session) {
-  if (!is_ours(job)) throw_not_yours(job);
-  if (const std::string obstacle = sampler_step_obstacle(client_); !obstacle.empty())
-    throw Error("No session can start, as " + obstacle + "; try 'ssh " + session.node + "'.");
-  return client_.command(session_step(job, session));
+double Slurm::kill_wait_seconds() {
+  constexpr double least_seconds = 5;                   // whatever the site has set
+  const std::string text = client_.config("KillWait");  // "30 sec"
+  return std::max(parse_number(text.substr(0, text.find(' '))).value_or(0), least_seconds);
 }
 
 std::vector<Check> Slurm::diagnose() {

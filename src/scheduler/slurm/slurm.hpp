@@ -4,8 +4,11 @@
 #include "scheduler/slurm/client.hpp"
 #include "scheduler/slurm/job_id.hpp"
 #include "scheduler/slurm/partition_limits.hpp"
+#include "scheduler/slurm/step_budget.hpp"
 
 namespace jobperf::slurm {
+
+bool is_ours(const Job& job);
 
 class Slurm final : public Scheduler {
  public:
@@ -23,6 +26,8 @@ class Slurm final : public Scheduler {
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
                             const Sampling& sampling) override;
   os::Command plan_session(const Job& job, const Session& session) override;
+  std::string submit_program() override;
+  double kill_wait_seconds() override;
   std::vector<Check> diagnose() override;
 
  private:
@@ -31,11 +36,25 @@ class Slurm final : public Scheduler {
   Partition& partition_of(const Job& job);
   Figure time_limit_of(const std::string& partition);
   std::string own_node(const Job& job) const;
+  bool is_local_cluster() const;
+  std::vector<Answer> ask_about(const std::string& id);
+  bool has_step(const std::string& raw_id, double number) const;
+  StepRules read_step_rules();
+  StepCount step_count(const Job& job, const StepRules& rules) const;
+  void count_new_steps(const Job& job, size_t count);
+  void leave_out_full_nodes(const Job& job, std::vector<std::string>& nodes, SamplerPlan& plan);
+  void plan_sampler_steps(const Job& job, std::vector<std::string> nodes, const Sampling& sampling,
+                          SamplerPlan& plan);
 
   Client client_;
   std::map<std::string, Partition> partitions_;
   bool cluster_was_named_;
   std::map<std::string, Figure> time_limits_;
+  std::string host_job_;  // the raw id of the job that is asked about, if its memory is what we use
+  bool host_job_just_began_;
+  bool host_job_has_many_steps_ = false;
+  std::map<std::string, StepCount> step_counts_;
+  RequestBudget requests_;
 };
 
 }  // namespace jobperf::slurm

@@ -1,0 +1,118 @@
+#include "probe/launcher.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <filesystem>
+
+#include "model/text.hpp"
+#include "os/signals.hpp"
+
+namespace jobperf::probe {
+namespace {
+
+bool is_shell(const Procfs& procfs, int pid) {
+  constexpr std::array names{"sh",   "ash", "bash", "busybox", "csh", "dash",
+                             "fish", "ksh", "mksh", "tcsh",    "zsh"};
+  const std::string name =
+      std::filesystem::path(os::read_link(procfs.path(pid, "exe")).value_or("")).filename();
+  const std::string stem = name.substr(0, name.find_first_of("-. 0123456789"));  // as of zsh-5.9 and ksh93
+  return name.empty() || std::ranges::count(names, stem) > 0;
+}
+
+// A shell has its background commands ignore SIGQUIT. The mask's last digit holds the first four signals.
+bool ignores_sigquit(const Procfs& procfs, int pid) {
+  const std::string status = procfs.file(pid, "status");
+  const size_t end = status.find('\n', status.find("SigIgn:"));
+  return end != std::string::npos && contains("4567cdef", status.substr(end - 1, 1));
+}
+
+// A shell opens /dev/null anew for a background command. If a change to our stdin's flags does not show in
+// the shell's, the two are not the same.
+bool has_own_empty_input(const Procfs& procfs, int shell_pid) {
+  if (os::read_link(procfs.path(getpid(), "fd/0")) != "/dev/null") return false;
+  const int flags = fcntl(STDIN_FILENO, F_GETFL);
+  const std::string before = procfs.file(shell_pid, "fdinfo/0");
+  fcntl(STDIN_FILENO, F_SETFL, flags ^ O_APPEND);
+  const bool is_own = procfs.file(shell_pid, "fdinfo/0") == before;
+  fcntl(STDIN_FILENO, F_SETFL, flags);
+  return is_own;
+}
+
+std::string script_text(const std::string& path) {
+  constexpr size_t largest_bytes = 1U << 20U;
+  try {
+    return os::read_ordinary_file(path, largest_bytes);
+  } catch (const std::runtime_error&) {
+    return "";
+  }
+}
+
+bool runs_jobs_command(std::string_view line) {
+  for (size_t at = line.find("jobs"); at != std::string_view::npos; at = line.find("jobs", at + 1)) {
+    const auto before = trim(line.substr(0, at));
+    const auto after = line.substr(at + std::string_view("jobs").size(), 1);
+    const bool starts_command = before.empty() || contains("(`;{!", before.substr(before.size() - 1)) ||
+                                before == "while" || before == "until" || before == "if";
+    if (starts_command && contains(" |)`>", after)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+// `kill $(jobs -p)` counts nothing, and needs the watch to be listed.
+bool counts_background_commands(std::string_view script) {
+  return std::ranges::any_of(split(script, '\n'), [](std::string_view line) {
+    if (trim(line).starts_with('#') || contains(line, "kill ")) return false;
+    return runs_jobs_command(line) || contains(line, "#jobstates") ||
+           (contains(line, "$$") && (contains(line, "pgrep ") || contains(line, "--ppid")));
+  });
+}
+
+Launcher::Launcher(int pid, int child_pid)
+    : pid_(pid),
+      child_pid_(child_pid),
+      // It may have run `exec` before we got to look.
+      was_shell_(is_shell(procfs_, pid) || (os::is_ignored(SIGQUIT) && !ignores_sigquit(procfs_, pid))) {}
+
+std::optional<Launcher> Launcher::find() {
+  const Procfs procfs;
+  auto child = procfs.stat(getpid());
+  if (!child || child->has_terminal) return std::nullopt;
+  // `timeout` gives its command the default for SIGQUIT, so one that finds it ignored was put there by
+  // `exec`.
+  const auto parent = procfs.stat(child->parent);
+  if (parent && parent->name == "timeout" && !os::is_ignored(SIGQUIT)) {
+    if (!has_own_empty_input(procfs, parent->parent)) return std::nullopt;
+    child = parent;
+  }
+  const bool is_own_users = os::read_link(procfs.path(child->parent, "cwd")).has_value();
+  if (!is_own_users && child->pid == getpid()) return std::nullopt;
+  return Launcher(is_own_users ? child->parent : 0, child->pid);
+}
+
+bool Launcher::has_forgotten_us() const {
+  if (child_pid_ != getpid() && procfs_.stat(child_pid_).value_or(ProcessStat{}).parent != pid_) return true;
+  return was_shell_ && !is_shell(procfs_, pid_);
+}
+
+// The script is the text after -c, or a file that the shell holds open: bash as 255, dash and zsh from 10 on.
+// The files that it names after `source` count too.
+bool Launcher::counts_its_children() const {
+  std::string script = procfs_.file(pid_, "cmdline");
+  std::ranges::replace(script, '\0', '\n');
+  for (const char* descriptor : {"fd/255", "fd/10", "fd/11"})
+    script += script_text(procfs_.path(pid_, descriptor));
+  return counts_background_commands(script) ||
+         std::ranges::any_of(split(script, '\n'), [&](std::string_view line) {
+           const auto words = split(trim(line), ' ');
+           if (words.size() < 2 || (words[0] != "source" && words[0] != ".")) return false;
+           return counts_background_commands(script_text(std::string(words[1])));
+         });
+}
+
+}  // namespace jobperf::probe

@@ -1,0 +1,54 @@
+#include "probe/shared_pipe.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <utility>
+
+namespace jobperf::probe {
+
+SharedPipe::SharedPipe(int stream, std::string name)
+    : stream_(stream),
+      name_(std::move(name)),
+      writer_(find_holder(true).second),
+      was_shared_(!writer_.empty()) {}
+
+std::optional<SharedPipe> SharedPipe::of(int stream) {
+  std::string name = os::read_link(Procfs().path(getpid(), "fd/" + std::to_string(stream))).value_or("");
+  if (!name.starts_with("pipe:") && !name.starts_with("socket:")) return std::nullopt;
+  return SharedPipe(stream, std::move(name));
+}
+
+std::pair<int, std::string> SharedPipe::find_holder(bool writes) const {
+  for (const int pid : procfs_.pids()) {
+    if (pid == getpid()) continue;
+    for (const auto& descriptor : os::list_names(procfs_.path(pid, "fd"))) {
+      // The link's mode tells how the descriptor was opened.
+      std::string path = procfs_.path(pid, "fd/" + descriptor);
+      struct stat link{};
+      if (os::read_link(path) != name_ || lstat(path.c_str(), &link) != 0 ||
+          ((link.st_mode & S_IWUSR) != 0) != writes)
+        continue;
+      if (procfs_.is_monitor(procfs_.stat(pid).value_or(ProcessStat{}))) break;
+      return {pid, std::move(path)};
+    }
+  }
+  return {};
+}
+
+bool SharedPipe::is_held_up(bool launcher_has_gone, int script_pid) {
+  if (has_orphaned_reader_ || (!was_shared_ && !launcher_has_gone) || os::read_link(writer_) == name_)
+    return false;
+  // A process that starts during one search can be missed, and its parent may have ended by then.
+  for (int search = 0; search < 2; ++search) {
+    writer_ = find_holder(true).second;
+    if (!writer_.empty()) return false;
+  }
+  // After `(jobperf -w | tee log &)` the reader has no parent of the user's either, and nobody waits for it.
+  const auto reader = procfs_.stat(find_holder(false).first);
+  has_orphaned_reader_ = reader && reader->pid != script_pid && reader->session != reader->pid &&
+                         !os::read_link(procfs_.path(reader->parent, "cwd"));
+  return !has_orphaned_reader_;
+}
+
+}  // namespace jobperf::probe
