@@ -1,4 +1,4 @@
-"""What `jobperf submit` costs a job on a real Slurm: time beyond sbatch, and memory on its first node. It needs root."""
+"""What `jobperf submit` costs a job on a real Slurm: its time, and memory on its first node. It needs root."""
 
 import shlex
 import statistics
@@ -54,8 +54,8 @@ def peak_mib(lab: Lab, command: str, script: str, steps: int) -> float:
     own = f"job_db_inx = (SELECT max(job_db_inx) FROM lab_job_table WHERE id_job = {job})"
     lab.sql(
         "INSERT IGNORE INTO lab_step_table (job_db_inx, id_step, step_name, nodelist, nodes_alloc, state, task_cnt, "
-        f"time_start, time_end, tres_alloc) SELECT job_db_inx, seq, 'solve', 'n[1-2]', 2, 3, 2, time_start, time_start, "
-        f"tres_alloc FROM lab_job_table, seq_2_to_{steps} WHERE {own}"
+        "time_start, time_end, tres_alloc) SELECT job_db_inx, seq, 'solve', 'n[1-2]', 2, 3, 2, time_start, "
+        f"time_start, tres_alloc FROM lab_job_table, seq_2_to_{steps} WHERE {own}"
     )
     step = step_cgroup(lab, job)
     assert step

@@ -10,7 +10,6 @@
 
 #include "cli/batch_watch.hpp"
 #include "os/signals.hpp"
-#include "os/system.hpp"
 
 namespace jobperf::cli {
 
@@ -20,7 +19,7 @@ BatchRecorder::BatchRecorder(const Task& task) {
   pid_ = fork();
   if (pid_ < 0) os::throw_errno("cannot start the recorder");
   if (pid_ == 0) {
-    os::volunteer_for_oom_kill();
+    give_way_to_the_job();
     prctl(PR_SET_NAME, "jobperf");  // by this name, samplers leave it out of the job's figures
     setpgid(0, 0);                  // signals for the script's group are not for it
     os::block_signals({SIGTTOU});

@@ -4,12 +4,11 @@
 #include "cli/configuration.hpp"
 #include "cli/job_choice.hpp"
 #include "cli/output.hpp"
-#include "os/system.hpp"
 
 namespace jobperf::cli {
 
 int report_command(const Arguments& arguments) {
-  os::volunteer_for_oom_kill();
+  give_way_to_the_job();
   Output output(arguments, STDOUT_FILENO);
   const std::unique_ptr<Scheduler> scheduler =
       arguments.job.empty() ? require_scheduler(arguments.scheduler) : detect_scheduler(arguments.scheduler);

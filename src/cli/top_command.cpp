@@ -44,7 +44,7 @@ std::optional<std::string> job_to_show(const Arguments& arguments, Scheduler& sc
 int top_command(const Arguments& arguments) {
   if (!os::terminal_size(STDIN_FILENO) || !os::terminal_size(STDOUT_FILENO))
     throw Error("top needs a terminal; 'jobperf -w' and 'jobperf --processes' write plain text.");
-  os::volunteer_for_oom_kill();
+  give_way_to_the_job();
   const os::SignalReader signals(tui::Terminal::signals());
   SessionOptions options = session_options(arguments);  // its warnings must not land on the screen
   if (arguments.load || (!arguments.job.empty() && !detect_scheduler(arguments.scheduler)))

@@ -123,7 +123,7 @@ int watch_command(const Arguments& arguments) {
   std::vector<int> unwanted = os::outside_signals();
   if (os::has_terminal()) std::erase(unwanted, SIGQUIT);
   os::block_signals(unwanted);
-  os::volunteer_for_oom_kill();
+  give_way_to_the_job();
   SchedulerOptions options = arguments.scheduler;
   options.cancel_fd = signals.fd();
   const bool is_only_recorded =

@@ -18,11 +18,11 @@
 #include "os/clock.hpp"
 #include "os/fd.hpp"
 #include "os/signals.hpp"
-#include "os/system.hpp"
 #include "os/time_slices.hpp"
 #include "os/wait_set.hpp"
 #include "probe/node_probe.hpp"
 #include "probe/own_cgroup.hpp"
+#include "scheduler/scheduler.hpp"
 
 namespace jobperf {
 namespace {
@@ -212,7 +212,7 @@ int run_sampler(const SamplerOptions& options, const std::function<void(const Sa
   const os::SignalReader stop_signals({SIGTERM, SIGINT});
   // Signals for the job's own steps, as from `scancel --signal`, must not end the sampler.
   os::block_signals(os::outside_signals());
-  os::volunteer_for_oom_kill();
+  give_way_to_the_job();
   if (!options.call_back.host.empty() && !call_back(options.call_back)) return cannot_call_back_status;
   if (probe::memory_room_bytes(options.scope).value_or(least_room_bytes) < least_room_bytes) {
     os::write_all(STDOUT_FILENO,

@@ -26,6 +26,12 @@ std::unique_ptr<Scheduler> require_scheduler(const SchedulerOptions& options) {
   throw_no_scheduler();
 }
 
+// Under OOMKillStep, Slurm ends a whole step if one of its processes is killed, so our death would be the
+// script's.
+void give_way_to_the_job() {
+  if (os::environment_variable("SLURM_OOM_KILL_STEP") != "1") os::volunteer_for_oom_kill();
+}
+
 void throw_not_yours(const Job& job) {
   throw Error("Job " + job.id + " belongs to " + job.user + "; only its owner can attach to it.");
 }

@@ -118,6 +118,8 @@ class Scheduler {
 // Null if the engine is "auto" and this machine has no scheduler.
 std::unique_ptr<Scheduler> detect_scheduler(const SchedulerOptions& options);
 std::unique_ptr<Scheduler> require_scheduler(const SchedulerOptions& options);
+// Makes this process, and all that it starts, the first to be killed when memory runs out.
+void give_way_to_the_job();
 [[noreturn]] void throw_no_scheduler();
 [[noreturn]] void throw_not_yours(const Job& job);
 

@@ -17,6 +17,7 @@ GATE = "echo ready; until [ -e go-$SLURM_JOB_ID ]; do sleep 0.2; done"
         "-N2 -n2 --gpus-per-task=1 --mem-per-gpu=500",
         "-N2 -n2 --gpus=3",
         "-N2 --exclusive --mem=0",
+        "-N2 -c2",
     ],
 )
 def test_later_steps_start_at_once_and_the_exit_status_stays(cluster, shape):

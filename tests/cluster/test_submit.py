@@ -53,9 +53,8 @@ def test_scripts_do_what_they_would_under_sbatch(cluster):
     for name in names:
         logs = [path.read_text() for path in cluster.folder.glob(f"home/alice/shapes-*/through/{name}/slurm-*.out")]
         if logs and SHAPES[name].get("reports", 1):
-            assert row(logs[0][logs[0].rindex("Job Summary") :], "Status").startswith(
-                outcomes["through"][name].ending.split()[0]
-            ), name
+            status = row(logs[0][logs[0].rindex("Job Summary") :], "Status")
+            assert status.split()[0] == outcomes["through"][name].ending.split()[0], name
 
 
 @pytest.mark.on("pbs")

@@ -20,8 +20,9 @@ Job job_with_gpus(const std::vector<int>& counts) {
 }
 
 bool step_has(const Job& job, const Config& config, const std::string& option) {
-  return std::ranges::count(sampler_step(job, job.node_names(), "/bin/jobperf", {}, step_rules(config, "")),
-                            option) > 0;
+  return std::ranges::count(
+             sampler_step(job, job.node_names(), "/bin/jobperf", {}, step_rules(config, "", "26.05.3")),
+             option) > 0;
 }
 
 TEST(SamplerStep, DeclinesANetworkSlotWhereSlurmKnowsHow) {
@@ -37,9 +38,20 @@ TEST(SamplerStep, HoldsGpusOnlyWhereThatLeavesTheirClocksAlone) {
   EXPECT_TRUE(step_has(job_with_gpus({2, 1}), {}, "--gpus-per-node=1"));
   EXPECT_TRUE(step_has(job_with_gpus({2, 2}), {{"GpuFreqDef", "medium"}}, "--gres=none"));
   const Config by_default{{"GpuFreqDef", "high,memory=high"}};
-  EXPECT_FALSE(step_rules(by_default, "name=gpu file=/dev/nvidia0\n").sets_gpu_clocks);
-  EXPECT_TRUE(step_rules(by_default, "autodetect=nvml\n").sets_gpu_clocks);
-  EXPECT_TRUE(step_rules(by_default, std::nullopt).sets_gpu_clocks);
+  EXPECT_FALSE(step_rules(by_default, "name=gpu file=/dev/nvidia0\n", "").sets_gpu_clocks);
+  EXPECT_TRUE(step_rules(by_default, "autodetect=nvml\n", "").sets_gpu_clocks);
+  EXPECT_TRUE(step_rules(by_default, std::nullopt, "").sets_gpu_clocks);
+}
+
+TEST(SamplerStep, LeavesTheNodesIdleInSlurmsEyesWhereThatMatters) {
+  Job job = job_with_gpus({2, 1});
+  EXPECT_FALSE(step_has(job, {{"SLURM_VERSION", "23.11.4"}}, "--external-launcher"));
+  EXPECT_TRUE(step_has(job, {{"SLURM_VERSION", "24.05.0"}}, "--external-launcher"));
+  EXPECT_FALSE(step_rules({{"SLURM_VERSION", "24.05.0"}}, "", "23.02.1").has_launcher_steps);
+  const Config slingshot{{"SwitchType", "switch/hpe_slingshot"}, {"SLURM_VERSION", "24.11.0"}};
+  EXPECT_TRUE(step_has(job, slingshot, "--external-launcher"));
+  job.tasks = 8;
+  EXPECT_FALSE(step_has(job, slingshot, "--external-launcher"));
 }
 
 TEST(SamplerStep, EntersNoContainer) {
@@ -62,7 +74,7 @@ TEST(StepBudget, CountsTheLastAttemptsStepsAndOurs) {
 }
 
 TEST(StepBudget, TakesATenthAndNothingOfTheSecondHalf) {
-  const StepRules rules = step_rules({{"MaxStepCount", "100"}}, "");
+  const StepRules rules = step_rules({{"MaxStepCount", "100"}}, "", "");
   EXPECT_EQ(why_no_sampler_step({49, 9}, rules), "");
   EXPECT_EQ(sampler_steps_left({47, 2}, rules), 3);
   EXPECT_NE(why_no_sampler_step({10, 10}, rules), "");
@@ -72,25 +84,28 @@ TEST(StepBudget, TakesATenthAndNothingOfTheSecondHalf) {
 }
 
 TEST(StepBudget, TakesAThirdOfTheUsersRequests) {
-  const auto limit = step_rules({{"SlurmctldParameters", "rl_enable,rl_refill_rate=3"}}, "").rate_limit;
+  const auto limit = step_rules({{"SlurmctldParameters", "rl_enable,rl_refill_rate=3"}}, "", "").rate_limit;
   RequestBudget budget;
   EXPECT_EQ(budget.steps_left(limit, 1000), 3);
   budget.spend(3);
   EXPECT_EQ(budget.steps_left(limit, 1001), 0);
   EXPECT_EQ(budget.steps_left(limit, 1003), 1);
   EXPECT_EQ(budget.steps_left(limit, 2000), 3);
-  EXPECT_GT(RequestBudget().steps_left(step_rules({}, "").rate_limit, 0), 1e6);
+  EXPECT_GT(RequestBudget().steps_left(step_rules({}, "", "").rate_limit, 0), 1e6);
 }
 
 TEST(FullNodes, AreThoseWhoseStepsTogetherReachTheLimit) {
-  const auto full = [](const std::string& rows) {
-    return full_nodes(job_with_gpus({0, 0}), "JobID|Nodelist|MaxRSS|MaxRSSNode|TRESUsageInTot|\n" + rows);
+  const auto full = [](const std::string& rows, bool counts_cache = false) {
+    return full_nodes(job_with_gpus({0, 0}), "JobID|Nodelist|MaxRSS|MaxRSSNode|TRESUsageInTot|\n" + rows,
+                      counts_cache);
   };
   using Names = std::set<std::string>;
   EXPECT_EQ(full("7.batch|n1|98M|n1|mem=98M|\n7.0|n[1-2]|100M|n1|mem=200M|\n"), Names{"n1"});
   EXPECT_EQ(full("7.0|n[1-2]|197M|n2|mem=210M|\n"), Names{"n2"});
   EXPECT_EQ(full("7.batch|n1|199M|n1|mem=50M|\n"), Names()) << "it was full earlier";
   EXPECT_EQ(full("7.batch|n1|600M|n1|mem=600M|\n"), Names()) << "forked processes share their pages";
+  EXPECT_EQ(full("7.batch|n1|199M|n1|mem=199M,fs/disk=1M|\n", true), Names{"n1"});
+  EXPECT_EQ(full("7.batch|n1|199M|n1|mem=199M,fs/disk=150M|\n", true), Names()) << "that may be page cache";
 }
 
 class ScriptEndingTest : public testing::Test {

@@ -14,6 +14,6 @@ Arguments present_memory_question(const Job& job);
 
 // By that answer, the nodes where the job is so close to its memory limit that a new step could get it
 // killed.
-std::set<std::string> full_nodes(const Job& job, std::string_view sstat_text);
+std::set<std::string> full_nodes(const Job& job, std::string_view sstat_text, bool counts_cache);
 
 }  // namespace jobperf::slurm

@@ -42,7 +42,9 @@ Arguments overlapping_step(const Job& job, const std::vector<std::string>& nodes
   } else {
     arguments.push_back("--jobid=" + job.raw_id);
   }
-  for (auto& option : gpu_option(job, nodes, rules)) arguments.push_back(std::move(option));
+  const Arguments share =
+      is_launcher_step(job, rules) ? Arguments{"--external-launcher"} : gpu_option(job, nodes, rules);
+  arguments.insert(arguments.end(), share.begin(), share.end());
   const std::string count = std::to_string(nodes.size());
   arguments.insert(arguments.end(), {"--overlap", "--nodelist=" + compress_hosts(nodes), "--nodes=" + count,
                                      "--ntasks=" + count, "--ntasks-per-node=1", "--mem=0", "--cpu-bind=none",
@@ -54,6 +56,13 @@ Arguments overlapping_step(const Job& job, const std::vector<std::string>& nodes
 }
 
 }  // namespace
+
+// From 24.05, an srun that names no number of tasks waits for nodes without steps, overlapping ones too. A
+// launcher's step does not count, but it cannot decline a network slot.
+bool is_launcher_step(const Job& job, const StepRules& rules) {
+  const bool names_its_tasks = job.tasks.value_or(0) > static_cast<double>(job.nodes.size());
+  return rules.has_launcher_steps && !(rules.has_network_slots && job.nodes.size() > 1 && names_its_tasks);
+}
 
 JobScope scope_of(const Job& job, const std::string& node) {
   GpuScope gpus{.count = gpus_on(job, node), .index_variable = "SLURM_JOB_GPUS"};

@@ -15,6 +15,9 @@ inline constexpr int first_release_with_full_overlap = 2205;
 
 JobScope scope_of(const Job& job, const std::string& node);
 
+// Whether our steps in that job are those of --external-launcher, and not only of --overlap.
+bool is_launcher_step(const Job& job, const StepRules& rules);
+
 // The nodes, in groups for which one step can ask for all of the job's GPUs.
 std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
                                                           const std::vector<std::string>& nodes);

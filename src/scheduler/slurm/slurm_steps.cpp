@@ -36,7 +36,8 @@ std::string Slurm::own_node(const Job& job) const {
 StepRules Slurm::read_step_rules() {
   std::filesystem::path gres_conf = os::environment_variable("SLURM_CONF");
   if (gres_conf.empty() || !client_.cluster().empty()) gres_conf = client_.config("SLURM_CONF");
-  return step_rules(client_.config(), read_settings_file(gres_conf.replace_filename("gres.conf")));
+  return step_rules(client_.config(), read_settings_file(gres_conf.replace_filename("gres.conf")),
+                    client_.version());
 }
 
 StepCount Slurm::step_count(const Job& job, const StepRules& rules) const {
@@ -51,13 +52,13 @@ void Slurm::count_new_steps(const Job& job, size_t count) {
   if (!step_counts_.contains(job.raw_id)) remember_steps(job.key(), count);
 }
 
-// Where accounting counts page cache, a job that reads files looks full, so only the sampler can tell.
+// This can miss a full node. The sampler then finds out itself, and leaves.
 void Slurm::leave_out_full_nodes(const Job& job, std::vector<std::string>& nodes, SamplerPlan& plan) {
   const bool has_just_begun = job.elapsed_seconds.value_or(0) < 2 && !host_job_.empty();
-  if (has_just_begun || !enforces_memory_limit(client_.config(), job.requested) ||
-      accounting_counts_cache(client_) || !is_local_cluster())
+  if (has_just_begun || !enforces_memory_limit(client_.config(), job.requested) || !is_local_cluster())
     return;
-  const auto full = full_nodes(job, client_.ask_briefly(present_memory_question(job)).output);
+  const auto full = full_nodes(job, client_.ask_briefly(present_memory_question(job)).output,
+                               accounting_counts_cache(client_));
   if (std::erase_if(nodes, [&](const std::string& node) { return full.contains(node); }) > 0)
     plan.obstacle = no_room_for_a_sampler;
 }
@@ -83,7 +84,9 @@ void Slurm::plan_sampler_steps(const Job& job, std::vector<std::string> nodes, c
   if (nodes.empty()) return;
 
   auto groups = sampler_step_groups(job, nodes);
-  if (rules.sets_gpu_clocks && holds_whole_gpus(job)) {
+  if (is_launcher_step(job, rules)) {
+    groups = {nodes};
+  } else if (rules.sets_gpu_clocks && holds_whole_gpus(job)) {
     groups = {nodes};
     plan.caveat =
         "jobperf's step holds no GPUs, because Slurm would change their clocks (GpuFreqDef), so it may not "
@@ -119,14 +122,16 @@ SamplerPlan Slurm::plan_samplers(const Job& job, const std::vector<std::string>&
 
 os::Command Slurm::plan_session(const Job& job, const Session& session) {
   if (!is_ours(job)) throw_not_yours(job);
-  const StepRules rules = read_step_rules();
+  StepRules rules = read_step_rules();
   std::string obstacle = sampler_step_obstacle(client_);
   if (obstacle.empty()) obstacle = why_no_session_step(step_count(job, rules), rules);
   if (!obstacle.empty())
     throw Error("No session can start, as " + obstacle + "; try 'ssh " + session.node + "'.");
   count_new_steps(job, 1);
-  // A session is for using the job's GPUs, so it holds them as any step of the job's own does.
-  return client_.command(session_step(job, session, {.has_network_slots = rules.has_network_slots}));
+  rules.sets_gpu_clocks =
+      false;  // it is for using the job's GPUs, so it holds them as the job's own steps do
+  rules.has_network_slots = false;  // on one node it needs none
+  return client_.command(session_step(job, session, rules));
 }
 
 }  // namespace jobperf::slurm

@@ -29,17 +29,21 @@ bool sets_gpu_clocks(const std::string& frequency, const std::optional<std::stri
 
 }  // namespace
 
-StepRules step_rules(const Config& config, const std::optional<std::string>& gres_conf) {
+StepRules step_rules(const Config& config, const std::optional<std::string>& gres_conf,
+                     std::string_view srun_version) {
+  constexpr int first_release_needing_launcher_steps = 2405;
   constexpr int first_release_with_no_vni = 2302;
   const auto value = [&](const char* key) {
     const auto entry = config.find(key);
     return entry == config.end() ? "" : lower_case(entry->second);
   };
-  return {.max_step_count = parse_number(value("MaxStepCount")).value_or(StepRules().max_step_count),
-          .rate_limit = rate_limit_of(value("SlurmctldParameters")),
-          .has_network_slots = contains(value("SwitchType"), "slingshot") &&
-                               parse_release(value("SLURM_VERSION")) >= first_release_with_no_vni,
-          .sets_gpu_clocks = sets_gpu_clocks(value("GpuFreqDef"), gres_conf)};
+  const auto release = std::min(parse_release(value("SLURM_VERSION")), parse_release(srun_version));
+  return {
+      .max_step_count = parse_number(value("MaxStepCount")).value_or(StepRules().max_step_count),
+      .rate_limit = rate_limit_of(value("SlurmctldParameters")),
+      .has_network_slots = contains(value("SwitchType"), "slingshot") && release >= first_release_with_no_vni,
+      .sets_gpu_clocks = sets_gpu_clocks(value("GpuFreqDef"), gres_conf),
+      .has_launcher_steps = release >= first_release_needing_launcher_steps};
 }
 
 std::optional<std::string> read_settings_file(const std::string& path) {

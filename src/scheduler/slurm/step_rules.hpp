@@ -17,12 +17,14 @@ struct RateLimit {
 struct StepRules {
   double max_step_count = 40'000;
   std::optional<RateLimit> rate_limit;
-  bool has_network_slots = false;  // a step of several nodes takes one of the few, unless it declines
-  bool sets_gpu_clocks = false;    // of a step's GPUs as it starts, and resets them as it ends
+  bool has_network_slots = false;   // a step of several nodes takes one of the few, unless it declines
+  bool sets_gpu_clocks = false;     // of a step's GPUs as it starts, and resets them as it ends
+  bool has_launcher_steps = false;  // of --external-launcher, which hold nothing and see all that the job has
 };
 
 // `gres_conf` is that file's text, if it can be read here.
-StepRules step_rules(const Config& config, const std::optional<std::string>& gres_conf);
+StepRules step_rules(const Config& config, const std::optional<std::string>& gres_conf,
+                     std::string_view srun_version);
 
 // The text of one of Slurm's configuration files, in lower case and without its comments.
 std::optional<std::string> read_settings_file(const std::string& path);
