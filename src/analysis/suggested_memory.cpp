@@ -12,7 +12,7 @@
 namespace jobperf {
 namespace {
 
-constexpr const char* how_to_measure = "To measure it, begin the script with 'jobperf -record -w &'";
+constexpr const char* how_to_measure = "To measure it, start the job with 'jobperf submit'";
 
 // Gathers what each attempt wants on each of its nodes, and then decides.
 class MemorySizer {

@@ -123,7 +123,8 @@ void JobSession::load(std::string id) {
   if (id.empty()) {
     const auto summaries = store_->list();
     if (summaries.empty())
-      throw Error(fmt::format("There are no recordings in {}; make one with -record.", store_->path()));
+      throw Error(fmt::format("There are no recordings in {}; make one with 'jobperf submit' or -record.",
+                              store_->path()));
     id = summaries.back().job_id;
     found.recordings = store_->find(id);
   }

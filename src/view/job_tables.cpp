@@ -129,7 +129,8 @@ std::string job_choice(const std::vector<Report>& reports, const Style& style) {
 std::string recordings_list(const std::vector<RecordingSummary>& summaries, const std::string& path,
                             const Style& style) {
   if (summaries.empty())
-    return fmt::format("There are no recordings in {}; make one with -record.\n", printable(path));
+    return fmt::format("There are no recordings in {}; make one with 'jobperf submit' or -record.\n",
+                       printable(path));
   Table table({{"Job ID", Align::left},
                {.title = "Cluster", .align = Align::left, .optional = true},
                {"State", Align::left},

@@ -33,7 +33,7 @@ TEST(CommandTable, NamesOnlyFlagsThatExistAndEveryFlagHasACommand) {
   std::string all;
   for (const auto& command : commands()) {
     EXPECT_EQ(find_command(command.name), &command);
-    all.append(command.flags).append(" ");
+    all.append(command.flags).append(" ").append(command.unlisted_flags).append(" ");
     for (const auto list : {command.flags, command.unlisted_flags, command.refused_flags}) {
       for (const auto name : split(list, ' '))
         EXPECT_EQ(std::ranges::count(flags(), name, &Flag::name), 1) << name;
@@ -120,7 +120,7 @@ TEST(ParseArguments, AFlagWithAnEffectGetsNone) {
 
 TEST(ParseArguments, WrongUsageNamesItsCause) {
   const std::map<std::string, std::string> causes{
-      {"export -w", "-w goes with the report or run; see 'jobperf export --help'."},
+      {"export -w", "-w goes with the report or batch or run; see 'jobperf export --help'."},
       {"7 --since 1d", "goes with list"},
       {"7 --csv=false", "goes with list"},
       {"advise 7 -load", "-load goes with"},

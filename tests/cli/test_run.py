@@ -176,17 +176,22 @@ def test_the_bound_allows_for_what_the_kernel_holds_for_threads():
     assert used["memory_peak_upper_bytes"] > used["memory_peak_lower_bytes"] + 2000 * 16 * 1024  # their stacks
 
 
-@pytest.mark.parametrize(
-    ("limits", "says"),
-    [("ulimit -s 4000000 -v 3000000", "Job Summary"), ("ulimit -v 24000", "not measured")],
-    ids=["large stacks", "no room for a thread"],
-)
-@pytest.mark.parametrize("flags", ["", "-record"])
-def test_the_command_keeps_its_status_where_threads_are_hard_to_start(tmp_path, limits, says, flags):
-    line = f"{limits}; HOME={tmp_path} exec {JOBPERF} run {flags} -- sh -c 'sleep 0.3; echo done; exit 7'"
+def test_it_measures_under_a_stack_limit_that_leaves_no_room_for_threads(tmp_path):
+    line = f"ulimit -s 4000000 -v 3000000; HOME={tmp_path} exec {JOBPERF} run -record -- sh -c 'sleep 0.3; exit 7'"
     result = execute(["bash", "-c", line])
-    assert (result.returncode, result.stdout) == (7, "done\n")
-    assert says in result.stderr
+    assert (result.returncode, row(result.stderr, "Status")) == (7, "FAILED (exit code 7)")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become a user who has no other processes")
+@pytest.mark.parametrize(("most_tasks", "flag"), [(1, "-debug=false"), (1, "-record"), (2, "-w")])
+def test_the_command_keeps_its_status_where_no_thread_can_start(most_tasks, flag):
+    with JOBPERF.open("rb") as program:
+        limited = ["setpriv", f"--reuid={62000 + most_tasks}", "prlimit", f"--nproc={most_tasks}"]
+        run = [f"/proc/self/fd/{program.fileno()}", "run", flag, "-rate", "50ms", "--"]
+        script = "select undef, undef, undef, 0.5; print 'done'; exit 7"
+        result = execute([*limited, *run, "perl", "-e", script], pass_fds=[program.fileno()], cwd="/")
+    assert (result.returncode, result.stdout) == (7, "done")
+    assert "The command is not measured" in result.stderr
 
 
 def test_batch_outside_a_job_measures_like_run(tmp_path):

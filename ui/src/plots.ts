@@ -42,7 +42,7 @@ function phaseMarks({ phases }: Report): StepMark[] {
 function whyNoPlots({ job }: Report): string {
   if (job.start_time === null) return job.end_time ? "There is nothing to plot." : "Plots begin when the job starts.";
   if (job.state === "RUNNING") return "No sample has arrived yet. If none comes, the notes say why.";
-  return "This job was not recorded, so there are no plots. Next time, add to its script: jobperf -record -w -rate 10s &";
+  return "This job was not recorded, so there are no plots. Next time, start it with: jobperf submit";
 }
 
 /** The section of plots over time, with its zoom and its choice of node. */

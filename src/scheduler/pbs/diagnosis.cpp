@@ -35,7 +35,7 @@ Check check_reach(const Client& client) {
     return {subject, CheckResult::ok, "this one is sampled on every node, through pbs_tmrsh"};
   if (!os::find_program("ssh"))
     return {subject, CheckResult::limited,
-            "without ssh, only from inside: put 'jobperf -record -w &' in the script"};
+            "without ssh, only from inside: start the job with 'jobperf submit'"};
   return {subject, CheckResult::ok, "your own are sampled on every node that ssh reaches without a password"};
 }
 

@@ -105,8 +105,8 @@ JobSet Pbs::find(const std::string& text) {
     const auto seen = last_seen_.find(id.text());
     if (seen == last_seen_.end() && !client_.keeps_history()) {
       throw Error(
-          fmt::format("PBS does not know job {}, and this server keeps no history; record jobs with -record "
-                      "while they run.",
+          fmt::format("PBS does not know job {}, and this server keeps no history; start jobs with "
+                      "'jobperf submit', or record them with -record while they run.",
                       id.text()));
     }
     if (seen == last_seen_.end())
