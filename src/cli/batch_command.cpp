@@ -76,8 +76,13 @@ class ScriptParent {
     try {
       os::become(script);
     } catch (const std::system_error& error) {
-      complain(error.what());
-      _exit(os::status_of(error));
+      const bool lacks_interpreter =
+          os::status_of(error) == os::not_found_status && os::exists(script.arguments.front());
+      complain(lacks_interpreter ? "This node lacks the interpreter that the script's first line names."
+                                 : error.what());
+      // Slurm gives a script that it cannot run the number of the error.
+      const bool is_slurms_script = task_.is_whole_job && !job_.script_pid_variable.empty();
+      _exit(is_slurms_script && lacks_interpreter ? error.code().value() : os::status_of(error));
     }
   }
 
@@ -125,6 +130,7 @@ class ScriptParent {
   void hear_recorder() {
     recorder_->hear();
     has_reported_ = recorder_->has_reported();
+    task_.page = recorder_->page();
     if (recorder_->is_alive()) return;
     recorder_.reset();
     if (!has_reported_) restart_time_ = os::now() + restart_pause_seconds_;
@@ -173,6 +179,7 @@ int batch_command(const Arguments& arguments) {
     if (!job && !arguments.environment_path.empty()) throw Error("the scheduler has not named the job.");
     if (job) {
       prctl(PR_SET_NAME, batch_parent_name);
+      os::hide_last_arguments(arguments.program);  // a script may look for other copies of itself
       parent.emplace(arguments, std::move(*job));
       parent->start(script);
     }

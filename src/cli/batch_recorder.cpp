@@ -9,11 +9,12 @@
 #include <cstdlib>
 
 #include "cli/batch_watch.hpp"
+#include "model/text.hpp"
 #include "os/signals.hpp"
 
 namespace jobperf::cli {
 
-BatchRecorder::BatchRecorder(const Task& task) {
+BatchRecorder::BatchRecorder(const Task& task) : page_(task.page) {
   os::SocketPair sockets = os::make_socket_pair();
   os::Pipe patience = os::make_pipe();
   pid_ = fork();
@@ -43,6 +44,10 @@ void BatchRecorder::hear() {
   std::string word;
   if (!os::read_some(fd(), word)) socket_.close();
   has_reported_ = has_reported_ || word == batch_has_reported;
+  std::string_view rest = word;
+  if (take_until(rest, ' ') != batch_is_ready || rest.empty()) return;
+  page_.port = static_cast<int>(parse_integer(take_until(rest, ' ')).value_or(0));
+  page_.secret = rest;
 }
 
 void BatchRecorder::tell(const ScriptEnding& ending) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
+#include "cli/page_host.hpp"
 #include "os/fd.hpp"
 #include "scheduler/script_ending.hpp"
 
@@ -15,6 +16,7 @@ class BatchRecorder {
     const Arguments* arguments = nullptr;
     bool is_whole_job = false;  // the command's end is the job's
     bool resumes = false;       // after an earlier recorder was killed
+    PageAddress page;           // where that one served the page
   };
 
   // Forks, so this process must have no threads. Throws std::system_error.
@@ -29,6 +31,7 @@ class BatchRecorder {
   void hear();
   bool is_alive() const { return static_cast<bool>(socket_); }
   bool has_reported() const { return has_reported_; }
+  const PageAddress& page() const { return page_; }
 
   // Of SIGTERM, and then of the script's exit.
   void tell(const ScriptEnding& ending) const;
@@ -40,6 +43,7 @@ class BatchRecorder {
   os::Fd socket_;
   os::Fd patience_;
   bool has_reported_ = false;
+  PageAddress page_;
 };
 
 }  // namespace jobperf::cli

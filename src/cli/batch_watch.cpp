@@ -132,7 +132,7 @@ class BatchWatch {
     recorder_->follows(enclosing_.id);
     // Folding takes the database's lock, and the job's time and memory.
     recorder_->leave_folding_to_a_reader();
-    page_.emplace(*arguments_, enclosing_);
+    page_.emplace(*arguments_, enclosing_, task_.page);
     const auto last_sample_place = [this](const Job& job) {
       return task_.is_whole_job ? LastSamplePlace() : recorder_->last_sample_place(job);
     };
@@ -147,10 +147,13 @@ class BatchWatch {
   bool find_job(ScriptGuard& guard) {
     while (!await_own_job(*monitor_, parent_fd_, guard, complain)) {
       if (guard.says_stop() || !hear_parent()) return false;
-      if (ending_.wait_status) throw Error("The scheduler did not answer while the job ran.");
+      if (ending_.wait_status)
+        throw Error("The scheduler did not answer while the job ran; 'jobperf " + enclosing_.id +
+                    "' has its accounting.");
     }
     running_ = monitor_->jobs();
-    os::write_all(parent_fd_, batch_is_ready);
+    const PageAddress page = page_->address();
+    os::write_all(parent_fd_, fmt::format("{} {} {}", batch_is_ready, page.port, page.secret));
     return true;
   }
 
@@ -233,7 +236,7 @@ class BatchWatch {
         recorder_->job_seen(job);
       }
     } else if (!ending_.got_sigterm) {
-      notes_.emplace_back("The state is that of the command, after which the job's script went on.");
+      notes_.emplace_back("The state is that of the command; the job itself goes on.");
     }
     recorder_->flush();
     if (task_.resumes) session_->read_recordings(enclosing_.id);

@@ -7,7 +7,7 @@
 namespace jobperf::cli {
 
 // What the recorder tells the script's parent.
-inline constexpr std::string_view batch_is_ready = "ready";
+inline constexpr std::string_view batch_is_ready = "ready";  // and perhaps the page's port and secret
 inline constexpr std::string_view batch_has_reported = "reported";
 
 // The whole life of the recorder's process. `parent_fd` brings each ScriptEnding, and `hurry_fd` becomes

@@ -231,15 +231,6 @@ void add_plain_word(const std::string& word, Words& sorted) {
   }
 }
 
-// Where the rest of the line is another program's, only the flags' full names are ours.
-bool is_own_flag(const Command& command, std::string_view word) {
-  const auto name = take_until(word, '=');
-  const Flag* flag = find_flag(name);
-  return flag != nullptr && without_dashes(name) == without_dashes(flag->name) &&
-         (flag->name == "-help" || is_listed(command.flags, flag->name) ||
-          is_listed(command.unlisted_flags, flag->name));
-}
-
 }  // namespace
 
 std::span<const Flag> flags() {
@@ -253,6 +244,14 @@ const Flag* find_flag(std::string_view typed) {
     return is_typed(flag.name) || std::ranges::any_of(split(flag.aliases, ' '), is_typed);
   });
   return found == flag_table.end() ? nullptr : found;
+}
+
+bool is_own_flag(const Command& command, std::string_view word) {
+  const auto name = take_until(word, '=');
+  const Flag* flag = find_flag(name);
+  return flag != nullptr && without_dashes(name) == without_dashes(flag->name) &&
+         (flag->name == "-help" || is_listed(command.flags, flag->name) ||
+          is_listed(command.unlisted_flags, flag->name));
 }
 
 Words sort_words(const std::vector<std::string>& words) {

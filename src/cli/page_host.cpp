@@ -50,8 +50,9 @@ web::JobView view_of(Report report) {
   return view;
 }
 
-PageHost::PageHost(const Arguments& arguments, const std::optional<EnclosingJob>& enclosing)
-    : arguments_(&arguments), ends_with_job_(enclosing.has_value()) {
+PageHost::PageHost(const Arguments& arguments, const std::optional<EnclosingJob>& enclosing,
+                   PageAddress inherited)
+    : arguments_(&arguments), ends_with_job_(enclosing.has_value()), inherited_(std::move(inherited)) {
   if (!arguments.http) return;
   try {
     start(enclosing);
@@ -66,12 +67,14 @@ void PageHost::start(const std::optional<EnclosingJob>& enclosing) {
   constexpr size_t secret_bytes = 16;
   const config::Config& config = configuration();
   way_ = way_by(config, enclosing);
-  if (!arguments_->http_disables_auth) way_.secret = os::random_hex(secret_bytes);
+  if (!arguments_->http_disables_auth)
+    way_.secret = inherited_.secret.empty() ? os::random_hex(secret_bytes) : inherited_.secret;
   routes_ = std::make_shared<web::Routes>(web::Access{way_.secret, way_.user, config.ondemand.proxies});
   if (!arguments_->load) live_.emplace(arguments_->rate_seconds);
   try {
-    server_.emplace(os::listen_on(config.http.listen, arguments_->http_port),
-                    [routes = routes_](const http::Request& request) { return routes->answer(request); });
+    server_.emplace(
+        os::listen_on(config.http.listen, inherited_.port == 0 ? arguments_->http_port : inherited_.port),
+        [routes = routes_](const http::Request& request) { return routes->answer(request); });
   } catch (const std::system_error& error) {
     throw Error(std::string(error.what()) + (arguments_->http_port == 0
                                                  ? "; check http.listen in the configuration."
@@ -108,6 +111,7 @@ void PageHost::announce(const Report& report) {
   } catch (const Error& error) {
     complain(std::string("'jobperf url' will not find this page: ") + error.what());
   }
+  if (inherited_.port != 0) return;
   const bool stdout_is_taken = arguments_->json || !arguments_->program.empty();
   const int fd = stdout_is_taken ? STDERR_FILENO : STDOUT_FILENO;
   os::write_all(
@@ -124,7 +128,8 @@ void PageHost::serve_until(const os::SignalReader& signals) {
 void PageHost::linger() const {
   constexpr double longest_seconds = 3;  // an open page asks every second
   constexpr double done_seconds = 0.5;
-  if (!server_ || os::now() - routes_->asked_time() > longest_seconds) return;
+  // A page that was open on the earlier server has had no time to ask this one.
+  if (!server_ || (os::now() - routes_->asked_time() > longest_seconds && inherited_.port == 0)) return;
   const double deadline = os::now() + longest_seconds;
   while (os::now() < deadline && (!routes_->told_final() || os::now() - routes_->asked_time() < done_seconds))
     os::wait_readable({}, 0.05);

@@ -16,13 +16,21 @@ namespace jobperf::cli {
 
 web::JobView view_of(Report report);
 
+// What a link to a page holds, so that another process can take the page over.
+struct PageAddress {
+  int port = 0;
+  std::string secret;
+};
+
 // What -http does. Without that flag, nothing.
 class PageHost {
  public:
   // Signals must have been blocked before. Where the page cannot be served it throws, unless there is a
   // command to run or a recording to make: then it warns.
-  PageHost(const Arguments& arguments, const std::optional<EnclosingJob>& enclosing);
+  PageHost(const Arguments& arguments, const std::optional<EnclosingJob>& enclosing,
+           PageAddress inherited = {});
 
+  PageAddress address() const { return {way_.port, way_.secret}; }
   bool is_serving() const { return server_.has_value(); }
   // To be told of live samples; null if there is no need.
   Listener* listener() { return live_ ? &*live_ : nullptr; }
@@ -39,6 +47,7 @@ class PageHost {
 
   const Arguments* arguments_;
   bool ends_with_job_;
+  PageAddress inherited_;
   web::Way way_;
   std::shared_ptr<web::Routes> routes_;
   std::optional<store::LiveHistory> live_;

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/flags.hpp"
 #include "cli/output.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
@@ -27,7 +28,9 @@ namespace fs = std::filesystem;
 class TemporaryScript {
  public:
   TemporaryScript(const std::string& name, std::string_view text) {
-    std::string folder = fs::temp_directory_path() / "jobperf-XXXXXX";
+    std::error_code unusable;
+    const fs::path chosen = fs::temp_directory_path(unusable);
+    std::string folder = (unusable ? "/tmp" : chosen) / "jobperf-XXXXXX";
     if (mkdtemp(folder.data()) == nullptr) os::throw_errno("cannot make " + folder);
     path_ = fs::path(folder) / name;
     if (os::write_all(os::create_file(path_).get(), text)) return;
@@ -100,6 +103,11 @@ class Submitter {
           is_relative ? "-record-db=" + fs::absolute(arguments.database_path).string() : flag);
     }
     line_ = wrapping_.is_pbs ? read_qsub_line(typed_) : read_sbatch_line(typed_);
+    // sbatch would take -http for -h, and print its help.
+    for (const auto& word : line_.options) {
+      if (is_own_flag(*find_command(arguments.command), word))
+        throw UsageError(fmt::format("{} is jobperf's own flag, so put it right after 'submit'.", word));
+    }
   }
 
   int submit() {

@@ -10,8 +10,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <climits>
 #include <cstdlib>
+#include <span>
 #include <string_view>
 
 #include "os/file.hpp"
@@ -87,6 +89,15 @@ std::string own_executable() {
 
 void volunteer_for_oom_kill() {
   write_all(Fd(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)).get(), "1000");
+}
+
+void hide_last_arguments(const std::vector<std::string>& words) {
+  // The kernel shows the block of memory in which it put the arguments, and that starts with the program's
+  // name.
+  const std::span line(program_invocation_name, read_file("/proc/self/cmdline").value_or("").size());
+  size_t bytes = 0;
+  for (const auto& word : words) bytes += word.size() + 1;
+  if (bytes < line.size()) std::ranges::fill(line.last(bytes), '\0');
 }
 
 void limit_thread_stacks() {

@@ -28,6 +28,8 @@ std::optional<std::string> find_program(const std::string& name);
 
 // Makes this process, and all that it starts from now on, the kernel's first choice when memory runs out.
 void volunteer_for_oom_kill();
+// Takes the last words off this process's command line, as ps and pgrep see it.
+void hide_last_arguments(const std::vector<std::string>& words);
 // By default each thread's stack is as large as `ulimit -s`, which `ulimit -v` may not have room for.
 void limit_thread_stacks();
 

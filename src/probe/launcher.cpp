@@ -10,6 +10,7 @@
 
 #include "model/text.hpp"
 #include "os/signals.hpp"
+#include "os/system.hpp"
 
 namespace jobperf::probe {
 namespace {
@@ -42,6 +43,27 @@ bool has_own_empty_input(const Procfs& procfs, int shell_pid) {
   return is_own;
 }
 
+// In a pipeline, the signals that the next command ignores tell the same.
+bool has_background_reader(const Procfs& procfs, int shell_pid) {
+  constexpr double starting_seconds = 0.1;
+  const std::string pipe = procfs.pipe(getpid(), STDOUT_FILENO);
+  if (pipe.empty() || ignores_sigquit(procfs, shell_pid)) return false;
+  os::wait_readable({}, starting_seconds);
+  return std::ranges::any_of(procfs.children(shell_pid), [&](int pid) {
+    return procfs.pipe(pid, STDIN_FILENO) == pipe && ignores_sigquit(procfs, pid);
+  });
+}
+
+// Where a word such as "$SLURM_SUBMIT_DIR/lib.sh" may lead. Only exported variables are known here.
+std::vector<std::string> likely_paths(std::string_view typed) {
+  std::string path(trim(typed.substr(0, typed.find_first_of(";#"))));
+  std::erase_if(path, [](char letter) { return contains("\"'{}", std::string_view(&letter, 1)); });
+  if (path.starts_with("~/")) path.replace(0, 1, "$HOME");
+  if (const size_t end = path.find('/'); path.starts_with('$') && end != std::string::npos)
+    path.replace(0, end, os::environment_variable(path.substr(1, end - 1)));
+  return {path, path.substr(0, path.find(' ')), std::filesystem::path(path).filename()};
+}
+
 std::string script_text(const std::string& path) {
   constexpr size_t largest_bytes = 1U << 20U;
   try {
@@ -67,7 +89,8 @@ bool runs_jobs_command(std::string_view line) {
 // `kill $(jobs -p)` counts nothing, and needs the watch to be listed.
 bool counts_background_commands(std::string_view script) {
   return std::ranges::any_of(split(script, '\n'), [](std::string_view line) {
-    if (trim(line).starts_with('#') || contains(line, "kill ")) return false;
+    line = line.substr(0, line.find(" # "));
+    if (trim(line).starts_with('#') || (contains(line, "kill ") && !contains(line, "wc "))) return false;
     return runs_jobs_command(line) || contains(line, "#jobstates") ||
            (contains(line, "$$") && (contains(line, "pgrep ") || contains(line, "--ppid")));
   });
@@ -87,7 +110,8 @@ std::optional<Launcher> Launcher::find() {
   // `exec`.
   const auto parent = procfs.stat(child->parent);
   if (parent && parent->name == "timeout" && !os::is_ignored(SIGQUIT)) {
-    if (!has_own_empty_input(procfs, parent->parent)) return std::nullopt;
+    if (!has_own_empty_input(procfs, parent->parent) && !has_background_reader(procfs, parent->parent))
+      return std::nullopt;
     child = parent;
   }
   const bool is_own_users = os::read_link(procfs.path(child->parent, "cwd")).has_value();
@@ -109,9 +133,12 @@ bool Launcher::counts_its_children() const {
     script += script_text(procfs_.path(pid_, descriptor));
   return counts_background_commands(script) ||
          std::ranges::any_of(split(script, '\n'), [&](std::string_view line) {
-           const auto words = split(trim(line), ' ');
-           if (words.size() < 2 || (words[0] != "source" && words[0] != ".")) return false;
-           return counts_background_commands(script_text(std::string(words[1])));
+           line = trim(line);
+           const auto command = take_until(line, ' ');
+           if (command != "source" && command != ".") return false;
+           return std::ranges::any_of(likely_paths(line), [](const std::string& path) {
+             return counts_background_commands(script_text(path));
+           });
          });
 }
 

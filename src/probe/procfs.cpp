@@ -1,5 +1,6 @@
 #include "probe/procfs.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -168,6 +169,13 @@ std::optional<std::string> Procfs::variable(int pid, const std::string& name) co
   const std::string environment = file(pid, "environ");
   const auto value = value_in(environment, '\0', name);
   return value ? std::optional(std::string(*value)) : std::nullopt;
+}
+
+std::string Procfs::pipe(int pid, int descriptor) const {
+  const std::string link = path(pid, "fd/" + std::to_string(descriptor));
+  struct stat status{};
+  return ::stat(link.c_str(), &status) == 0 && S_ISFIFO(status.st_mode) ? os::read_link(link).value_or("")
+                                                                        : "";
 }
 
 bool Procfs::is_monitor(const ProcessStat& process) const {

@@ -78,6 +78,9 @@ class Procfs {
   bool has_environment_entry(int pid, const std::string& entry) const;
   std::optional<std::string> variable(int pid, const std::string& name) const;
 
+  // The name of the pipe behind a descriptor; empty if it is none.
+  std::string pipe(int pid, int descriptor) const;
+
   // Whether it is another jobperf that only watches. What `run` or `attach` starts is the job's own work.
   bool is_monitor(const ProcessStat& process) const;
 

@@ -14,9 +14,11 @@ SharedPipe::SharedPipe(int stream, std::string name)
       was_shared_(!writer_.empty()) {}
 
 std::optional<SharedPipe> SharedPipe::of(int stream) {
-  std::string name = os::read_link(Procfs().path(getpid(), "fd/" + std::to_string(stream))).value_or("");
-  if (!name.starts_with("pipe:") && !name.starts_with("socket:")) return std::nullopt;
-  return SharedPipe(stream, std::move(name));
+  struct stat status{};
+  if (fstat(stream, &status) != 0 || (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode)))
+    return std::nullopt;
+  return SharedPipe(stream,
+                    os::read_link(Procfs().path(getpid(), "fd/" + std::to_string(stream))).value_or(""));
 }
 
 std::pair<int, std::string> SharedPipe::find_holder(bool writes) const {

@@ -26,7 +26,7 @@ class SharedPipe {
 
   Procfs procfs_;
   int stream_;
-  std::string name_;    // as /proc has it, such as "pipe:[4711]"
+  std::string name_;    // as /proc has it: "pipe:[4711]", or the path of a named one
   std::string writer_;  // the descriptor of the other writer that was last found
   bool was_shared_;
   bool has_orphaned_reader_ = false;

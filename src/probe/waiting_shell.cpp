@@ -9,22 +9,16 @@
 namespace jobperf::probe {
 namespace {
 
-// Empty unless the descriptor is a pipe.
-std::string pipe_of(const Procfs& procfs, int pid, const char* descriptor) {
-  const auto target = os::read_link(procfs.path(pid, std::string("fd/") + descriptor)).value_or("");
-  return target.starts_with("pipe:") ? target : "";
-}
-
 std::vector<std::string> output_pipes(const Procfs& procfs, int pid) {
-  return {pipe_of(procfs, pid, "1"), pipe_of(procfs, pid, "2")};
+  return {procfs.pipe(pid, 1), procfs.pipe(pid, 2)};
 }
 
 // Removes the processes that read those pipes, directly or down a pipeline. True if there were any.
 bool remove_readers(const Procfs& procfs, const std::vector<std::string>& pipes, std::vector<int>& pids) {
   bool found = false;
   for (const std::string& pipe : pipes) {
-    const auto reader = std::ranges::find_if(
-        pids, [&](int pid) { return !pipe.empty() && pipe_of(procfs, pid, "0") == pipe; });
+    const auto reader =
+        std::ranges::find_if(pids, [&](int pid) { return !pipe.empty() && procfs.pipe(pid, 0) == pipe; });
     if (reader == pids.end()) continue;
     const int pid = *reader;
     pids.erase(reader);

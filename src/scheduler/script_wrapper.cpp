@@ -25,7 +25,7 @@ constexpr std::string_view unpacking = R"sh(  jobperf_script=$(
 // Asking for help shows that jobperf runs here, knows the command, and is not on a file system that hangs.
 // bash changes a few variables, so jobperf is given the environment as the scheduler made it.
 constexpr std::string_view starting = R"sh(  if read -r -t 10 _ < <({0} help batch 2>/dev/null); then
-    PATH=$PATH:{1} exec {0} batch {2} --environment-from <(
+    PATH={1}:$PATH exec {0} batch {2} --environment-from <(
       LC_ALL=C; while IFS= read -r -d '' entry; do printf '%s\0' "$entry"; done </proc/self/environ
     ) -- "$@"
   fi
@@ -94,17 +94,27 @@ bool is_refused(std::string_view script, bool is_pbs) {
 std::string why_not_wrapped(const Submission& line, std::string_view script) {
   if (!line.directive_prefix.empty() && !line.directive_prefix.starts_with('#'))
     return "its directives are no comments";
+  const std::string opening = split_script(script, "#SBATCH", false).opening;
+  const auto is_directive_for_one = [](std::string_view text) {
+    return text.starts_with("#SBATCH") && names_container(text.substr(0, text.find(" #")));
+  };
   if (std::ranges::any_of(line.options, names_container) ||
-      names_container(split_script(script, "#SBATCH", false).opening))
+      std::ranges::any_of(split(opening, '\n'), is_directive_for_one))
     return "its script runs in a container";
   return "";
 }
 
 bool asks_for_its_path(std::string_view script) {
-  const std::string text = lower_case(script);
-  return (contains(text, "scontrol") && contains(text, "command")) ||
-         (contains(text, "squeue") && (contains(text, "%o") || contains(text, "command"))) ||
-         contains(text, "submitline");
+  std::string code;
+  for (const auto line : split(script, '\n')) {
+    if (!trim(line).starts_with('#')) code.append(line).append("\n");
+  }
+  const std::string words = lower_case(code);
+  const auto asks_squeue = [](std::string_view line) {
+    return contains(line, "squeue") && (contains(line, "%o") || contains(line, "command"));
+  };
+  return (contains(words, "scontrol") && (contains(code, "Command") || contains(words, "command="))) ||
+         std::ranges::any_of(split(words, '\n'), asks_squeue) || contains(words, "submitline");
 }
 
 std::string wrap_script(const Submission& line, std::string_view script, const Wrapping& wrapping) {

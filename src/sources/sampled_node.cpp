@@ -256,6 +256,8 @@ Total SampledNode::coverage(MeasuredBy by, const Unseen& forgotten, double tail_
     if (total.coverage < 1) total.unseen = std::move(part);
   }
   if (total.coverage < 1 && last_time_ + tail_seconds < held_.end) total.until_time = last_time_;
+  if (sampled_->is_recording && lags_behind(subject_->job, node_->latest_time, spans))
+    total.until_time = node_->latest_time;
   return total;
 }
 

@@ -55,4 +55,11 @@ class SampledNode {
   Total cpu_coverage_;
 };
 
+// Whether a running job has gone on for so long since that sample that a mean over all its time would be
+// wrong.
+inline bool lags_behind(const Job& job, double sample_time, const RunSpans& spans) {
+  constexpr double moment_seconds = 3;
+  return job.is_running() && sample_time + moment_seconds < spans.whole().end;
+}
+
 }  // namespace jobperf::sources

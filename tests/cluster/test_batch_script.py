@@ -139,12 +139,14 @@ HOLDING = {
     "a lock": f"(flock 9; {RECORD} & sleep 1) 9>lock-$$; flock lock-$$ true",
     "a logger that is waited for": f"exec > >(cat) 2>&1; logger=$!; {RECORD} & sleep 1; exec >&- 2>&-; wait $logger",
     "timeout": f"timeout 1h {RECORD} & sleep 2 & wait",
+    "timeout before a pipe": f"timeout 1h {RECORD} | tee log & sleep 2 & wait",
+    "a named pipe": f"mkfifo $$.fifo; cat <$$.fifo & reader=$!; {{ {RECORD} & sleep 2; }} >$$.fifo 2>&1; wait $reader",
     "timeout in a pipe": f"{{ timeout 1h {RECORD} & sleep 2; }} | cat",
     "exec of a waiter": f"{RECORD} &\nexec perl -e 'sleep 1; 1 while wait != -1'",
     "exec of a poller": f"{RECORD} &\nexec perl -e 'sleep 1 while waitpid(-1, 1) != -1; sleep 1'",
     "a throttle": f"{RECORD} &{THROTTLE}",
     "a throttle beside a pipeline": f"{RECORD} | tee log &{THROTTLE}",
-    "a throttle in another file": f"{RECORD} &\nsource ./throttle.sh",
+    "a throttle in another file": f'{RECORD} &\nsource "${{SLURM_SUBMIT_DIR}}/throttle.sh"',
     "a throttle by wait -n": f"{RECORD} &\nsleep 1 & wait -n; wait -n; true",
 }
 

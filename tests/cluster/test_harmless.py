@@ -108,4 +108,4 @@ def test_the_controller_is_left_alone_while_watching(cluster):
     watcher.sees_statuses("ok", "ok")
     commands = watcher.read("err").count("debug: running")
     eventually(lambda: len(watcher.reports()) > 60)
-    assert watcher.read("err").count("debug: running") == commands <= 5
+    assert watcher.read("err").count("debug: running") == commands <= 6

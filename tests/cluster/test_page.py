@@ -175,3 +175,17 @@ def test_from_the_login_host_while_it_waits_runs_and_ends(cluster):
         browser.do("goto", eventually(lambda: cluster.attempt(f"jobperf url {job}").stdout.strip()))
         browser.sees("#plots", "This job was not recorded")
         cluster.run("pkill -x jobperf")
+
+
+@pytest.mark.parametrize(
+    ("ending", "state"), [("exit 3", "FAILED"), ("load memory=400", "OUT_OF_MEMORY")], ids=["failure", "memory"]
+)
+def test_the_page_of_a_submitted_job_hears_of_the_end(cluster, ending, state):
+    """A kill for memory takes the server first, so the end is told by the one that replaces it."""
+    job = cluster.run(f"jobperf submit -http --parsable --mem=200M --wrap '{GATE.format('end')}; {ending}'")
+    link = eventually(lambda: cluster.attempt(f"jobperf url {job}").stdout.strip())
+    with browser_on_login(cluster) as browser:
+        browser.do("goto", link)
+        browser.sees("#state", "RUNNING")
+        cluster.run(f"touch end-{job}")
+        browser.sees("#state", state)

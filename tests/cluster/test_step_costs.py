@@ -35,6 +35,13 @@ def test_a_fresh_recording_spares_the_job_a_step(cluster):
     assert eventually(lambda: our_steps(cluster, job)) == [f"{job}.0"]
 
 
+def test_a_report_from_a_recording_says_how_old_that_is(cluster):
+    job = cluster.start("load cpu=2; jobperf -record -w -rate 24h >/dev/null &\nload sleep=8 ready sleep=900")
+    report = cluster.report(job)
+    assert any("as of its last sample" in note for note in report["notes"])
+    assert report["used"]["cpu_seconds"] / report["used"]["cores_mean"] < report["used"]["walltime_seconds"] - 5
+
+
 def test_the_step_reserves_no_port(cluster):
     """There are two, which is what the job's own step needs."""
     with cluster.settings("MpiParams=ports=12000-12001"):

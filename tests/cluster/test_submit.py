@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from support.product import MIB, about_cpu, about_memory, eventually, parse_report, row
+from support.product import MIB, about_cpu, about_memory, assert_fails_clearly, eventually, parse_report, row
 from support.script_shapes import SHAPES, assert_alike, run_shapes
 
 BOTH = ("cgroup", "linuxproc")
@@ -85,6 +85,10 @@ def test_it_prints_what_sbatch_prints(cluster, line):
     alone, measured = (cluster.attempt(line.replace("SUBMIT", command)) for command in ("sbatch", "jobperf submit"))
     assert alone.returncode != 0 or "slurm" in alone.stdout
     assert (measured.returncode, measured.stdout, measured.stderr) == (alone.returncode, alone.stdout, alone.stderr)
+
+
+def test_a_flag_of_ours_among_the_schedulers_is_refused(cluster):
+    assert_fails_clearly(cluster.attempt("jobperf submit --mem=1G -http --wrap true"), 2, "-http", "right after")
 
 
 @pytest.mark.on(*BOTH)

@@ -85,6 +85,13 @@ TEST(ScriptWrapper, LeavesAloneWhatItCouldBreak) {
   EXPECT_NE(why_not_wrapped({}, "#!/bin/sh\n#SBATCH --container=/bundle\n"), "");
   EXPECT_NE(why_not_wrapped({.directive_prefix = "REM"}, "#!/bin/sh\n"), "");
   EXPECT_EQ(why_not_wrapped({}, "#!/bin/sh\nsrun --container-image=alpine true\n"), "");
+  EXPECT_EQ(why_not_wrapped({}, "#!/bin/sh\n##SBATCH --container=/bundle\n"), "");
+}
+
+TEST(ScriptWrapper, KnowsAScriptThatAsksForItsPath) {
+  EXPECT_TRUE(asks_for_its_path("scontrol show job $SLURM_JOB_ID | awk -F= '/Command=/{print $2}'"));
+  EXPECT_TRUE(asks_for_its_path("squeue -h -j $SLURM_JOB_ID -o %o"));
+  EXPECT_FALSE(asks_for_its_path("# Command for each host\nscontrol show hostnames; command -v torchrun"));
 }
 
 }  // namespace

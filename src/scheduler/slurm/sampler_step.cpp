@@ -13,11 +13,13 @@ namespace {
 // A step that fails or dies of a signal changes the job's DerivedExitCode, so this one exits 0 even where
 // the node cannot run our binary. `sbatch --signal` reaches every step. If memory runs out, the kernel is to
 // pick this process, and not one of the job's.
-std::string launcher_script() {
+std::string launcher_script(bool counts_gpus) {
+  const std::string gpus = counts_gpus ? " ${SLURM_GPUS_ON_NODE:+gpus=1 gpu-count=$SLURM_GPUS_ON_NODE}" : "";
   return "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; trap '' HUP USR1 USR2; trap 'exit 0' INT "
          "TERM; "
-         R"sh(why=$("$0" --version 2>&1) && exec "$0" "$@" "node=$SLURMD_NODENAME"; printf '%s\n' ")sh" +
-         std::string(sampler_failure_mark) + R"sh($SLURMD_NODENAME the node cannot run $0 (${why##*: })")sh";
+         R"sh(why=$("$0" --version 2>&1) && exec "$0" "$@" "node=$SLURMD_NODENAME")sh" +
+         gpus + R"sh(; printf '%s\n' ")sh" + std::string(sampler_failure_mark) +
+         R"sh($SLURMD_NODENAME the node cannot run $0 (${why##*: })")sh";
 }
 
 int gpus_on(const Job& job, const std::string& node) {
@@ -92,15 +94,18 @@ std::vector<std::vector<std::string>> sampler_step_groups(const Job& job,
 
 Arguments sampler_step(const Job& job, const std::vector<std::string>& nodes, const std::string& executable,
                        const Sampling& sampling, const StepRules& rules) {
+  const auto differs = [&](const NodeAllocation& node) { return node.gpus != job.nodes.front().gpus; };
+  const bool has_uneven_gpus = nodes.size() > 1 && std::ranges::any_of(job.nodes, differs);
   Arguments arguments = overlapping_step(job, nodes, rules);
   arguments.insert(arguments.end(),
                    {// One dead sampler or node must not end the others, whatever the site's defaults.
                     "--kill-on-bad-exit=0", "--wait=0", "--no-kill",
                     // Without --unbuffered, which tears lines from different nodes.
                     "--label", "--chdir=/", "--job-name=" + std::string(sampler_step_name), "/bin/sh", "-c",
-                    launcher_script(), executable});
+                    launcher_script(has_uneven_gpus), executable});
 
   SamplerOptions options{.sampling = sampling, .scope = scope_of(job, nodes.front())};
+  if (has_uneven_gpus) options.scope.gpus = {};  // each node learns its own from Slurm
   options.scope.gpus.index_variable = "SLURM_STEP_GPUS";
   options.scope.sampler_has_own_step = true;
   const auto sampler_arguments = to_arguments(options);

@@ -86,18 +86,18 @@ void Slurm::plan_sampler_steps(const Job& job, std::vector<std::string> nodes, c
   auto groups = sampler_step_groups(job, nodes);
   if (is_launcher_step(job, rules)) {
     groups = {nodes};
-  } else if (rules.sets_gpu_clocks && holds_whole_gpus(job)) {
-    groups = {nodes};
-    plan.caveat =
-        "jobperf's step holds no GPUs, because Slurm would change their clocks (GpuFreqDef), so it may not "
-        "see "
-        "them. With 'jobperf submit', those of the first node are always seen.";
-  } else if (static_cast<double>(groups.size()) > most_steps) {
-    groups = {nodes};
-    plan.caveat =
-        "The job's nodes have different numbers of GPUs, and a step for each node would take too much from "
-        "it, "
-        "so some GPUs may not be seen.";
+  } else {
+    if (static_cast<double>(groups.size()) > most_steps) {
+      groups = {nodes};
+      plan.caveat =
+          "The job's nodes have different numbers of GPUs, and a step for each node would take too much from "
+          "it, so some GPUs may not be seen.";
+    }
+    if (rules.sets_gpu_clocks && holds_whole_gpus(job)) {
+      plan.caveat =
+          "jobperf's step holds no GPUs, because Slurm would change their clocks (GpuFreqDef), so it may not "
+          "see them. With 'jobperf submit', those of the first node are always seen.";
+    }
   }
   for (const auto& group : groups) {
     plan.launches.push_back(
