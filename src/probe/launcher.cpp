@@ -24,11 +24,11 @@ bool is_shell(const Procfs& procfs, int pid) {
   return name.empty() || std::ranges::count(names, stem) > 0;
 }
 
-// A shell has its background commands ignore SIGQUIT. The mask's last digit holds the first four signals.
-bool ignores_sigquit(const Procfs& procfs, int pid) {
+// A shell has its background commands ignore SIGINT. The mask's last digit holds the first four signals.
+bool ignores_sigint(const Procfs& procfs, int pid) {
   const std::string status = procfs.file(pid, "status");
   const size_t end = status.find('\n', status.find("SigIgn:"));
-  return end != std::string::npos && contains("4567cdef", status.substr(end - 1, 1));
+  return end != std::string::npos && contains("2367abef", status.substr(end - 1, 1));
 }
 
 // A shell opens /dev/null anew for a background command. If a change to our stdin's flags does not show in
@@ -47,10 +47,10 @@ bool has_own_empty_input(const Procfs& procfs, int shell_pid) {
 bool has_background_reader(const Procfs& procfs, int shell_pid) {
   constexpr double starting_seconds = 0.1;
   const std::string pipe = procfs.pipe(getpid(), STDOUT_FILENO);
-  if (pipe.empty() || ignores_sigquit(procfs, shell_pid)) return false;
+  if (pipe.empty() || ignores_sigint(procfs, shell_pid)) return false;
   os::wait_readable({}, starting_seconds);
   return std::ranges::any_of(procfs.children(shell_pid), [&](int pid) {
-    return procfs.pipe(pid, STDIN_FILENO) == pipe && ignores_sigquit(procfs, pid);
+    return procfs.pipe(pid, STDIN_FILENO) == pipe && ignores_sigint(procfs, pid);
   });
 }
 
@@ -100,16 +100,16 @@ Launcher::Launcher(int pid, int child_pid)
     : pid_(pid),
       child_pid_(child_pid),
       // It may have run `exec` before we got to look.
-      was_shell_(is_shell(procfs_, pid) || (os::is_ignored(SIGQUIT) && !ignores_sigquit(procfs_, pid))) {}
+      was_shell_(is_shell(procfs_, pid) || (os::is_ignored(SIGINT) && !ignores_sigint(procfs_, pid))) {}
 
 std::optional<Launcher> Launcher::find() {
   const Procfs procfs;
   auto child = procfs.stat(getpid());
   if (!child || child->has_terminal) return std::nullopt;
-  // `timeout` gives its command the default for SIGQUIT, so one that finds it ignored was put there by
+  // `timeout` gives its command the default for SIGINT, so one that finds it ignored was put there by
   // `exec`.
   const auto parent = procfs.stat(child->parent);
-  if (parent && parent->name == "timeout" && !os::is_ignored(SIGQUIT)) {
+  if (parent && parent->name == "timeout" && !os::is_ignored(SIGINT)) {
     if (!has_own_empty_input(procfs, parent->parent) && !has_background_reader(procfs, parent->parent))
       return std::nullopt;
     child = parent;
