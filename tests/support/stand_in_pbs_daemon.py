@@ -94,7 +94,8 @@ class Mom:
         path.write_text(job["script"], errors="surrogateescape")
         path.chmod(0o700)
         shutil.chown(path, job["user"])
-        status = self.spawn(job_id, ["/bin/bash", "-lc", f"{path}; exit"])
+        # MoM writes the script's path to a login shell's input, so no command line but the script's own holds it.
+        status = self.spawn(job_id, ["/bin/bash", "-c", f"exec -a -bash /bin/bash <<<{path}"])
         path.unlink()
         deadline = time.monotonic() + KILL_DELAY_SECONDS
         while job.get("is_terminated") and self.members(job_id) and time.monotonic() < deadline:
