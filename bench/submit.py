@@ -75,11 +75,11 @@ def main() -> int:
             ("one node, 2 s", "-N1", "sleep 2"),
             ("two nodes, srun of 2 s", "-N2", "srun sleep 2"),
         ):
-            rounds = [
-                [job_seconds(lab, command, options, script) for command in ("sbatch", "jobperf submit")]
-                for _ in range(ROUNDS)
-            ]
-            alone, measured = map(statistics.median, zip(*rounds, strict=True))
+            seconds: dict[str, list[float]] = {"sbatch": [], "jobperf submit": []}
+            for _ in range(ROUNDS):
+                for command, turns in seconds.items():
+                    turns.append(job_seconds(lab, command, options, script))
+            alone, measured = (statistics.median(turns) for turns in seconds.values())
             verdicts.add(f"Seconds beyond sbatch: {label}", measured - alone, 1)
         for steps in (10, 30_000):
             verdicts.add(
