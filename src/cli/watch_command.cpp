@@ -25,6 +25,30 @@ int load_instead(Arguments arguments) {
   return load_command(arguments);
 }
 
+// False once the output is lost, which ends a watch that records nothing.
+bool try_show_progress(Output& output, const Report& report, bool is_recording) {
+  try {
+    output.show_progress(report);
+    return true;
+  } catch (const std::system_error& error) {
+    if (!is_recording) throw;
+    complain(std::string(error.what()) + "; the recording goes on.");
+    return false;
+  }
+}
+
+void take_last_figures(Monitor& monitor, const os::SignalReader& signals, const ScriptGuard& guard) {
+  monitor.finish();
+  while (signals.take()) {
+  }  // so that only another signal cuts the last questions short
+  if (!monitor.has_ended()) monitor.try_update();
+  monitor.await_ending(guard.script_has_ended() ? 1 : longest_accounting_lag_seconds);
+}
+
+bool has_other_outlets(const Arguments& arguments, bool is_recording) {
+  return is_recording || arguments.http || !arguments.output_path.empty();
+}
+
 int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::SignalReader& signals) {
   Output output(arguments, STDOUT_FILENO);
   const auto enclosing = scheduler.enclosing_job(arguments.job);
@@ -70,13 +94,7 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
     if (!shows_progress && !arguments.http) return;
     const Report report = session->report();
     page->publish(report);
-    try {
-      if (shows_progress) output.show_progress(report);
-    } catch (const std::system_error& error) {
-      if (!recorder) throw;
-      shows_progress = false;
-      complain(std::string(error.what()) + "; the recording goes on.");
-    }
+    shows_progress = shows_progress && try_show_progress(output, report, recorder != nullptr);
   };
   const auto show_final = [&] {
     session->store_endings();
@@ -87,7 +105,7 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   try {
     const WatchHooks hooks{.tick = tick, .warn = warn, .asks_seldom = enclosing && enclosing->is_array_task};
     follow(monitor, arguments.rate_seconds, signals.fd(), guard, hooks);
-    if (guard.wants_only_output() && (recorder || arguments.http || !arguments.output_path.empty())) {
+    if (guard.wants_only_output() && has_other_outlets(arguments, recorder != nullptr)) {
       if (arguments.output_path.empty() && std::exchange(shows_progress, false))
         output.show(session->report());
       guard.release_output();
@@ -98,11 +116,7 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
     throw;
   }
   const bool was_cut_short = !monitor.has_ended();
-  monitor.finish();
-  while (signals.take()) {
-  }  // so that only another signal cuts the last questions short
-  if (!monitor.has_ended()) monitor.try_update();
-  monitor.await_ending(guard.script_has_ended() ? 1 : longest_accounting_lag_seconds);
+  take_last_figures(monitor, signals, guard);
   show_final();
 
   // A script that watches a job expects the watch to end with it.

@@ -48,7 +48,9 @@ std::vector<int> relayed_signals() {
 void leave_the_group() {
   const int founder = fork();
   if (founder < 0) throw_errno("cannot start a process");
-  while (founder == 0) pause();
+  if (founder == 0) {
+    for (;;) pause();
+  }
   setpgid(founder, founder);
   setpgid(0, founder);
   kill(founder, SIGKILL);

@@ -230,9 +230,9 @@ Report JobSession::report_as(JobSet ended) {
   return build(context_.recordings.with_recorded_words(with_settings(std::move(ended))), 0);
 }
 
-Report JobSession::build(JobSet set, size_t overview_points) {
+Report JobSession::build(const JobSet& set, size_t overview_points) {
   if (monitor_) context_.live = monitor_->timelines();
-  Report report = build_report(std::move(set), gather_, os::now());
+  Report report = build_report(set, gather_, os::now());
   if (monitor_) context_.live.clear();  // a copy of a thousand nodes' timelines is large
   std::ranges::copy(monitor_ ? monitor_->notes() : notes_, std::back_inserter(report.notes));
   judge(report);

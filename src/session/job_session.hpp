@@ -74,7 +74,7 @@ class JobSession {
   JobSet with_settings(JobSet set) const;
   JobSet jobs() const;
   bool is_being_recorded(const Job& job) const;
-  Report build(JobSet set, size_t overview_points);
+  Report build(const JobSet& set, size_t overview_points);
   void list_reported(const JobQuery& query, std::set<std::string> listed_ids,
                      const std::function<void(Job)>& visit);
 

@@ -63,7 +63,8 @@ Arguments overlapping_step(const Job& job, const std::vector<std::string>& nodes
 // launcher's step does not count, but it cannot decline a network slot.
 bool is_launcher_step(const Job& job, const StepRules& rules) {
   const bool names_its_tasks = job.tasks.value_or(0) > static_cast<double>(job.nodes.size());
-  return rules.has_launcher_steps && !(rules.has_network_slots && job.nodes.size() > 1 && names_its_tasks);
+  const bool is_better_without_slot = rules.has_network_slots && job.nodes.size() > 1 && names_its_tasks;
+  return rules.has_launcher_steps && !is_better_without_slot;
 }
 
 JobScope scope_of(const Job& job, const std::string& node) {
