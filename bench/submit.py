@@ -2,6 +2,7 @@
 
 import shlex
 import statistics
+import sys
 import time
 from pathlib import Path
 
@@ -64,12 +65,19 @@ def peak_mib(lab: Lab, command: str, script: str, steps: int) -> float:
     while read(step / "task_0/cgroup.procs"):
         peak = max(peak, unreclaimable_bytes(step / "task_0"))
         time.sleep(0.002)
+    log = read(lab.folder / f"home/alice/slurm-{job}.out")
+    if "Job Summary" not in log or "unsampled" in log:
+        sys.exit(f"jobperf did not measure both nodes:\n{log}")
     return peak / MIB
 
 
 def main() -> int:
     verdicts = Verdicts()
     with Lab() as lab:
+        # Near Slurm's default of 40,000 steps, jobperf starts no srun, and so would hold less.
+        with (lab.folder / "etc/slurm.conf").open("a") as settings:
+            settings.write("MaxStepCount=1000000\n")
+        lab.run("scontrol reconfigure", "root")
         for label, options, script in (
             ("one node, true", "-N1", "true"),
             ("one node, 2 s", "-N1", "sleep 2"),
