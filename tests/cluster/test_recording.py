@@ -102,12 +102,15 @@ def test_two_recorders_of_one_job(cluster):
 @pytest.mark.on("linuxproc")
 def test_a_running_jobs_report_remembers_what_was_recorded(cluster):
     job = cluster.start(f"{RECORD}\nload memory=300 cpu=2 sleep=1.5; exec load ready sleep=900", "--mem=1G")
-    used = cluster.report(job)["used"]
-    assert (used["memory_peak_lower_bytes"], used["memory_bytes"], used["cpu_seconds"]) == (
-        about_memory(300),
-        about_memory(0),
-        about_cpu(2),
-    )
+    # The report is as old as the recording's last sample.
+    eventually(lambda: cluster.report(job)["used"]["memory_bytes"] == about_memory(0))
+    for flags in ("", "--processes"):  # the second starts a sampler, which never saw the first program
+        used = cluster.report(job, flags)["used"]
+        assert (used["memory_peak_lower_bytes"], used["memory_bytes"], used["cpu_seconds"]) == (
+            about_memory(300),
+            about_memory(0),
+            about_cpu(2),
+        )
 
 
 def test_each_task_of_an_array_records_itself(cluster):
