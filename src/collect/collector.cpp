@@ -47,6 +47,10 @@ void Collector::launch(const SamplerPlan& plan, const std::vector<std::string>& 
     waiting_.push_back(launch);
     for (const auto& name : launch.nodes) {
       unreached.erase(name);
+      silent_before_launch_.erase(name);
+      const auto known = timeline_->nodes().find(name);
+      if (known != timeline_->nodes().end() && known->second.status == NodeStatus::silent)
+        silent_before_launch_.insert(name);
       timeline_.set_status(name, NodeStatus::starting, "its sampler is starting");
     }
   }
@@ -175,7 +179,7 @@ void Collector::serve(const std::vector<bool>& ready) {
       news_->notify();
     }
     if (link->has_ended()) {
-      link->record_end(timeline_);
+      link->record_end(timeline_, silent_before_launch_);
       link = links_.erase(link);
     } else {
       ++link;

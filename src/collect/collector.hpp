@@ -2,6 +2,7 @@
 
 #include <list>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -58,6 +59,7 @@ class Collector {
   LiveTimeline timeline_;
   std::list<SamplerLaunch> waiting_;
   std::list<SamplerLink> links_;
+  std::set<std::string> silent_before_launch_;
   std::string detailed_node_;
   NodeDetails details_;
   std::optional<double> stop_time_;

@@ -30,6 +30,11 @@ bool knows_its_peak(const NodeTimeline& node) {
          !are_far_apart(latest(Metric::memory_peak).value_or(0), *latest(Metric::memory_peak_upper));
 }
 
+bool has_node(const Timeline& timeline, NodeStatus status) {
+  return std::ranges::any_of(timeline.nodes(),
+                             [&](const auto& node) { return node.second.status == status; });
+}
+
 bool has_too_many_tasks(const JobSet& set) {
   return set.kind == JobKind::array && std::ranges::count_if(set.jobs, &Job::is_running) > most_sampled_tasks;
 }
@@ -79,6 +84,7 @@ void Monitor::refresh() {
       start_samplers(job);
   }
   await_first_rates();
+  replace_aborted_launches();
   add_step_details();
   announce_jobs();
 }
@@ -161,6 +167,17 @@ void Monitor::start_samplers(const Job& job) {
       clock().now() + std::min(60 * (std::exp2(part.launches++) - 1), longest_pause_seconds);
 }
 
+// For one node that it cannot reach, srun kills the samplers on all the others. A report has no later chance.
+void Monitor::replace_aborted_launches() {
+  for (const auto& job : jobs_.jobs) {
+    const auto part = parts_.find(job.key());
+    if (!job.is_running() || part == parts_.end() || part->second.launches != 1) continue;
+    const Timeline timeline = part->second.collector->timeline();
+    if (has_node(timeline, NodeStatus::lost) && has_node(timeline, NodeStatus::silent)) start_samplers(job);
+  }
+  await_first_rates();
+}
+
 void Monitor::await_first_rates() {
   const auto ready = [](const auto& part) { return part.second.collector->is_ready(); };
   while (!std::ranges::all_of(parts_, ready)) {
@@ -174,10 +191,9 @@ void Monitor::add_step_details() {
     const auto part = parts_.find(job.key());
     if (part == parts_.end()) continue;
     const Timeline timeline = part->second.collector->timeline();
-    const auto is_hung = [](const auto& node) { return node.second.status == NodeStatus::silent; };
     const auto is_sure = [](const auto& node) { return knows_its_peak(node.second); };
     // The scheduler would ask the hung node, and hang too.
-    if (std::ranges::any_of(timeline.nodes(), is_hung)) continue;
+    if (has_node(timeline, NodeStatus::silent)) continue;
     // Whether accounting can fill in for steps that a node has forgotten depends on how often it polls.
     const bool may_have_forgotten =
         !timeline.earlier_steps().empty() &&

@@ -89,6 +89,7 @@ class Monitor {
   void announce_jobs();
   LiveTimeline new_timeline(const Job& job) const;
   void start_samplers(const Job& job);
+  void replace_aborted_launches();
   void await_first_rates();
   void add_step_details();
 

@@ -86,7 +86,7 @@ void SamplerLink::request_stop() {
   channel_.close_input();
 }
 
-void SamplerLink::record_end(LiveTimeline& timeline) {
+void SamplerLink::record_end(LiveTimeline& timeline, const std::set<std::string>& silent_before) {
   const std::string complaint = channel_.complaint();
   const std::string cause = complaint.empty() ? "" : fmt::format(" ({})", complaint);
   for (const auto& [name, node] : nodes_) {
@@ -94,7 +94,8 @@ void SamplerLink::record_end(LiveTimeline& timeline) {
     if (node.samples > 0) {
       timeline.set_status(name, NodeStatus::lost, "its sampler ended" + cause);
     } else {
-      timeline.set_status(name, first_answer_time_ ? NodeStatus::silent : NodeStatus::unsampled,
+      const bool is_silent = first_answer_time_ || silent_before.contains(name);
+      timeline.set_status(name, is_silent ? NodeStatus::silent : NodeStatus::unsampled,
                           "its sampler did not start" + cause);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,8 +35,8 @@ class SamplerLink {
   void terminate() { channel_.terminate(); }
 
   bool has_ended() { return channel_.has_ended(); }
-  // Marks the nodes whose samplers ended without a last sample.
-  void record_end(LiveTimeline& timeline);
+  // Marks the nodes whose samplers ended without a last sample. One that has still not answered stays silent.
+  void record_end(LiveTimeline& timeline, const std::set<std::string>& silent_before);
 
   bool covers(const std::string& node) const { return nodes_.contains(node); }
   // Whether its launcher is still at work, and not yet overdue.

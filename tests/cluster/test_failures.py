@@ -81,16 +81,21 @@ def test_a_sampler_that_is_killed(cluster):
 def test_a_node_that_is_dead_from_the_start(cluster):
     job = cluster.start(TWO_NODES, "-N2", ready=2)
     with while_broken(cluster, "n2", "ip link set eth0 down", "ip link set eth0 up"):
-        report = cluster.report(job)
-        assert [node["status"] for node in report["nodes"]] == ["ok", "silent"]
-        assert report["nodes"][0]["memory_bytes"] == about_memory(100)
-        assert any(note.startswith("No live figures from n2") for note in report["notes"])
+        # While the node's hardware address is remembered, srun waits for it. Later it gives up, and kills n1's sampler.
+        n2 = "$(getent hosts n2 | cut -d' ' -f1) dev br0"
+        remember = f"ip neighbour replace {n2} lladdr 02:00:00:00:00:01 nud permanent"
+        with while_broken(cluster, "login", remember, f"ip neighbour delete {n2}"):
+            just_dead = cluster.report(job)
+        for report in (just_dead, cluster.report(job)):
+            assert [node["status"] for node in report["nodes"]] == ["ok", "silent"]
+            assert report["nodes"][0]["memory_bytes"] == about_memory(100)
+            assert any(note.startswith("No live figures from n2") for note in report["notes"])
 
         watcher = Watcher(cluster, job)
         watcher.sees_statuses("ok", "silent")
         count = len(watcher.reports())
-        eventually(lambda: len(watcher.reports()) > count + 50)  # beyond the time at which srun gives up
-        watcher.sees(lambda report: report["nodes"][0]["status"] == "ok")
+        eventually(lambda: len(watcher.reports()) > count + 10)
+        watcher.sees_statuses("ok", "silent")
         watcher.signal("TERM")
         watcher.final_report()
     assert cluster.field(job, "JobState") == "RUNNING"

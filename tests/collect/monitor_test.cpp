@@ -86,6 +86,22 @@ TEST_F(MonitorTest, RelaunchesALostSamplerApartFromANodeThatNeverAnswered) {
   EXPECT_EQ(node().status, NodeStatus::ok);
 }
 
+TEST_F(MonitorTest, ADeadNodeCostsTheFirstReportNoOtherNodeAndStaysSilent) {
+  job() = StandInScheduler::running_job("1", {"n1", "n2"});
+  scheduler.reachable_nodes = {"n1"};
+  scheduler.dead_node = "n2";
+  monitor.refresh();
+  EXPECT_EQ(scheduler.launches, (Texts{"1: n1 n2", "1: n2", "1: n1"}));
+  EXPECT_EQ(node("n1").status, NodeStatus::ok);
+  EXPECT_EQ(node("n2").status, NodeStatus::silent);
+
+  time.pass(61);
+  monitor.refresh();
+  EXPECT_EQ(scheduler.launches.size(), 4);
+  EXPECT_EQ(node("n2").status, NodeStatus::silent);
+  EXPECT_EQ(scheduler.step_questions, 0);
+}
+
 TEST_F(MonitorTest, WaitsBeforeItReplacesSamplersThatMayHaveDiedWithTheJob) {
   scheduler.reachable_nodes = {"n1"};
   scheduler.samplers_die_with_job = true;

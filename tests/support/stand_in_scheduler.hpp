@@ -73,6 +73,7 @@ class StandInScheduler final : public Scheduler {
   JobSet jobs{.id = "1", .jobs = {running_job("1")}};
   bool is_down = false;
   std::vector<std::string> reachable_nodes;
+  std::string dead_node;  // as with srun, a launch that includes it fails, and kills its other samplers
   bool samplers_die_with_job = false;
   double memory_peak_upper_bytes = 1e9;  // samplers measure 1e9
 
@@ -99,6 +100,7 @@ class StandInScheduler final : public Scheduler {
       if (std::ranges::count(reachable_nodes, node) > 0)
         plan.launches.push_back({sampler(job, node), {node}});
     }
+    if (std::ranges::count(nodes, dead_node) > 0) plan.launches = {{aborted_launch(nodes), nodes}};
     return plan;
   }
 
@@ -143,6 +145,14 @@ class StandInScheduler final : public Scheduler {
     first += sample(2, false);
     const char* script = R"(echo $$ >"$0"; printf %s "$1"; while read -r line; do :; done; printf %s "$2")";
     return {{"/bin/sh", "-c", script, pid_file(job, node), first, sample(3, true)}, os::environment()};
+  }
+
+  os::Command aborted_launch(const std::vector<std::string>& nodes) const {
+    std::string output;
+    for (const auto& node : nodes) {
+      if (node != dead_node) output += wire::Encoder(node).encode(Sample());
+    }
+    return {{"/bin/sh", "-c", R"(printf %s "$0"; exit 1)", output}, os::environment()};
   }
 
   const SimulatedTime* time_;
