@@ -140,9 +140,11 @@ void ProcessMemoryMeter::share_out(const Readings& processes) {
   held_bytes_ += largest_shared_bytes;
   // If a process has ended meanwhile, those read after it were given its pages, so it must not count too.
   for (const auto& [pid, share] : divided) {
-    const double bytes = std::min(share, procfs_.memory(pid).value_or(ProcessMemory{}).held_bytes);
+    const double left_bytes = procfs_.memory(pid).value_or(ProcessMemory{}).held_bytes;
+    const double bytes = std::min(share, left_bytes);
     held_bytes_ += bytes;
-    most_held_bytes_ += bytes;
+    // Faults were counted before the walk, so the next bound starts from what was held then.
+    most_held_bytes_ += bytes + std::max(0.0, processes.at(pid).memory.held_bytes - left_bytes);
   }
 }
 

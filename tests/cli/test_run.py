@@ -145,9 +145,14 @@ def test_watching_gives_a_report_a_line():
     assert (final["job"]["state"], final["used"]["memory_peak_bytes"]) == ("COMPLETED", about_memory(100))
 
 
-def test_workers_that_hold_memory_together_for_a_moment_are_added_up():
-    used = measure(f"sleep 0.5; for i in 1 2 3 4; do {LOAD} memory=100 sleep=0.2 & done; wait")["used"]
-    assert used["memory_peak_upper_bytes"] >= 400 * MIB
+def test_workers_that_hold_memory_together_for_a_moment_are_added_up(tmp_path):
+    # They let go as soon as all four are ready. With a fixed time, they may never overlap on a busy machine.
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    workers = f"for i in 1 2 3 4; do {LOAD} memory=100 ready read <{gate} & done; wait"
+    for delay in (0.48, 0.5, 0.52, 0.54):  # so that some end during a glance
+        used = measure(f"sleep {delay}; ({workers}) 2>&1 | head -n 4 >{gate}")["used"]
+        assert used["memory_peak_upper_bytes"] >= 400 * MIB
 
 
 def test_one_fork_does_not_double_a_large_process():
