@@ -9,9 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
+#include <thread>
 
 #include "invented_node.hpp"
 #include "model/units.hpp"
@@ -23,6 +25,11 @@ namespace {
 constexpr double interval_seconds = 10;
 constexpr double first_time = 1772352000;
 constexpr double node_cores = InventedNode::cores;
+
+// A recorder does not wait for a disk that stalls, but an invented recording must be whole.
+void await_journal(store::Recorder& recorder) {
+  while (!recorder.flush()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
 
 [[noreturn]] void record(const std::vector<std::string>& arguments, const std::string& id,
                          const std::string& raw_id) {
@@ -64,8 +71,9 @@ constexpr double node_cores = InventedNode::cores;
           key, job.nodes[index].name,
           invented[index].sample(first_time + (round * interval_seconds), spikes, round < meshing_rounds));
     }
+    await_journal(recorder);
   }
-  recorder.flush();
+  await_journal(recorder);
   std::_Exit(0);
 }
 

@@ -77,9 +77,10 @@ class JournalWriter::Shared {
     if (waiting_.size() == 1) changed_.notify_all();
   }
 
-  void flush() {
+  bool flush() {
     std::unique_lock lock(mutex_);
     await_writing(lock);
+    return has_stopped_ || !busy_since_;
   }
 
   void close() {
@@ -185,8 +186,8 @@ void JournalWriter::append(const std::string& name_start, JournalEntry entry, Ur
   shared_->append(name_start, std::move(entry), urgency);
 }
 
-void JournalWriter::flush() {
-  shared_->flush();
+bool JournalWriter::flush() {
+  return shared_->flush();
 }
 
 void JournalWriter::leave_folding_to_a_reader() {

@@ -30,8 +30,8 @@ class JournalWriter {
   // What is urgent is written, with all before it, when this returns, unless the file system is slow. The
   // first call names the file.
   void append(const std::string& name_start, JournalEntry entry, Urgency urgency);
-  // Writes what was not urgent, in the same way.
-  void flush();
+  // Writes what was not urgent, in the same way. False if the file system is still at it.
+  bool flush();
   void leave_folding_to_a_reader();
 
  private:

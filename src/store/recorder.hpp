@@ -27,7 +27,7 @@ class Recorder final : public Listener {
   void measuring_begins(const std::string& job_key, const std::vector<Step>& earlier_steps) override;
   void node_event(const std::string& job_key, const std::string& node, const NodeEvent& event) override;
   // The samples of a job of many nodes are written a moment after they are heard, or now.
-  void flush() { writer_.flush(); }
+  bool flush() { return writer_.flush(); }
   void leave_folding_to_a_reader() { writer_.leave_folding_to_a_reader(); }
   LastSamplePlace last_sample_place(const Job& job) const;
 
