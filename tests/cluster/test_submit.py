@@ -100,9 +100,10 @@ def test_the_log_and_the_recording_have_every_node(cluster):
             3,
             False,
         )
-        assert [(node["cpu_seconds"], node["memory_peak_bytes"]) for node in report["nodes"]] == [
-            (about_cpu(2), about_memory(200))
-        ] * 2
+        assert [node["memory_peak_bytes"] for node in report["nodes"]] == [about_memory(200)] * 2
+        first, second = (node["cpu_seconds"] for node in report["nodes"])
+        assert second == about_cpu(2)
+        assert 1.9 <= first <= 2.2  # with the 0.1 s for starting the job that docs/submit.md tells of
     assert cluster.field(job, "DerivedExitCode") == "0:0"
 
 
