@@ -30,4 +30,9 @@ double thread_cpu_seconds() {
   return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
+std::optional<double> process_cpu_seconds(int pid) {
+  clockid_t clock{};
+  return clock_getcpuclockid(pid, &clock) == 0 ? std::optional(read_clock(clock)) : std::nullopt;
+}
+
 }  // namespace jobperf::os

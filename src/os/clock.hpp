@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 namespace jobperf::os {
 
 // Seconds since 1970 by the system clock, which may be stepped.
@@ -13,5 +15,8 @@ double now();
 
 // The CPU seconds that the calling thread has used.
 double thread_cpu_seconds();
+
+// Those of all threads of any process, without its children. Empty if it has gone.
+std::optional<double> process_cpu_seconds(int pid);
 
 }  // namespace jobperf::os

@@ -78,6 +78,7 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
     // A supervisor is no part of the job, but holds the counts of the tasks that it has reaped.
     const bool supervises = process.pid == scope_.root_pid || process.name == scope_.supervisor_name ||
                             process.name == batch_parent_name;
+    if (process.name == batch_parent_name) note_batch_parent(process);
     cpu.push_back(reading(supervises ? 0 : process.own_cpu_seconds, process.children_cpu_seconds));
     faults.push_back(reading(supervises ? 0 : process.own_faults, process.children_faults));
     for (size_t counter = 0; counter < io_counters.size(); ++counter)
@@ -104,14 +105,21 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
   return result;
 }
 
+// CPU time survives exec, so what exceeds the cost of a start was the work of the program that it replaced.
+void ProcessScanner::note_batch_parent(const ProcessStat& process) {
+  constexpr double longest_start_seconds = 0.05;
+  batch_parent_cpu_seconds_ = std::clamp(procfs_.with_unrounded_cpu(process).own_cpu_seconds,
+                                         batch_parent_cpu_seconds_, longest_start_seconds);
+}
+
 double ProcessScanner::read_monitors() {
   std::vector<ProcessLedger::Reading> readings;
   for (const auto& monitor : monitors_) {
     const auto process = procfs_.stat(monitor.pid);
-    if (process && process->start_ticks == monitor.start_ticks) {
-      readings.push_back({monitor.pid, process->start_ticks, process->parent, process->own_cpu_seconds,
-                          process->children_cpu_seconds});
-    }
+    if (!process || process->start_ticks != monitor.start_ticks) continue;
+    const ProcessStat exact = procfs_.with_unrounded_cpu(*process);
+    readings.push_back(
+        {exact.pid, exact.start_ticks, exact.parent, exact.own_cpu_seconds, exact.children_cpu_seconds});
   }
   return monitor_cpu_.update(readings);
 }

@@ -37,7 +37,9 @@ class ProcessScanner {
   void keep_files(size_t count) { most_kept_processes_ = count / 2; }
   ProcessScan scan(const std::vector<int>& pids);
   // Reads again just the few monitors that the last scan found.
-  double monitor_cpu_seconds() { return has_seen_monitors_ ? read_monitors() : 0; }
+  double monitor_cpu_seconds() {
+    return batch_parent_cpu_seconds_ + (has_seen_monitors_ ? read_monitors() : 0);
+  }
 
  private:
   struct Known {
@@ -50,6 +52,7 @@ class ProcessScanner {
   void follow(std::vector<int> pids);
   std::vector<Known*> parents_first();
   std::vector<std::pair<ProcessStat, ProcessIo>> read_processes();
+  void note_batch_parent(const ProcessStat& process);
   double read_monitors();
   ProcessIo io_of(Known& process) const;
 
@@ -63,6 +66,7 @@ class ProcessScanner {
   std::vector<ProcessStat> monitors_;  // parents first
   bool has_seen_monitors_ = false;
   ProcessLedger monitor_cpu_;
+  double batch_parent_cpu_seconds_ = 0;
   bool kernel_counts_io_ = !procfs_.own_file("io").empty();
   ProcessScan before_start_;
 };

@@ -106,6 +106,16 @@ std::optional<ProcessStat> Procfs::stat(int pid, os::Fd& kept) const {
   return parse_process_stat(record(pid, "stat", kept, buffer));
 }
 
+ProcessStat Procfs::with_unrounded_cpu(ProcessStat process) const {
+  if (folder_ != "/proc/") return process;  // the clocks are those of this machine's processes
+  const double tick = 1 / ticks_a_second();
+  // By now another process may have the pid.
+  process.own_cpu_seconds = std::clamp(os::process_cpu_seconds(process.pid).value_or(0),
+                                       process.own_cpu_seconds, process.own_cpu_seconds + (2 * tick));
+  if (process.children_faults > 0) process.children_cpu_seconds += tick;
+  return process;
+}
+
 // An open file belongs to its process, so reading it fails if another process now has the pid.
 std::string_view Procfs::record(int pid, std::string_view name, os::Fd& kept,
                                 os::RecordBuffer& buffer) const {

@@ -64,6 +64,9 @@ class Procfs {
   std::vector<int> pids() const;
   std::vector<int> children(int pid) const;
   std::optional<ProcessStat> stat(int pid) const;
+  // `stat` rounds user and system time down to a tick each, which is much of what a small process uses. This
+  // gives the process's own time exactly, and its children's to within a tick.
+  ProcessStat with_unrounded_cpu(ProcessStat process) const;
   std::vector<ProcessStat> threads(int pid) const;
   std::optional<std::int64_t> real_uid(int pid) const;
   std::optional<ProcessMemory> memory(int pid) const;

@@ -14,12 +14,12 @@ namespace {
 // Reads whatever it is sent, and answers each read with a byte.
 class Child {
  public:
-  Child() : pid_(fork()) {
+  explicit Child(const char* name = "worker") : pid_(fork()) {
     if (pid_ != 0) {
       feed(1);
       return;
     }
-    prctl(PR_SET_NAME, "worker");  // under its parent's name it would pass for a monitor
+    prctl(PR_SET_NAME, name);  // under its parent's name it would pass for a monitor
     for (std::array<char, 1000> bytes{}; read(input_.reader.get(), bytes.data(), bytes.size()) > 0;)
       os::write_all(output_.writer.get(), ".");
     _exit(0);
@@ -68,6 +68,17 @@ TEST(ProcessScanner, KeptFilesGiveFreshFiguresWithinTheirNumberAndGoWithTheirPro
   EXPECT_EQ(scan.io.value().read_bytes - start_bytes, 700);
   scanner.scan({});
   EXPECT_EQ(open_files(), before - 4);  // the first one's pipes
+}
+
+TEST(ProcessScanner, AMonitorThatHasUsedLessThanATickIsStillCounted) {
+  const Child monitor("jobperf");
+  ProcessScanner scanner(Procfs(), {});
+  EXPECT_TRUE(scanner.scan({monitor.pid()}).workers.empty());
+  const double before = os::process_cpu_seconds(monitor.pid()).value();
+  const double counted = scanner.monitor_cpu_seconds();
+  EXPECT_GT(before, 0);
+  EXPECT_GE(counted, before);
+  EXPECT_LE(counted, os::process_cpu_seconds(monitor.pid()).value());
 }
 
 }  // namespace
