@@ -79,12 +79,13 @@ void Monitor::refresh() {
   std::erase_if(parts_, [&](const auto& part) { return !current.contains(part.first); });
 
   const bool starts_no_more = has_too_many_tasks(jobs_);
+  const size_t earlier_parts = parts_.size();
   for (const auto& job : jobs_.jobs) {
     if (job.is_running() && (parts_.contains(job.key()) || (!starts_no_more && needs_samplers(job))))
       start_samplers(job);
   }
   await_first_rates();
-  replace_aborted_launches();
+  if (parts_.size() > earlier_parts) replace_aborted_launches();
   add_step_details();
   announce_jobs();
 }

@@ -73,14 +73,16 @@ class JournalWriter::Shared {
     if (name_start_.empty()) name_start_ = name_start;
     waiting_bytes_ += entry.frame.size() + sizeof(entry);
     waiting_.push_back(std::move(entry));
-    if (urgency == Urgency::now || waiting_bytes_ > most_gathered_bytes) return await_writing(lock);
-    if (waiting_.size() == 1) changed_.notify_all();
+    if (urgency == Urgency::now || waiting_bytes_ > most_gathered_bytes) {
+      await_writing(lock);
+    } else if (waiting_.size() == 1) {
+      changed_.notify_all();
+    }
   }
 
   bool flush() {
     std::unique_lock lock(mutex_);
-    await_writing(lock);
-    return has_stopped_ || !busy_since_;
+    return await_writing(lock);
   }
 
   void close() {
@@ -95,11 +97,12 @@ class JournalWriter::Shared {
   }
 
  private:
-  void await_writing(std::unique_lock<std::mutex>& lock) {
+  // False if the file system has not answered in time.
+  bool await_writing(std::unique_lock<std::mutex>& lock) {
     if (!busy_since_) busy_since_ = os::now();
     changed_.notify_all();
-    changed_.wait_for(lock, Seconds(*busy_since_ + write_patience_seconds - os::now()),
-                      [&] { return has_stopped_ || !busy_since_; });
+    return changed_.wait_for(lock, Seconds(*busy_since_ + write_patience_seconds - os::now()),
+                             [&] { return has_stopped_ || !busy_since_; });
   }
 
   // A journal outlasts a database that is damaged or too new, but has no place beside a stranger's file.
