@@ -20,6 +20,7 @@
 #include "os/clock.hpp"
 #include "os/signals.hpp"
 #include "os/system.hpp"
+#include "os/time_slices.hpp"
 #include "os/whole_file.hpp"
 
 namespace jobperf::daemon {
@@ -77,6 +78,7 @@ class Service {
 
   void run(const os::SignalReader& stop_signals) {
     table_.start_gpu_drivers();
+    os::ask_for_short_time_slices();  // a cgroup lasts only milliseconds after its last process
     const std::string& address = config_.service.listen.address;
     log_line(fmt::format("Serving /metrics on {}, port {}.", address.empty() ? "all addresses" : address,
                          server_.port()));
