@@ -14,6 +14,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-
 # GCC 12 sees overlapping copies in std::string, and empty optionals being read, that are not there.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_library(NCURSESW_LIBRARY libncursesw.a REQUIRED)
@@ -25,6 +26,7 @@ find_package(SQLite3 3.40 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(Libunwind REQUIRED)
 find_package(zstd REQUIRED)
 if(NOT TARGET zstd::libzstd_static) # conda-forge has the archive, but no target for it
   find_library(ZSTD_LIBRARY libzstd.a REQUIRED)

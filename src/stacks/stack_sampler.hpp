@@ -9,8 +9,10 @@
 namespace jobperf::stacks {
 
 struct Frame {
-  std::string_view function;  // demangled, without parameters or a @version; empty if unknown; at most 200 bytes
-  std::string_view file;      // base name of the mapped file, without " (deleted)"; empty for code made at run time
+  std::string_view
+      function;  // demangled, without parameters or a @version; empty if unknown; at most 200 bytes
+  std::string_view
+      file;  // base name of the mapped file, without " (deleted)"; empty for code made at run time
 };
 
 struct StackSample {
@@ -21,20 +23,21 @@ struct StackSample {
   bool is_whole = false;             // unwinding reached the thread's outermost frame
 };
 
-// Samples the user-mode stacks of running threads of the same user, without stopping them. Names are bytes from the
-// job's files, so they must be made printable before they are shown.
+// Samples the user-mode stacks of running threads of the same user, without stopping them. Names are bytes
+// from the job's files, so they must be made printable before they are shown.
 class StackSampler {
  public:
   static constexpr double samples_a_second = 47;  // of a thread's CPU time
-  static constexpr double drain_seconds = 0.1;    // call drain this often
+  static constexpr double drain_seconds = 0.05;   // call drain this often, or samples are lost
 
   StackSampler();
   ~StackSampler();
 
   // Empty if the thread is now sampled, else the reason, in lower-case words for a user.
   std::string watch(int pid, int thread);
-  // Frees the thread's ring.
+  // Frees the ring, with any samples in it. A thread that has ended keeps its ring until then.
   void forget(int thread);
+  // `take` must not call watch or forget.
   void drain(const std::function<void(const StackSample&)>& take);
 
  private:
