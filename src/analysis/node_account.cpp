@@ -40,7 +40,10 @@ void add_readings(const NodeAccount& account, NodeReport& report) {
   report.saw_the_end = best.series && best.series->saw_the_end;
   for (const auto& [source, node] : account.seen) {
     report.memory_mark_bytes.raise_to(node->memory_mark_bytes);
-    if (report.processes_time || !node->series) continue;
+    if (!node->series) continue;
+    report.programs.update(node->series->programs);
+    keep_the_later(node->series->activity, report.activity);
+    if (report.processes_time) continue;
     report.processes = node->series->processes;
     report.processes_time = node->series->processes_time;
   }

@@ -1,7 +1,9 @@
 #include "analysis/report.hpp"
 
 #include "analysis/notes.hpp"
+#include "analysis/program_account.hpp"
 #include "analysis/reconcile.hpp"
+#include "analysis/runs.hpp"
 #include "analysis/whole_report.hpp"
 #include "model/units.hpp"
 
@@ -12,6 +14,8 @@ Report attempt_report(const Job& attempt, const Job& latest, const Gather& gathe
   const RunSpans spans(attempt, now);
   Report report = reconcile(attempt, spans, gather({attempt, latest, spans, now}), now);
   report.core_seconds_all_attempts = report.held.core_seconds;
+  add_programs(report);
+  report.why = why_of({&report});
   add_notes(report);
   return report;
 }
@@ -44,7 +48,12 @@ Report build_report(const JobSet& set, const Gather& gather, double now) {
   std::vector<Report> parts;
   parts.reserve(set.jobs.size());
   for (const auto& job : set.jobs) parts.push_back(job_report(job, gather, now));
-  return whole_report(set.id, set.kind, std::move(parts));
+  Report whole = whole_report(set.id, set.kind, std::move(parts));
+  if (set.kind != JobKind::heterogeneous) return whole;
+  // The ranks of one component may wait for those of another.
+  whole.why = why_of(runs_of(whole));
+  for (auto& part : whole.parts) part.why = whole.why;
+  return whole;
 }
 
 void add_details(const JobDetails& details, Report& report) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/rules/table.hpp"
+#include "analysis/why.hpp"
 #include "model/evidence.hpp"
 #include "model/need.hpp"
 #include "model/node_detail.hpp"
@@ -33,6 +34,8 @@ struct NodeReport {
   std::optional<double> processes_time;
   std::optional<double> detail_time;  // set where `processes` lists all of them, and `cpus` is known
   std::vector<CpuLoad> cpus;
+  ProgramList programs;
+  SharedActivity activity;  // of the latest look, or null
 };
 
 struct GpuUsage : GpuTotals {
@@ -46,6 +49,8 @@ struct Usage {
   Totals totals;
   GpuUsage gpus;
   Figure cpu_span_seconds;  // the part of the walltime that the CPU time covers
+  Figure cpu_user_seconds;
+  Figure cpu_system_seconds;
   Figure cores_mean;
   Figure cores_now;
   Figure memory_bytes;
@@ -151,6 +156,8 @@ struct Report {
   std::optional<RecordingFacts> recording;
   std::vector<OverviewRow> overview;
   bool shows_processes = false;
+  std::vector<Program> programs;   // in the order in which they began
+  std::shared_ptr<const Why> why;  // null without a look; a heterogeneous job shares one with its parts
 
   // What judging adds.
   std::optional<PartitionLimits> partition_limits;  // asked only where advice depends on them

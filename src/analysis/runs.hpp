@@ -25,6 +25,15 @@ double unsampled_tail_seconds(const Report& run);
 
 bool has_finding(const Report& run, Rule rule);
 
+// The latest look found a hang, and the job has not shown otherwise by completing.
+inline bool was_found_hung(const Report& run) {
+  return run.why && run.why->found_a_hang() && run.job.state != "COMPLETED";
+}
+// It would have gone on with its work.
+inline bool lacked_time(const Report& run) {
+  return run.job.ran_out_of_time() && !was_found_hung(run);
+}
+
 bool was_killed_for_memory(const Report& run);
 // On each node, of the steps that were killed, if their srun gave them less than the job had.
 Figure exceeded_step_memory(const Report& run);

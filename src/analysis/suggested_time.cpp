@@ -49,7 +49,9 @@ double limit_for(const std::vector<const Report*>& runs, std::optional<double> c
     const double took = run->used.walltime_seconds.value_or(0);
     const double lost = seconds_lost_on(cores, *run);
     double needed = (took * margin) + lost;
-    if (run->job.ran_out_of_time()) {
+    if (was_found_hung(*run)) {
+      needed = 0;
+    } else if (run->job.ran_out_of_time()) {
       const double twice = 2 * time_limit_of(run->job).value_or(took);
       needed = std::max(lost > 0 ? tidy_seconds(twice + (2 * lost)) : twice,
                         what_last_worked(runs, *run, time_limit_of).value_or(0));
@@ -67,7 +69,7 @@ void size_time(const std::vector<const Report*>& runs, const Thresholds& limits,
   const Report& latest = latest_run(runs);
   const double had = time_limit_of(latest.job).value_or(unlimited_seconds);
   const auto any = [&](const auto& holds) { return std::ranges::any_of(runs, holds); };
-  const bool has_timed_out = any([](const Report* run) { return run->job.ran_out_of_time(); });
+  const bool has_timed_out = any([](const Report* run) { return lacked_time(*run); });
   const auto completed = [](const Report* run) { return run->used.walltime_seconds && got_to_its_end(*run); };
   // A run that was cut short, or goes on, shows only that it takes at least so long.
   const bool is_known = has_timed_out || any(completed);

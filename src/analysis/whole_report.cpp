@@ -117,6 +117,12 @@ Usage whole_usage(JobKind kind, const std::vector<const Report*>& parts) {
     sampled.add({.coverage = used.sampled_coverage}, part->held.node_seconds.value_or(1));
     whole.incomplete = whole.incomplete || used.incomplete;
   }
+  for (const auto field : {&Usage::cpu_user_seconds, &Usage::cpu_system_seconds}) {
+    const auto lacks_it =
+        std::ranges::find_if(parts, [&](const Report* part) { return !(part->used.*field); });
+    for (const Report* part : parts) (whole.*field).add(part->used.*field);
+    if (lacks_it != parts.end()) whole.*field = (*lacks_it)->used.*field;
+  }
   whole.sampled_coverage = sampled.result().coverage;
   whole.incomplete = whole.incomplete || whole.cpu().is_partial() || whole.memory_peak().is_partial();
   whole.gpus = total_gpu_usage(kind, parts);

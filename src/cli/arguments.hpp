@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/activity.hpp"
 #include "model/job_query.hpp"
 #include "scheduler/scheduler.hpp"
 #include "view/text_report.hpp"
@@ -41,6 +42,7 @@ struct Arguments {
   std::string format;
   std::optional<double> older_than_seconds;
   ListOptions list;
+  LookRequest look;
   std::string script_path;
   bool write = false;
   bool json = false;

@@ -160,6 +160,7 @@ class BatchWatch {
   void follow_job(ScriptGuard& guard, bool may_be_cut_off) {
     const auto tick = [&] {
       if (monitor_->is_running()) running_ = monitor_->jobs();
+      order_the_last_look();
       if (may_be_cut_off) prepare_parting_report();
       if (!arguments_->watch && !arguments_->http) return;
       const Report report = session_->report();
@@ -174,6 +175,20 @@ class BatchWatch {
       complain(error.what());
       os::wait_readable({parent_fd_, guard.fd()}, 3600);
     }
+  }
+
+  // So that the log can say what the job was doing when its time ran out. The scheduler ends no job early.
+  void order_the_last_look() {
+    constexpr double lead_seconds = 15;
+    const Job& job = running_.jobs.front();
+    if (!job.has_time_limit() || !job.elapsed_seconds) return;
+    const double limit_seconds = job.requested.walltime_seconds.value_or(0);
+    const double delay_seconds =
+        limit_seconds - lead_seconds - *job.elapsed_seconds - (os::now() - job.observed_time);
+    if (delay_seconds > 2 * arguments_->rate_seconds || limit_seconds <= lead_seconds ||
+        std::exchange(looked_limit_seconds_, limit_seconds) == limit_seconds)
+      return;
+    monitor_->begin_look({.delay_seconds = std::max(0.0, delay_seconds)});
   }
 
   // Only a signal ends a script while it waits for its command.
@@ -271,6 +286,7 @@ class BatchWatch {
   JobSet running_;  // as it was last seen running
   ScriptEnding ending_;
   bool is_doomed_ = false;  // the scheduler is ending the job
+  double looked_limit_seconds_ = 0;
   std::optional<Report> parting_report_;
   std::vector<std::string> notes_;
 };

@@ -41,6 +41,11 @@ void set_batch_defaults(Arguments& arguments) {
   if (!arguments.has_rate && !arguments.http) arguments.rate_seconds = unwatched_rate_seconds;
 }
 
+void check_why(Arguments& arguments) {
+  if (!arguments.job.empty() && !arguments.program.empty())
+    throw UsageError("Name a job or a command, not both");
+}
+
 void check_list(Arguments& arguments) {
   if (arguments.json && arguments.list.csv) throw UsageError("Choose --json or --csv");
 }
@@ -105,6 +110,12 @@ constexpr auto command_table = std::to_array<Command>({
      .summary = "A full-screen live view, down to the processes", .example = "top 123",
      .flags = "-rate -load --cluster -engine --timeout" RECORDING_FLAGS,
      .refused_flags = "--json --output -debug"},
+    {.name = "why", .run = ENTRY(why_command), .operands = Operands::job_and_program,
+     .usage = "[JOB | -- CMD...]",
+     .summary = "Where a running job's time goes, and what holds it back; or the same for a command",
+     .example = "why 123 --for 30s",
+     .flags = "--for --no-stacks -record --json --all --output" RECORDING_FLAGS SCHEDULER_FLAGS,
+     .check = check_why},
     {.name = "attach", .run = ENTRY(attach_command), .operands = Operands::job_and_program,
      .usage = "[JOB] [-- CMD...]",
      .summary = "A shell or command inside the running job",

@@ -49,7 +49,8 @@ int run_command(const Arguments& arguments);
 // Becomes the command, and returns only if that cannot be run.
 int run_unmeasured(const os::Command& command, const std::string& why);
 int load_command(const Arguments& arguments);
-// The internal one, with its own name first.
+// The internal ones. The words start with the command's own name.
 int enter_command(const std::vector<std::string>& words);
+int stacks_command();
 
 }  // namespace jobperf::cli

@@ -55,9 +55,12 @@ void LiveFeed::watch() {
 void LiveFeed::publish(bool is_tick) {
   std::unique_lock lock(mutex_);
   monitor_->look_at(wanted_.first, wanted_.second);
+  if (std::exchange(wants_a_look_, false)) monitor_->begin_look({});
+  const bool is_looking = monitor_->is_looking();
   lock.unlock();
   Report report = session_.report();
   lock.lock();
+  news_.is_looking = is_looking || wants_a_look_;
   news_.report = std::make_shared<Report>(std::move(report));
   if (is_tick) ++news_.ticks;
   changed_.notify();
@@ -79,6 +82,13 @@ tui::News LiveFeed::latest() {
 void LiveFeed::look_at(const std::string& job_id, const std::string& node) {
   const std::scoped_lock lock(mutex_);
   if (std::exchange(wanted_, {job_id, node}) != std::pair(job_id, node)) monitor_->poke();
+}
+
+void LiveFeed::begin_look() {
+  const std::scoped_lock lock(mutex_);
+  if (news_.is_looking || !news_.report || !news_.report->job.is_running()) return;
+  wants_a_look_ = news_.is_looking = true;
+  monitor_->poke();
 }
 
 }  // namespace jobperf::cli

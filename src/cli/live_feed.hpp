@@ -21,6 +21,7 @@ class LiveFeed final : public tui::Feed {
   int fd() const override { return changed_.fd(); }
   tui::News latest() override;
   void look_at(const std::string& job_id, const std::string& node) override;
+  void begin_look() override;
 
  private:
   void watch();
@@ -39,6 +40,7 @@ class LiveFeed final : public tui::Feed {
   std::mutex mutex_;
   tui::News news_;
   std::pair<std::string, std::string> wanted_;
+  bool wants_a_look_ = false;
   std::thread thread_;
 };
 

@@ -64,6 +64,7 @@ int dispatch(const std::vector<std::string>& words) {
     return run_sampler(options, [&](const Sample& last) { store::keep_last_sample(options, last); });
   }
   if (words.size() > 1 && words.front() == enter_command_name) return enter_command(words);
+  if (words.size() == 1 && words.front() == stacks_command_name) return stacks_command();
 
   const Arguments arguments = parse_arguments(words);
   std::ranges::for_each(arguments.warnings, complain);

@@ -18,6 +18,7 @@
 #include "view/progress.hpp"
 #include "view/seff.hpp"
 #include "view/text_report.hpp"
+#include "view/why_text.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -112,6 +113,8 @@ void Output::show(const Report& report) {
                                                ? view::JsonLayout::one_line
                                                : view::JsonLayout::indented));
   }
+  if (arguments_->command == "why")
+    return write(view::why_report(report, arguments_->text.all_rows, style()));
   write(erase_frame() + (logged_state_ ? "\n" : "") + view::text_report(report, arguments_->text, style()));
 }
 

@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <csignal>
 #include <system_error>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/output.hpp"
 #include "cli/page_host.hpp"
 #include "collect/live_timeline.hpp"
+#include "collect/look.hpp"
 #include "model/units.hpp"
 #include "os/clock.hpp"
 #include "os/exit_status.hpp"
@@ -35,22 +37,32 @@ double seconds_of(const timeval& time) {
   return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) / 1e6);
 }
 
+std::unique_ptr<Look> look_for(const Arguments& arguments) {
+  constexpr double start_up_seconds = 0.5;
+  if (arguments.command != "why") return nullptr;
+  LookRequest request = arguments.look;
+  request.delay_seconds = start_up_seconds;
+  return std::make_unique<Look>(request, std::nullopt);
+}
+
 // One command and all its descendants, from its start to its end.
 class MeasuredCommand {
  public:
   explicit MeasuredCommand(const Arguments& arguments)
-      : signals_(handled_signals()),
+      : look_(look_for(arguments)),
+        signals_(handled_signals()),
         recorder_(recorder_if_asked(arguments)),
         page_(arguments, std::nullopt),
         listeners_(listeners_of({recorder_.get(), page_.listener()})),
         probe_({.root_pid = getpid(), .gpus = {.use = GpuUse::shared}}),
         arguments_(&arguments) {
     const auto& program = arguments.program;
+    probe_.count_programs();
     if (!listeners_.empty() || arguments.text.processes) probe_.list_processes_too();
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // orphans stay our descendants, and their CPU time ends up with us
-    const auto inherited = std::signal(SIGCHLD, SIG_DFL);
     const double start_time = os::now();
-    pid_ = os::spawn({program, os::environment()}, [inherited] { (void)std::signal(SIGCHLD, inherited); });
+    pid_ =
+        os::spawn({program, os::environment()}, [this] { (void)std::signal(SIGCHLD, inherited_sigchld_); });
     job_ = local::started_job(program, pid_, start_time);
     timeline_.emplace(job_.key(), Timeline(), listeners_);
   }
@@ -65,24 +77,33 @@ class MeasuredCommand {
     return *status_;
   }
 
-  // The command's wait status, if it ends before the time.
+  // The command's wait status, if it ends before the time. The wait also ends with a look.
   std::optional<int> wait_until(double time) {
     while (!status_ && os::now() < time) {
       // A command is often short, and has no kernel's mark to fall back on, so it gets twice the glances.
-      const double glance_time = os::now() + (probe::glance_seconds / 2);
+      const double glance_time = is_looking_ ? std::min(look_->next_time(), os::now() + probe::glance_seconds)
+                                             : os::now() + (probe::glance_seconds / 2);
       os::wait_readable({signals_.fd()}, std::min(time, glance_time) - os::now());
       if (os::now() < time) probe_.glance();
       serve_signals();
+      if (is_looking_ && (status_ || (os::now() >= look_->next_time() && look_->advance(probe_)))) {
+        is_looking_ = false;
+        if (const SharedActivity activity = look_->finish(probe_)) timeline_->apply(node(), activity);
+        break;
+      }
     }
     return status_;
   }
+  bool is_looking() const { return is_looking_; }
 
   void sample() {
     Sample sample = probe_.sample(status_ ? probe::Effort::last : probe::Effort::routine);
     if (!(*timeline_)->first_time()) timeline_->apply(node(), probe_.describe(sample));
     if (auto& cpu = sample.values[Metric::cpu])
       cpu = std::max(*cpu, reaped_cpu_seconds_);  // finer than /proc's ticks
+    if (is_looking_) look_->note_gpus(sample);
     timeline_->apply(node(), std::move(sample));
+    if (auto programs = probe_.program_news(status_ || look_)) timeline_->apply(node(), std::move(*programs));
     for (const auto& name : probe_.process_names()) local::note_launcher(job_, name);
     if (status_) announce();
     if (page_.is_serving()) page_.publish(report(), status_.has_value());
@@ -133,6 +154,10 @@ class MeasuredCommand {
     if (!status_ && only_we_got_it && signal.sender != pid_) kill(pid_, signal.number);
   }
 
+  sighandler_t inherited_sigchld_ = std::signal(SIGCHLD, SIG_DFL);
+  // It comes before the command, so its process is left out of the figures as an inherited child is.
+  std::unique_ptr<Look> look_;
+  bool is_looking_ = look_ != nullptr;
   std::vector<int> inherited_children_ = probe::Procfs().children(getpid());
   os::SignalReader signals_;
   std::unique_ptr<store::Recorder> recorder_;
@@ -161,8 +186,14 @@ bool try_to(const Write& write) {
   }
 }
 
+void show(const Report& report, Output& output) {
+  try_to([&] { output.show(report); });
+}
+
 int measure(MeasuredCommand& command, const Arguments& arguments, Output& output) {
   command.announce();
+  // `why` answers when its look is over, and then only waits for the command.
+  const bool looks = command.is_looking();
   bool writable = true;
   double next_report_time = os::now() + arguments.rate_seconds;
   // A short command gets samples too: the first come quickly.
@@ -170,13 +201,14 @@ int measure(MeasuredCommand& command, const Arguments& arguments, Output& output
   std::optional<int> status;
   while (!(status = command.wait_until(std::min(os::now() + pause, next_report_time)))) {
     command.sample();
+    if (looks && !command.is_looking() && std::exchange(writable, false)) show(command.report(), output);
     pause = std::min(pause * 1.5, arguments.rate_seconds);
     if (os::now() < next_report_time) continue;
     next_report_time = os::now() + arguments.rate_seconds;
     if (arguments.watch && writable) writable = try_to([&] { output.show_progress(command.report()); });
   }
   command.sample();
-  if (writable) try_to([&] { output.show(command.report()); });
+  if (writable) show(command.report(), output);
   command.page().linger();
   return *status;
 }

@@ -106,6 +106,16 @@ NodeDetails Collector::details() const {
   return details_;
 }
 
+void Collector::begin_look(const LookRequest& request) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& link : links_) link.begin_look(request);
+}
+
+bool Collector::is_looking() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(links_, [&](const SamplerLink& link) { return link.is_looking(*timeline_); });
+}
+
 Timeline Collector::timeline() const {
   const std::scoped_lock lock(mutex_);
   return *timeline_;

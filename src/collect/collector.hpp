@@ -36,6 +36,9 @@ class Collector {
   // Asks for all processes and cores from now on: of one node, of every_node, or with "" of none.
   void look_at(const std::string& node);
   NodeDetails details() const;
+  // What each node finds goes into the timeline.
+  void begin_look(const LookRequest& request);
+  bool is_looking() const;
 
   Timeline timeline() const;
   bool covers(const std::string& node) const;

@@ -255,6 +255,14 @@ JobDetails Monitor::details() const {
   return details;
 }
 
+void Monitor::begin_look(const LookRequest& request) {
+  for (auto& [key, part] : parts_) part.collector->begin_look(request);
+}
+
+bool Monitor::is_looking() const {
+  return std::ranges::any_of(parts_, [](const auto& part) { return part.second.collector->is_looking(); });
+}
+
 bool Monitor::has_ended() const {
   return std::ranges::all_of(jobs_.jobs, &Job::has_ended);
 }

@@ -26,8 +26,9 @@ struct MonitorOptions {
   double interval_seconds = 2;
   bool wants_running_steps = false;
   bool wants_all_details = false;
-  bool keeps_processes = true;  // if not, only the listeners get the lists of processes
-  int cancel_fd = -1;           // waits end when this becomes readable
+  bool wants_own_samplers = false;  // even where a fresh recording could stand in for them
+  bool keeps_processes = true;      // if not, only the listeners get the lists of processes
+  int cancel_fd = -1;               // waits end when this becomes readable
   Listeners listeners;
   std::function<Timeline(const Job&)> past;           // earlier measurements, which the new ones continue
   std::function<bool(const Job&)> needs_no_samplers;  // as something else samples it
@@ -61,6 +62,9 @@ class Monitor {
   // Asks one node for all its processes and cores from now on. An empty name stops that.
   void look_at(const std::string& job_id, const std::string& node);
   JobDetails details() const;
+  // Has every sampled node look at what the job does, for `why`. It does not wait.
+  void begin_look(const LookRequest& request);
+  bool is_looking() const;
   bool has_ended() const;
   bool is_running() const;
   // Whether every part that has not ended has samplers, which will notice its end.

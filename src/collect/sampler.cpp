@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "collect/call_back.hpp"
+#include "collect/look.hpp"
 #include "collect/outbox.hpp"
 #include "collect/wire.hpp"
 #include "model/text.hpp"
@@ -54,9 +55,11 @@ class Sampler {
       : keep_(options.sampling.last_sample.path_start.empty() ? Keep() : keep),
         node_(options.node),
         interval_seconds_(options.sampling.interval_seconds),
+        scope_(options.scope),
         probe_(options.scope),
         encoder_(options.node) {
     probe_.keep_process_files(std::min(os::allow_more_descriptors() / 2, most_kept_files));
+    probe_.count_programs();
     if (options.sampling.lists_processes) probe_.list_processes_too();
     look_at(options.sampling.detailed_node);
     if (keep_) step_exit_ = step_exit_notice(options.scope);
@@ -66,7 +69,7 @@ class Sampler {
     const Sample first = probe_.sample(probe::Effort::thorough);
     if (!outbox_.send(encoder_.encode(probe_.describe(first))) || !outbox_.send(encoder_.encode(first)))
       return;
-    if (!send_detail_if_due()) return;
+    if (!send_programs(true) || !send_detail_if_due()) return;
 
     auto effort = probe::Effort::thorough;
     double due = os::now() + std::min(first_interval_seconds, interval_seconds_);
@@ -75,7 +78,7 @@ class Sampler {
     double glance_time = os::now() + probe::glance_seconds;
     while (silence_seconds_ < wire::heartbeat_timeout_seconds) {
       const double before = os::now();
-      const double wait = std::clamp(std::min({due, detail_time_, glance_time}) - before, 0.0,
+      const double wait = std::clamp(std::min({due, detail_time_, glance_time, look_time()}) - before, 0.0,
                                      wire::heartbeat_timeout_seconds / 2);
       const auto ready = outbox_.is_empty() ? inputs.wait(wait) : inputs.wait(wait, STDOUT_FILENO);
       // Time spent suspended does not count as silence, since the collector may have been suspended too.
@@ -84,7 +87,7 @@ class Sampler {
       if (ready[2]) return send_last(probe::Effort::hurried);
       const bool input_open = !ready[1] || listen();
       if (ready[0] || stop_requested_) return send_last(probe::Effort::last);
-      if (!input_open || !outbox_.flush() || !send_detail_if_due()) return;
+      if (!input_open || !outbox_.flush() || !send_detail_if_due() || !go_on_looking()) return;
       const double now = os::now();
       if (now < due && now < glance_time) continue;
       // A sample is a look at the memory too, so the glances are spread evenly between two samples.
@@ -92,13 +95,10 @@ class Sampler {
       glance_time = now + ((next_due - now) /
                            std::max(1.0, std::ceil(((next_due - now) / probe::glance_seconds) - 0.1)));
       if (now < due) {
-        probe_.glance();
-        if (const auto news = probe_.peak_news(0.02, 4 * mib); news && !outbox_.send(encoder_.encode(*news)))
-          return;
+        if (!glance()) return;
         continue;
       }
-      if (!outbox_.send(encoder_.encode(probe_.sample(std::exchange(effort, probe::Effort::routine)))))
-        return;
+      if (!send_sample(std::exchange(effort, probe::Effort::routine))) return;
       due = next_tick(os::now(), interval_seconds_);
     }
   }
@@ -130,6 +130,43 @@ class Sampler {
   }
 
  private:
+  // Like all that send, these return false once the collector has gone.
+  bool glance() {
+    probe_.glance();
+    const auto news = probe_.peak_news(0.02, 4 * mib);
+    return (!news || outbox_.send(encoder_.encode(*news))) && send_programs(false);
+  }
+
+  bool send_sample(probe::Effort effort) {
+    constexpr double longest_program_pause_seconds = 120;
+    const Sample sample = probe_.sample(effort);
+    if (look_) look_->note_gpus(sample);
+    return outbox_.send(encoder_.encode(sample)) &&
+           send_programs(sample.time >= all_programs_time_ + longest_program_pause_seconds);
+  }
+
+  // Much news goes out at once, since a sampler may be killed before its next sample.
+  bool send_programs(bool all) {
+    if (all) all_programs_time_ = os::now();
+    const auto news = probe_.program_news(all);
+    return !news || outbox_.send(encoder_.encode(*news));
+  }
+
+  double look_time() const { return look_ ? look_->next_time() : wanted_look_time_; }
+
+  bool go_on_looking() {
+    if (os::now() < look_time()) return true;
+    if (!look_) look_.emplace(wanted_look_, probe::memory_room_bytes(scope_));
+    return !look_->advance(probe_) || finish_look();
+  }
+
+  bool finish_look() {
+    const SharedActivity activity = look_ ? look_->finish(probe_) : nullptr;
+    look_.reset();
+    wanted_look_time_ = never;
+    return (!activity || outbox_.send(encoder_.encode(*activity))) && send_programs(true);
+  }
+
   bool listen() {
     const bool open = os::read_some(STDIN_FILENO, heard_);
     silence_seconds_ = 0;
@@ -139,6 +176,10 @@ class Sampler {
     stop_requested_ = contains(heard_, wire::stop_request);
     for (const auto line : split(std::string_view(heard_).substr(0, complete), '\n')) {
       if (line.starts_with(wire::detail_request)) look_at(line.substr(wire::detail_request.size()));
+      if (line.starts_with(wire::look_request)) {
+        wanted_look_ = wire::parse_look_request(line);
+        wanted_look_time_ = os::now() + std::exchange(wanted_look_.delay_seconds, 0);
+      }
     }
     heard_.erase(0, complete);
     return open;
@@ -180,7 +221,8 @@ class Sampler {
     has_taken_last_ = true;
     // Sending wakes the collector, which would take the core for the moment that is left.
     if (keep_ && !stop_requested_) keep_last(last);
-    bool is_open = outbox_.send(encoder_.encode(last));
+    // What follows the last sample may find the collector gone.
+    bool is_open = (effort == probe::Effort::hurried || finish_look()) && outbox_.send(encoder_.encode(last));
     for (const double deadline = os::now() + patience_seconds;
          is_open && !outbox_.is_empty() && os::now() < deadline;) {
       os::wait_readable({}, deadline - os::now(), STDOUT_FILENO);
@@ -191,6 +233,7 @@ class Sampler {
   Keep keep_;  // empty unless the recorder dies with the job
   std::string node_;
   double interval_seconds_;
+  JobScope scope_;
   probe::NodeProbe probe_;
   wire::Encoder encoder_;
   Outbox outbox_;
@@ -198,6 +241,10 @@ class Sampler {
   std::string heard_;
   double silence_seconds_ = 0;
   double detail_time_ = never;
+  double all_programs_time_ = 0;
+  LookRequest wanted_look_;
+  double wanted_look_time_ = never;
+  std::optional<Look> look_;
   bool stop_requested_ = false;
   bool has_taken_last_ = false;
 };

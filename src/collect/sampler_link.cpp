@@ -54,11 +54,33 @@ void SamplerLink::receive(wire::Message message, LiveTimeline& timeline) {
   } else if (auto* detail = std::get_if<NodeDetail>(&message.content)) {
     detail->time += node.clock_offset;
     details_[message.node] = std::make_shared<NodeDetail>(std::move(*detail));
+  } else if (auto* list = std::get_if<ProgramList>(&message.content)) {
+    for (Program& program : list->programs) {
+      program.first_time += node.clock_offset;
+      program.last_time += node.clock_offset;
+    }
+    timeline.apply(message.node, std::move(*list));
+  } else if (auto* activity = std::get_if<NodeActivity>(&message.content)) {
+    activity->end_time += node.clock_offset;
+    node.is_looking = false;
+    timeline.apply(message.node, std::make_shared<const NodeActivity>(std::move(*activity)));
   } else {
     timeline.set_status(message.node, NodeStatus::unsampled,
                         std::get<wire::CannotSample>(message.content).reason);
     node.refused = true;
   }
+}
+
+void SamplerLink::begin_look(const LookRequest& request) {
+  channel_.send(wire::look_request_line(request));
+  for (auto& [name, node] : nodes_) node.is_looking = true;
+}
+
+bool SamplerLink::is_looking(const Timeline& timeline) const {
+  return std::ranges::any_of(nodes_, [&](const auto& entry) {
+    const auto& [name, node] = entry;
+    return node.is_looking && !node.finished && timeline.nodes().at(name).status == NodeStatus::ok;
+  });
 }
 
 bool SamplerLink::is_starting() const {

@@ -27,6 +27,9 @@ class SamplerLink {
 
   void send_heartbeat() { channel_.send(wire::heartbeat); }
   void look_at(const std::string& node) { channel_.send(std::string(wire::detail_request) + node + "\n"); }
+  void begin_look(const LookRequest& request);
+  // Whether a node that still answers has yet to tell what its look found.
+  bool is_looking(const Timeline& timeline) const;
   NodeDetails take_details() { return std::exchange(details_, {}); }
   // Marks the nodes that are overdue.
   void check_silence(LiveTimeline& timeline);
@@ -52,6 +55,7 @@ class SamplerLink {
     int samples = 0;
     bool finished = false;
     bool refused = false;
+    bool is_looking = false;
     double heard_time = 0;
     double clock_offset = 0;  // ours minus the node's
   };

@@ -36,6 +36,8 @@ std::optional<Message> decode_payload(std::string node, std::string_view payload
   const auto kind = take_until(payload, ' ');
   if (kind == "hello") return Message{std::move(node), decode_sources(payload)};
   if (kind == "detail") return Message{std::move(node), decode_detail(payload)};
+  if (kind == "programs") return Message{std::move(node), decode_programs(payload)};
+  if (kind == "activity") return Message{std::move(node), decode_activity(payload)};
   if (kind != "sample" && kind != "last") return std::nullopt;
   Sample sample = decode_sample(payload);
   sample.last = kind == "last";
@@ -58,6 +60,14 @@ const std::string& Encoder::encode(const Sample& sample) {
 
 const std::string& Encoder::encode(const NodeDetail& detail) {
   return frame("detail " + encode_fields(detail));
+}
+
+const std::string& Encoder::encode(const ProgramList& programs) {
+  return frame("programs " + encode_fields(programs));
+}
+
+const std::string& Encoder::encode(const NodeActivity& activity) {
+  return frame("activity " + encode_fields(activity));
 }
 
 const std::string& Encoder::frame(std::string_view payload) {

@@ -8,7 +8,9 @@
 #include <utility>
 #include <variant>
 
+#include "model/activity.hpp"
 #include "model/node_detail.hpp"
+#include "model/programs.hpp"
 #include "model/sample.hpp"
 
 // What samplers and the collector say to each other; docs/architecture.md describes the format.
@@ -21,8 +23,12 @@ inline constexpr size_t max_line_bytes = 900;
 inline constexpr std::string_view heartbeat = "beat\n";
 inline constexpr std::string_view stop_request = "stop\n";
 inline constexpr std::string_view detail_request = "detail ";  // then a node, or none, and a line break
+inline constexpr std::string_view look_request = "why ";
 inline constexpr double heartbeat_interval_seconds = 5;
 inline constexpr double heartbeat_timeout_seconds = 20;
+
+std::string look_request_line(const LookRequest& request);
+LookRequest parse_look_request(std::string_view line);
 
 struct CannotSample {
   std::string reason;
@@ -30,7 +36,7 @@ struct CannotSample {
 
 struct Message {
   std::string node;
-  std::variant<NodeSources, Sample, NodeDetail, CannotSample> content;
+  std::variant<NodeSources, Sample, NodeDetail, ProgramList, NodeActivity, CannotSample> content;
 };
 
 class Encoder {
@@ -41,6 +47,8 @@ class Encoder {
   const std::string& encode(const NodeSources& sources);
   const std::string& encode(const Sample& sample);
   const std::string& encode(const NodeDetail& detail);
+  const std::string& encode(const ProgramList& programs);
+  const std::string& encode(const NodeActivity& activity);
 
  private:
   const std::string& frame(std::string_view payload);

@@ -102,6 +102,10 @@ std::string_view name_of(NodeStatus status) {
 void Timeline::apply(const std::string& node, const NodeEvent& event) {
   if (const auto* sample = std::get_if<Sample>(&event)) return add(node, *sample);
   if (const auto* sources = std::get_if<NodeSources>(&event)) return begin(node, *sources);
+  if (const auto* programs = std::get_if<ProgramList>(&event))
+    return state_.nodes[node].programs.update(*programs);
+  if (const auto* activity = std::get_if<SharedActivity>(&event))
+    return keep_the_later(*activity, state_.nodes[node].activity);
   const auto& [status, reason] = std::get<StatusChange>(event);
   set_status(node, status, reason);
 }

@@ -8,8 +8,10 @@
 #include <variant>
 #include <vector>
 
+#include "model/activity.hpp"
 #include "model/job.hpp"
 #include "model/profile.hpp"
+#include "model/programs.hpp"
 #include "model/sample.hpp"
 
 namespace jobperf {
@@ -61,7 +63,7 @@ struct StatusChange {
 };
 
 // NodeSources mean that a sampler has started on the node, perhaps not the first.
-using NodeEvent = std::variant<NodeSources, Sample, StatusChange>;
+using NodeEvent = std::variant<NodeSources, Sample, StatusChange, ProgramList, SharedActivity>;
 
 struct GpuTimeline {
   GpuSample latest;
@@ -80,6 +82,8 @@ struct NodeTimeline {
   std::string gpu_problem;
   std::vector<Process> processes;
   std::optional<double> processes_time;
+  ProgramList programs;
+  SharedActivity activity;  // of the latest look, or null
 };
 
 // What was measured of one job, in constant memory for each node.

@@ -35,6 +35,8 @@ class CgroupMemoryMeter {
   bool has_begun() const { return peak_.has_value(); }
   double peak_bytes() const;
   std::optional<double> upper_bytes() const;
+  double held_bytes() const { return held_bytes_; }
+  double thrash_seconds() const { return thrash_seconds_; }
   double faults() const { return last_.faults; }
   // The peaks are added even if the cgroup has gone since the last look.
   void add_to(Sample& sample, bool is_current) const;

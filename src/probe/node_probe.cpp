@@ -83,8 +83,7 @@ NodeProbe::NodeProbe(const JobScope& scope, const std::string& root, Placement p
 
 Sample NodeProbe::sample(Effort effort) {
   Sample sample{.time = os::now(), .last = effort == Effort::last || effort == Effort::hurried};
-  std::optional<double> cgroup_cpu = cgroup_has_cpu_ ? job_->cpu_seconds() : std::nullopt;
-  if (cgroup_cpu && own_step_) *cgroup_cpu -= own_step_->cpu_seconds().value_or(0);
+  const std::optional<double> cgroup_cpu = cgroup_cpu_seconds();
   const auto memory = cgroup_memory_ ? cgroup_memory_->read() : std::nullopt;
 
   bool scans = effort != Effort::routine || sample.time >= next_scan_time_;
@@ -99,6 +98,7 @@ Sample NodeProbe::sample(Effort effort) {
   if (memory && scans) scanned_faults_ = memory->faults;
   if (memory) add_cgroup_memory(*memory, sample.time);
   if (cgroup_memory_) cgroup_memory_->add_to(sample, memory.has_value());
+  if (scans) add_programs(sample.time);
   if (std::exchange(has_untold_scan_, false)) {
     add_io(sample);
     add_what_scans_have_met(sample);
@@ -109,6 +109,36 @@ Sample NodeProbe::sample(Effort effort) {
   return sample;
 }
 
+std::optional<double> NodeProbe::cgroup_cpu_seconds() {
+  std::optional<double> seconds = cgroup_has_cpu_ ? job_->cpu_seconds() : std::nullopt;
+  if (seconds && own_step_) *seconds -= own_step_->cpu_seconds().value_or(0);
+  return seconds;
+}
+
+bool NodeProbe::programs_need_a_scan(double time) {
+  constexpr double least_news_seconds = 0.1;
+  return programs_ && programs_->is_due(time) &&
+         cgroup_cpu_seconds().value_or(0) > programs_->scanned_cpu_seconds() + least_news_seconds;
+}
+
+void NodeProbe::add_programs(double time) {
+  if (!programs_) return;
+  programs_->add(procfs_, scan_,
+                 {time, cgroup_cpu_seconds().value_or(scan_.cpu_seconds),
+                  cgroup_memory_ ? cgroup_memory_->held_bytes() : process_memory_.held_bytes()});
+}
+
+Census NodeProbe::census() {
+  const double time = os::now();
+  scan_processes();
+  if (const auto memory = cgroup_memory_ ? cgroup_memory_->read() : std::nullopt)
+    add_cgroup_memory(*memory, time);
+  add_programs(time);
+  const auto cgroup_cpu = cgroup_cpu_seconds();
+  return {scan_.worker_stats, cgroup_cpu ? *cgroup_cpu - scanner_.monitor_cpu_seconds() : scan_.cpu_seconds,
+          cgroup_memory_ ? cgroup_memory_->thrash_seconds() : 0};
+}
+
 void NodeProbe::glance() {
   constexpr double few_faults = 32;
   const double time = os::now();
@@ -116,14 +146,20 @@ void NodeProbe::glance() {
   // A job that has no page faults has neither started a thread nor touched a mapped file.
   const double faults = memory ? memory->faults : (cgroup_memory_ ? cgroup_memory_->faults() : 0);
   const bool is_worth_a_scan = !cgroup_has_cpu_ || !cgroup_memory_ || faults > scanned_faults_ + few_faults;
-  if (CpuBudget* budget = is_worth_a_scan ? budget_for_a_scan(time) : nullptr) {
-    if (cgroup_memory_ && !memory) memory = cgroup_memory_->read();
-    const double cpu_before = os::thread_cpu_seconds();
-    scan_processes();
-    budget->spend(os::thread_cpu_seconds() - cpu_before, time);
-    scanned_faults_ = faults;
+  CpuBudget* budget = is_worth_a_scan ? budget_for_a_scan(time) : nullptr;
+  if (budget == nullptr && glance_budget_.allows(time) && programs_need_a_scan(time))
+    budget = &glance_budget_;
+  if (budget == nullptr) {
+    if (memory) add_cgroup_memory(*memory, time);
+    return;
   }
+  if (cgroup_memory_ && !memory) memory = cgroup_memory_->read();
+  const double cpu_before = os::thread_cpu_seconds();
+  scan_processes();
   if (memory) add_cgroup_memory(*memory, time);
+  add_programs(time);
+  budget->spend(os::thread_cpu_seconds() - cpu_before, time);
+  scanned_faults_ = faults;
 }
 
 // Only a scan finds memory that no cgroup of the job is charged for, so there is a reserve for when that

@@ -9,6 +9,7 @@
 
 #include "model/sample.hpp"
 #include "model/sampler_options.hpp"
+#include "probe/activity_probe.hpp"
 #include "probe/cgroup.hpp"
 #include "probe/cgroup_meter.hpp"
 #include "probe/cpu_budget.hpp"
@@ -21,6 +22,7 @@
 #include "probe/process_memory.hpp"
 #include "probe/process_scanner.hpp"
 #include "probe/process_table.hpp"
+#include "probe/program_ledger.hpp"
 #include "probe/supervisor_cgroups.hpp"
 
 namespace jobperf::probe {
@@ -49,11 +51,18 @@ class NodeProbe {
 
   // After this call, each sample that scans the processes also lists the busiest.
   void list_processes_too() { table_.emplace(); }
+  // After this call, each scan also adds the processes up by their names.
+  void count_programs() { programs_.emplace(); }
+  // Those that have changed much since they were last told, or with `all` at all.
+  std::optional<ProgramList> program_news(bool all) {
+    return programs_ ? programs_->take_news(all) : std::nullopt;
+  }
   // Keeps up to that many /proc files open, which makes scans cheaper. Each takes 5 kB of kernel memory.
   void keep_process_files(size_t count) { scanner_.keep_files(count); }
   Sample sample(Effort effort);
   // Scans the processes. Rates need a second call.
   NodeDetail detail();
+  Census census();
   void forget_detail() { detail_.reset(); }
   // A look at the memory between two samples, which the next sample takes in. It should come every
   // glance_seconds.
@@ -74,7 +83,10 @@ class NodeProbe {
 
  private:
   CpuBudget* budget_for_a_scan(double time);
+  std::optional<double> cgroup_cpu_seconds();
+  bool programs_need_a_scan(double time);
   void scan_processes();
+  void add_programs(double time);
   void add_scan(Sample& sample);
   void add_io(Sample& sample) const;
   void add_what_scans_have_met(Sample& sample) const;
@@ -100,6 +112,7 @@ class NodeProbe {
   MappedFiles mapped_files_;
   JavaHeaps java_heaps_;
   std::optional<ProcessTable> table_;
+  std::optional<ProgramLedger> programs_;
   std::optional<DetailProbe> detail_;
   ProcessScan scan_;
   double next_scan_time_ = 0;

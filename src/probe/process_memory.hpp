@@ -23,6 +23,7 @@ class ProcessMemoryMeter {
   void add(const ProcessScan& scan, double mapped_file_bytes);
   // The resident high-water mark of a process that has ended.
   void note_high_water(double bytes);
+  double held_bytes() const { return held_bytes_; }
   double peak_bytes() const { return peak_bytes_; }
   double upper_bytes() const { return upper_bytes_; }
   void add_peaks_to(Sample& sample) const;

@@ -56,6 +56,7 @@ std::vector<std::pair<ProcessStat, ProcessIo>> ProcessScanner::read_processes() 
 ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
   ProcessScan result;
   std::vector<ProcessLedger::Reading> cpu;
+  std::vector<ProcessLedger::Reading> system;
   std::vector<ProcessLedger::Reading> faults;
   std::array<std::vector<ProcessLedger::Reading>, io_counters.size()> io_readings;
   result.worker_stats.reserve(pids.size());
@@ -80,6 +81,7 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
                             process.name == batch_parent_name;
     if (process.name == batch_parent_name) note_batch_parent(process);
     cpu.push_back(reading(supervises ? 0 : process.own_cpu_seconds, process.children_cpu_seconds));
+    system.push_back(reading(supervises ? 0 : process.own_system_seconds, process.children_system_seconds));
     faults.push_back(reading(supervises ? 0 : process.own_faults, process.children_faults));
     for (size_t counter = 0; counter < io_counters.size(); ++counter)
       io_readings.at(counter).push_back(reading(0, io.*io_counters.at(counter)));
@@ -93,6 +95,7 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
   }
 
   result.cpu_seconds = cpu_.update(cpu) - before_start_.cpu_seconds;
+  result.system_seconds = system_.update(system) - before_start_.system_seconds;
   const double unreaped_faults = faults_.unreaped();
   result.faults = faults_.update(faults) - before_start_.faults;
   result.may_have_lost_counts = result.may_have_lost_counts || faults_.unreaped() > unreaped_faults;

@@ -20,6 +20,7 @@ struct ProcessScan {
   std::vector<ProcessStat> worker_stats;
   double threads = 0;
   double cpu_seconds = 0;
+  double system_seconds = 0;  // the kernel's part of that
   double faults = 0;
   // A process has ended, or can end, without passing its counts on to another of the job's.
   bool may_have_lost_counts = false;
@@ -61,6 +62,7 @@ class ProcessScanner {
   size_t most_kept_processes_ = 0;
   std::vector<Known> known_;  // in the order of their pids
   ProcessLedger cpu_;
+  ProcessLedger system_;
   ProcessLedger faults_;
   std::array<ProcessLedger, io_counters.size()> io_;
   std::vector<ProcessStat> monitors_;  // parents first

@@ -76,7 +76,9 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
                      .start_ticks = integer(22),
                      .own_faults = static_cast<double>(integer(10) + integer(12)),
                      .children_faults = static_cast<double>(integer(11) + integer(13)),
-                     .ignores_sigchld = (integer(33) & (1 << (SIGCHLD - 1))) != 0};
+                     .ignores_sigchld = (integer(33) & (1 << (SIGCHLD - 1))) != 0,
+                     .own_system_seconds = seconds(15),
+                     .children_system_seconds = seconds(17)};
 }
 
 double start_time_of(const ProcessStat& process, double boot_time) {

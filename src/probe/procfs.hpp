@@ -29,6 +29,9 @@ struct ProcessStat {
   double own_faults = 0;
   double children_faults = 0;
   bool ignores_sigchld = false;  // the kernel then drops the counts of its children
+  // The kernel's part of the two CPU times.
+  double own_system_seconds = 0;
+  double children_system_seconds = 0;
 };
 
 struct ProcessMemory {

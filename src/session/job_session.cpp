@@ -12,6 +12,7 @@
 #include "os/system.hpp"
 #include "session/judge.hpp"
 #include "sources/reported_jobs.hpp"
+#include "store/ownership.hpp"
 
 namespace jobperf {
 namespace {
@@ -72,12 +73,16 @@ bool JobSession::is_being_recorded(const Job& job) const {
          os::now() - recording->timeline.last_time() < fresh_seconds;
 }
 
-void JobSession::look(const std::string& id, MonitorOptions options) {
+bool JobSession::owns_recordings() const {
+  return store_ && store::is_our_own(store_->path());
+}
+
+Monitor* JobSession::look(const std::string& id, MonitorOptions options) {
   constexpr double accounting_lag_seconds = 4;
   // Samplers cost the job a step and some memory, so a fresh recording is used instead. Inside a job of one
   // node they cost no step.
   const bool is_inside = scheduler_ != nullptr && scheduler_->enclosing_job(id);
-  if (!options.wants_all_details && options.listeners.empty()) {
+  if (!options.wants_all_details && !options.wants_own_samplers && options.listeners.empty()) {
     options.needs_no_samplers = [this, is_inside](const Job& job) {
       return is_being_recorded(job) && (!is_inside || job.nodes.size() > 1);
     };
@@ -87,6 +92,7 @@ void JobSession::look(const std::string& id, MonitorOptions options) {
     monitor.refresh();
     if (!monitor.is_running()) monitor.await_ending(accounting_lag_seconds);
     store_endings();
+    return &monitor;
   } catch (const Error& error) {
     monitor_.reset();
     const bool is_recorded = !context_.recordings.empty();
@@ -99,9 +105,10 @@ void JobSession::look(const std::string& id, MonitorOptions options) {
     }
     if (scheduler_ == nullptr ||
         (is_recorded && context_.recordings.jobs(id_, os::now()).jobs.front().is_command()))
-      return;
+      return nullptr;
     notes_.push_back(fmt::format("This is from {} alone. {}",
                                  is_recorded ? "the recording" : "jobperfd's reports", error.what()));
+    return nullptr;
   }
 }
 

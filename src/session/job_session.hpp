@@ -38,11 +38,13 @@ class JobSession {
   // Recordings add to what follows. Returns whether there are any; a failure is only a warning.
   bool read_recordings(const std::string& id);
 
+  bool owns_recordings() const;
+
   // One of these four says what the job is.
 
   // Asks the scheduler, and samples the job once if it runs. Recordings or jobperfd's reports stand in for a
-  // scheduler that does not know it.
-  void look(const std::string& id, MonitorOptions options);
+  // scheduler that does not know it, and then there is no monitor to return.
+  Monitor* look(const std::string& id, MonitorOptions options);
   // The caller refreshes the monitor for as long as it likes.
   Monitor& watch(const std::string& id, MonitorOptions options);
   // From recordings, without sampling: that job's, else that of the job that we run in, else the latest.

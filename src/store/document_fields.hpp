@@ -167,6 +167,56 @@ void each_field(ProcessList& value, auto&& field) {
   field("processes", value.processes);
 }
 
+void each_field(Program& value, auto&& field) {
+  field("name", value.name);
+  field("processes", value.processes);
+  field("user_seconds", value.user_seconds);
+  field("system_seconds", value.system_seconds);
+  field("memory_peak_bytes", value.memory_peak_bytes);
+  field("first_time", value.first_time);
+  field("last_time", value.last_time);
+}
+
+void each_field(ProgramList& value, auto&& field) {
+  field("programs", value.programs);
+  field("user_seconds", value.user_seconds);
+  field("system_seconds", value.system_seconds);
+}
+
+void each_field(TimeSplit& value, auto&& field) {
+  for (const auto& info : doing_table) field(info.name, value[info.metric]);
+}
+
+void each_field(ProcessActivity& value, auto&& field) {
+  field("pid", value.pid);
+  field("name", value.name);
+  field("rank", value.rank);
+  field("time", value.time);
+  field("spin_seconds", value.spin_seconds);
+  field("function", value.function);
+  field("mpi_call", value.mpi_call);
+  field("stuck_seconds", value.stuck_seconds);
+  field("sleep", value.sleep);
+  field("still_seconds", value.still_seconds);
+  field("file", value.file);
+  field("read_bytes", value.read_bytes);
+  field("written_bytes", value.written_bytes);
+}
+
+void each_field(NodeActivity& value, auto&& field) {
+  field("end_time", value.end_time);
+  field("seconds", value.seconds);
+  field("why_no_stacks", value.why_no_stacks);
+  field("time", value.time);
+  field("runnable_threads", value.runnable_threads);
+  field("allowed_cpus", value.allowed_cpus);
+  field("crowded_threads", value.crowded_threads);
+  field("team_size", value.team_size);
+  field("thrash_seconds", value.thrash_seconds);
+  field("gpu_percent", value.gpu_percent);
+  field("processes", value.processes);
+}
+
 void each_field(Series::State& value, auto&& field) {
   field("latest", value.latest);
   field("rate", value.rate);
@@ -199,6 +249,8 @@ void each_field(NodeTimeline& value, auto&& field) {
   field("gpu_problem", value.gpu_problem);
   field("processes", value.processes);
   field("processes_time", value.processes_time);
+  field("programs", value.programs);
+  field("activity", value.activity);
 }
 
 void each_field(Profile::Part& value, auto&& field) {

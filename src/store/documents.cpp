@@ -21,6 +21,9 @@ constexpr const auto& table_of(GpuMetric /*metric*/) {
 constexpr NodeStatus last_of(NodeStatus /*status*/) {
   return NodeStatus::released;
 }
+constexpr Sleep last_of(Sleep /*cause*/) {
+  return Sleep::timer;
+}
 constexpr MeasuredBy last_of(MeasuredBy /*source*/) {
   return MeasuredBy::accounting;
 }
@@ -64,6 +67,8 @@ class DocumentWriter {
 
   void write(const std::string& text) { cbor.text(text); }
   void write(const Figure& figure) { figure ? cbor.real(*figure) : cbor.text(figure.given_reason()); }
+
+  void write(const SharedActivity& activity) { activity ? write(*activity) : cbor.null(); }
 
   void write(const HostNames& names) {
     const auto [known, is_new] = host_lists_.try_emplace(names.get());
@@ -122,6 +127,12 @@ class DocumentReader {
   void read(Figure& figure) {
     figure = cbor_.next_type() == CborType::text ? Figure(Absent{std::string(cbor_.text())})
                                                  : Figure(cbor_.real());
+  }
+
+  void read(SharedActivity& activity) {
+    std::optional<NodeActivity> stored;
+    read(stored);
+    if (stored) activity = std::make_shared<NodeActivity>(std::move(*stored));
   }
 
   void read(HostNames& names) {
@@ -202,5 +213,7 @@ JOBPERF_DOCUMENT(Job);
 JOBPERF_DOCUMENT(std::vector<Step>);
 JOBPERF_DOCUMENT(NodeSources);
 JOBPERF_DOCUMENT(StatusChange);
+JOBPERF_DOCUMENT(ProgramList);
+JOBPERF_DOCUMENT(SharedActivity);
 
 }  // namespace jobperf::store

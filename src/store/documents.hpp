@@ -37,7 +37,7 @@ struct SegmentState {
   std::map<std::string, GpuLabels> labels;  // by node
 };
 
-// For the types above, Job, std::vector<Step>, NodeSources and StatusChange.
+// For the types above, Job, std::vector<Step>, and each NodeEvent but Sample.
 template <class Value>
 std::string to_document(const Value& value);
 // Throws Damaged.

@@ -80,6 +80,10 @@ class RecordFolder {
       timeline.apply(node, document_in<NodeSources>(record));
     } else if (record.type == RecordType::status) {
       timeline.apply(node, document_in<StatusChange>(record));
+    } else if (record.type == RecordType::programs) {
+      timeline.apply(node, document_in<ProgramList>(record));
+    } else if (record.type == RecordType::activity) {
+      timeline.apply(node, document_in<SharedActivity>(record));
     } else if (record.type == RecordType::processes) {
       auto [time, processes] = document_in<ProcessList>(record);
       NodeTimeline& listed = timeline.state().nodes[node];

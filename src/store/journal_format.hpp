@@ -29,6 +29,8 @@ enum class RecordType : std::uint8_t {
   processes = 9,
   last_sample = 10,  // a job's key, then a sample that goes on from another journal's
   erased = 11,       // in place of a record of a deleted job; readers pass over it as over any unknown type
+  programs = 12,
+  activity = 13,
 };
 
 struct Record {

@@ -66,6 +66,10 @@ void Recorder::node_event(const std::string& job_key, const std::string& node, c
     write({RecordType::sources, part.number, node, to_document(*sources)}, part.urgency);
   } else if (const auto* change = std::get_if<StatusChange>(&event)) {
     write({RecordType::status, part.number, node, to_document(*change)}, part.urgency);
+  } else if (const auto* programs = std::get_if<ProgramList>(&event)) {
+    write({RecordType::programs, part.number, node, to_document(*programs)}, part.urgency);
+  } else if (const auto* activity = std::get_if<SharedActivity>(&event)) {
+    write({RecordType::activity, part.number, node, to_document(*activity)}, part.urgency);
   } else {
     const auto& sample = std::get<Sample>(event);
     if (GpuLabels labels = labels_of(sample); labels != part.labels[node]) {
@@ -90,7 +94,8 @@ void Recorder::write_processes(Part& part, const std::string& node, const Sample
 
 void Recorder::write(const Record& record, Urgency urgency) {
   const bool stands = record.type != RecordType::sample && record.type != RecordType::status &&
-                      record.type != RecordType::processes;
+                      record.type != RecordType::processes && record.type != RecordType::programs &&
+                      record.type != RecordType::activity;
   writer_.append(
       name_start_,
       {frame_record(record),

@@ -75,6 +75,15 @@ void adopt_last_words(const Segment& segment, const Timeline& own, Timeline& mer
   }
 }
 
+// These count even from a segment that has no samples, or whose time another covers.
+void adopt_programs_and_looks(const Timeline& own, Timeline& merged) {
+  for (const auto& [name, from] : own.nodes()) {
+    if (!merged.nodes().contains(name)) continue;
+    merged.apply(name, from.programs);
+    merged.apply(name, from.activity);
+  }
+}
+
 }  // namespace
 
 Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t job_row) {
@@ -108,6 +117,7 @@ Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t
         continue_with(*database, segment, recording.timeline,
                       [&](const auto& /*node*/, const auto& /*sample*/) { ++recording.samples; });
         adopt_last_words(segment, own, recording.timeline);
+        adopt_programs_and_looks(own, recording.timeline);
       }
       if (segment.nodes.empty()) continue;
       recording.interval_seconds = segment.interval_seconds;

@@ -12,6 +12,7 @@ struct News {
   size_t ticks = 0;                      // rounds of samples so far
   double tick_seconds = 1;
   std::string problem;
+  bool is_looking = false;
   bool has_failed = false;  // nothing more will come
 };
 
@@ -28,6 +29,8 @@ class Feed {
   virtual News latest() = 0;
   // Asks one node for all its processes from now on. An empty name stops that.
   virtual void look_at(const std::string& job_id, const std::string& node) = 0;
+  // Has every node look at where the time goes, unless they are doing so.
+  virtual void begin_look() = 0;
 };
 
 }  // namespace jobperf::tui

@@ -53,6 +53,7 @@ struct Scene {
   bool is_replay = false;
   std::string problem;
   double clock_time = 0;  // later than the report's time, so that the time left counts down between reports
+  bool is_looking = false;
 
   // `host` is an index into `hosts`, or whole_job for their sum.
   static constexpr size_t whole_job = SIZE_MAX;

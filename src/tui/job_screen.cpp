@@ -131,6 +131,7 @@ Lines JobScreen::draw(const Canvas& canvas, const Scene& scene) {
                             {canvas.glyph("↑↓", "Up/Down"), "choose"},
                             {"Enter", "processes"},
                             {"s", "sort"},
+                            {"w", "why"},
                             {scene.is_replay ? canvas.glyph("←→", "Left/Right") : "", "step"},
                             {scene.is_replay ? "[ ]" : "", "leap"}}));
   return lines;

@@ -9,6 +9,7 @@
 #include "tui/job_screen.hpp"
 #include "tui/node_screen.hpp"
 #include "tui/panels.hpp"
+#include "tui/why_screen.hpp"
 
 namespace jobperf::tui {
 namespace {
@@ -17,6 +18,7 @@ namespace {
 class Navigator {
  public:
   Lines draw(const Canvas& canvas, const Scene& scene) {
+    if (why_screen_) return why_screen_->draw(canvas, scene);
     const auto host = open_host(scene);
     return host ? node_screen_.draw(canvas, scene, *host) : job_screen_.draw(canvas, scene);
   }
@@ -31,7 +33,13 @@ class Navigator {
   // Returns true if the node's screen has used the key, so that the caller must ignore it.
   bool press(const Key& key, const Scene& scene) {
     const auto host = open_host(scene);
-    if (host && node_screen_.press(key)) return true;
+    if (host && !why_screen_ && node_screen_.press(key)) return true;
+    if (key.is('w')) why_screen_.emplace();
+    if (why_screen_) {
+      why_screen_->press(key);
+      if (key.name == KeyName::escape || key.name == KeyName::erase) why_screen_.reset();
+      return false;
+    }
     const size_t count = scene.hosts.size();
     const auto is_sideways = [&](KeyName name) { return key.name == name && !scene.is_replay; };
     if (key.name == KeyName::escape || key.name == KeyName::erase || is_sideways(KeyName::left)) {
@@ -49,6 +57,7 @@ class Navigator {
  private:
   JobScreen job_screen_;
   NodeScreen node_screen_;
+  std::optional<WhyScreen> why_screen_;  // set while it is open
   std::string label_;
 };
 
@@ -71,8 +80,8 @@ class RecentFrames {
     frames_.erase(frames_.begin(), frames_.end() - std::min(most_frames, std::ssize(frames_)));
   }
 
-  Scene scene(const std::string& problem, double now) const {
-    return {*report_, hosts_, frames_, false, problem, now};
+  Scene scene(const News& news, double now) const {
+    return {*report_, hosts_, frames_, false, news.problem, now, news.is_looking};
   }
 
  private:
@@ -116,7 +125,7 @@ Parting show_live(Display& display, Feed& feed, bool is_recorded, const std::fun
   RecentFrames recent;
   for (;; news = feed.latest()) {
     recent.take(news);
-    const Scene scene = recent.scene(news.problem, now());
+    const Scene scene = recent.scene(news, now());
     const auto host = navigator.open_host(scene);
     feed.look_at(host ? scene.hosts[*host].run->job.id : "",
                  host ? scene.hosts[*host].node->allocation.name : "");
@@ -124,7 +133,9 @@ Parting show_live(Display& display, Feed& feed, bool is_recorded, const std::fun
     const auto keys = display.wait(feed.fd());
     if (!keys) return Parting::quit;
     for (const Key& key : *keys) {
-      if (!navigator.press(key, scene) && quits(key)) return Parting::quit;
+      if (navigator.press(key, scene)) continue;
+      if (quits(key)) return Parting::quit;
+      if (key.is('w')) feed.begin_look();
     }
   }
 }

@@ -102,6 +102,8 @@ Json used_json(const Report& report, Reasons& reasons) {
   object.figure("cpu_seconds", used.cpu().estimate);
   object.text("cpu_source", source(used.cpu().estimate, used.cpu().measured_by),
               used.cpu().estimate.reason());
+  object.figure("cpu_user_seconds", used.cpu_user_seconds);
+  object.figure("cpu_system_seconds", used.cpu_system_seconds);
   object.figure("cores_mean", used.cores_mean);
   object.figure("cores_now", used.cores_now);
   object.time("measured_since", used.measured_since, "no node was sampled");
@@ -192,6 +194,7 @@ Json report_json(const Report& report) {
   json["parts"] = reports_json(report.parts);
   json["earlier_attempts"] = reports_json(report.earlier_attempts);
   json["recording"] = recording_json(report.recording, reasons);
+  add_programs_and_why_json(report, json, reasons);
   json["notes"] = report.notes;
   add_advice_json(report, json, reasons);
   json["absent"] = reasons;

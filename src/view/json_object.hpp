@@ -89,6 +89,7 @@ inline std::string dump(const Json& json, JsonLayout layout) {
 }
 
 Json node_json(const NodeReport& node, bool with_processes, Object object);
+void add_programs_and_why_json(const Report& report, Json& json, Reasons& reasons);
 void add_advice_json(const Report& report, Json& json, Reasons& reasons);
 
 }  // namespace jobperf::view

@@ -18,7 +18,9 @@
 #include "view/overview.hpp"
 #include "view/printable.hpp"
 #include "view/process_table.hpp"
+#include "view/program_table.hpp"
 #include "view/table.hpp"
+#include "view/why_text.hpp"
 
 namespace jobperf::view {
 namespace {
@@ -215,11 +217,13 @@ std::string text_report(const Report& report, const TextOptions& options, const 
   if (report.job.has_started()) text += overall(report, style);
   text += overview_section(report, style);
   text += node_sections(report, options.all_rows, style);
+  text += programs_section(report, options.all_rows, style);
   text += array_sections(report, style);
   text += parts_section(report, options.all_rows, style);
   text += attempts_section(report, style);
   if (options.steps) text += steps_section(report, style);
   if (options.processes) text += processes_section(report, options.all_rows, style);
+  text += why_sections(report, options.all_rows, style);
   text += findings_section(report.findings, style);
   text += suggestion_section(report, style);
   text += notes(report, style);

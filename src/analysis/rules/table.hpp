@@ -12,8 +12,10 @@
 #define JOBPERF_RULES(ROW)                                        \
   ROW(out_of_memory, "out-of-memory", memory, false)              \
   ROW(memory_thrash, "memory-thrash", memory, false)              \
+  ROW(hang, "hang", cpu, false)                                   \
   ROW(timeout, "timeout", walltime, false)                        \
   ROW(other_limit, "other-limit", state, false)                   \
+  ROW(held_back, "held-back", cpu, false)                         \
   ROW(idle_node, "idle-node", cpu, true)                          \
   ROW(imbalance, "imbalance", cpu, true)                          \
   ROW(pinned, "pinned", cpu, true)                                \

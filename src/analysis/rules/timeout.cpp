@@ -6,7 +6,7 @@ namespace jobperf::rules {
 
 Outcome timeout(const Case& job) {
   auto runs = runs_of(job.report);
-  std::erase_if(runs, [](const Report* run) { return !run->job.ran_out_of_time(); });
+  std::erase_if(runs, [](const Report* run) { return !lacked_time(*run); });
   if (runs.empty()) return std::nullopt;
   const Figure& limit = runs.front()->job.requested.walltime_seconds;
   return awaiting_remedy(Level::warning,
