@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support.gpus import StandInNvml, card, process
+from support.gpus import StandInNvml, card, own_sleep, process
 from support.product import (
     GIB,
     JOBPERF,
@@ -72,12 +72,14 @@ def test_while_it_records_and_once_it_is_killed(recordings):
     with recordings.start("memory=150", "sleep=600") as recorder:
         reports = map(json.loads, recorder.stderr)
         job = next(report for report in reports if report["used"]["memory_bytes"] == about_memory(150))["job"]["id"]
-        early = recordings.load(job)
-        assert (early["job"]["state"], early["nodes"][0]["memory_bytes"]) == ("RUNNING", about_memory(150))
+        early = recordings.await_running(job, lambda report: report["nodes"][0]["memory_bytes"] == about_memory(150))
+        [journal] = recordings.journals()
+        early_bytes = journal.stat().st_size
         assert recordings.listed()[0]["state"] == "RUNNING"
         assert recordings.sql("SELECT state FROM jobperf_jobs") == [("UNKNOWN",)]
         assert_fails_clearly(recordings.attempt("recordings", "delete", job), 1, "may still be running")
         next(report for report in reports if report["nodes"][0]["sample_time"] > early["time"])
+        eventually(lambda: journal.stat().st_size > early_bytes)
         assert len(recordings.journals()) == 1
         os.killpg(recorder.pid, signal.SIGKILL)
 
@@ -91,16 +93,19 @@ def test_while_it_records_and_once_it_is_killed(recordings):
 def test_a_recording_can_be_watched_to_its_end(recordings):
     with recordings.start("sleep=600") as recorder:
         job = json.loads(recorder.stderr.readline())["job"]["id"]
+        recordings.await_running(job)
         command = recordings.command("-load", "-w", "--json", "-rate=100ms", job)
         with subprocess.Popen(command, env=recordings.environment, stdout=subprocess.PIPE) as watcher:
             assert json.loads(watcher.stdout.readline())["job"]["state"] == "RUNNING"
             recorder.terminate()
+            recorder.communicate()
             assert json.loads(watcher.stdout.readlines()[-1])["job"]["state"] == "CANCELLED"
 
 
 def test_a_recorder_whose_journal_was_removed_starts_another(recordings):
     with recordings.start("memory=80", "sleep=600") as recorder:
         job = json.loads(recorder.stderr.readline())["job"]["id"]
+        recordings.await_running(job)
         recorder.send_signal(signal.SIGSTOP)
         before = recordings.rows(job)
         recordings.journals()[0].unlink()
@@ -115,9 +120,9 @@ def test_a_recorder_whose_journal_was_removed_starts_another(recordings):
 
 def test_gpus(recordings, tmp_path):
     nvml = StandInNvml(tmp_path / "nvml")
-    nvml.has(card("GPU-aaaa", 90, 8, compute=[process("sleep=1.5", 7)]), card("GPU-bbbb"))
+    nvml.has(card("GPU-aaaa", 90, 8, compute=[process(own_sleep(1.5), 7)]), card("GPU-bbbb"))
     recordings.environment |= nvml.environment
-    reported = recordings.run("sleep=1.5", rate="250ms")
+    reported = recordings.run(own_sleep(1.5), rate="250ms")
     job = reported["job"]["id"]
     for loaded, live in zip(recordings.load(job)["nodes"][0]["gpus"], reported["nodes"][0]["gpus"], strict=True):
         assert loaded.pop("processes") == live.pop("processes")
@@ -247,6 +252,7 @@ def test_a_recording_that_stops_long_before_its_job(recordings, slurm):
 def test_a_suspended_command_is_not_pruned(recordings):
     with recordings.start("sleep=600") as recorder:
         job = json.loads(recorder.stderr.readline())["job"]["id"]
+        recordings.await_running(job)
         recorder.send_signal(signal.SIGSTOP)
         eventually(lambda: recordings.load(job)["job"]["state"] == "UNKNOWN")
         assert recordings.text("recordings", "prune", "--older-than=0s") == "Deleted 0 recordings.\n"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.product import JOBPERF, LOAD, ROOT, assert_fails_clearly, execute
+from support.product import JOBPERF, LOAD, MIB, ROOT, assert_fails_clearly, execute
 from support.recordings import Recordings
 
 ALICE, BOB = 61001, 61002
@@ -110,10 +110,11 @@ def test_a_transaction_that_was_cut_short_is_undone_only_in_a_copy(alices):
 def test_a_reader_follows_a_recording_that_its_owner_folds(alices, public):
     alices.hand_over()
     record = [alices.program, *alices.command("run", "-record", "-w", "--json", "-rate=50ms")[1:]]
-    options = {"env": alices.environment, "text": True}
+    options = {"env": alices.environment, "text": True, "pipesize": MIB}  # a full pipe would stop the samples
     load = shutil.copy(LOAD, public)
     with subprocess.Popen([*record, load, "sleep=600"], user=ALICE, stderr=subprocess.PIPE, **options) as recorder:
         job = json.loads(recorder.stderr.readline())["job"]["id"]
+        alices.await_running(job)
         watch = alices.command("-load", "-w", "--json", "-rate=50ms", job)
         with subprocess.Popen(watch, stdout=subprocess.PIPE, **options) as reader:
             assert json.loads(reader.stdout.readline())["job"]["state"] == "RUNNING"

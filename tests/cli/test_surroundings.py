@@ -15,8 +15,10 @@ from support.product import JOBPERF, LOAD, about_cpu, about_memory, assert_fails
 def test_a_clock_step_changes_no_figure(recordings, tmp_path, step):
     shift = tmp_path / "shift"
     shift.write_text("+0")
-    # The command steps the clock, and shows that it has.
-    script = f"{LOAD} cpu=0.5; /bin/date +%s; echo {step:+} >{shift}; /bin/date +%s; {LOAD} cpu=0.5 sleep=1.5"
+    # The command steps the clock, and shows that it has. The file is read all the time, so it must never be empty.
+    (tmp_path / "new").write_text(f"{step:+}")
+    change = f"/bin/mv {tmp_path}/new {shift}"
+    script = f"{LOAD} cpu=0.5; /bin/date +%s; {change}; /bin/date +%s; {LOAD} cpu=0.5 sleep=1.5"
     command = recordings.command("run", "-record", "-w", "--json", "-rate=100ms", "/bin/sh", "-c", script)
     result = execute(command, env=recordings.environment | shifted_clock(shift))
     before, after = map(int, result.stdout.split())

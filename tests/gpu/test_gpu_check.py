@@ -10,7 +10,7 @@ from support.product import JOBPERF, ROOT, execute, row
 
 CUDA_CALLS = (
     "cuInit cuDeviceGet cuDevicePrimaryCtxRetain cuCtxSetCurrent cuMemAlloc_v2 cuModuleLoadData cuModuleGetFunction "
-    "cuLaunchKernel cuCtxSynchronize"
+    "cuLaunchKernel"
 )
 
 
@@ -18,9 +18,14 @@ CUDA_CALLS = (
 def test_it_tells_agreement_from_disagreement(tmp_path, watts, verdict, status):
     nvml = StandInNvml(tmp_path)
     source = "".join(f"int {name}(void) {{ return 0; }}\n" for name in CUDA_CALLS.split())
+    # The load lasts at least until the script has seen it at work, and so asks nvidia-smi for figures.
+    asked = tmp_path / "asked"
+    source += f'#include <unistd.h>\nint cuCtxSynchronize(void) {{ while (access("{asked}", F_OK)) usleep(10000);'
+    source += " return 0; }\n"
     assert execute(["cc", "-shared", "-x", "c", "-", "-o", tmp_path / "libcuda.so.1"], input=source).returncode == 0
     answer = f"0, 1024, 81920, {watts}, 61, 1410, [N/A]"
-    (tmp_path / "nvidia-smi").write_text(f'#!/bin/sh\ncase $2 in *=uuid) echo GPU-aaaa;; *) echo "{answer}";; esac\n')
+    script = f'case $2 in *=uuid) echo GPU-aaaa;; *) echo "{answer}"; : >{asked};; esac'
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
     nvml.has(card("GPU-aaaa", 1, 1, memory_megahertz=None, compute=[process("--load", 1)]))
 

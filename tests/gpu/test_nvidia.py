@@ -1,5 +1,6 @@
 """The real binary loads a stand-in for NVML through the real loader."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -16,11 +17,13 @@ from support.gpus import (
     StandInNvml,
     card,
     memory,
+    own_sleep,
     process,
 )
 from support.product import GIB, JOBPERF, LOAD, ROOT, about_memory, execute, parse_report, row
 
-WORK = "sleep=2.0001"
+WORK, LONG_WORK = own_sleep(0), own_sleep(600)
+REPORTS_AT_WORK = 7
 STRANGER = {"pid": os.getpid(), "bytes": 30 * GIB, "sm": 60}
 
 
@@ -29,19 +32,34 @@ def nvml(tmp_path):
     return StandInNvml(tmp_path / "nvml")
 
 
-def run(nvml, *flags, **environment):
-    command = [JOBPERF, "run", "-rate=250ms", *flags, LOAD, "memory=50", WORK]
-    result = execute(command, env={**nvml.environment, **environment})
-    assert result.returncode == 0
-    return result.stderr
+def run(nvml, counts, *flags, **environment):
+    """The command lives until REPORTS_AT_WORK reports count. Returns the last of those, and all that came later."""
+    command = [JOBPERF, "run", "-w", "-rate=250ms", *flags, LOAD, "memory=50", WORK, "read"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env={**nvml.environment, **environment}, **pipes) as jobperf:
+        lines = itertools.islice(jobperf.stderr, 500)  # two minutes, as a guard against hanging
+        at_work = list(itertools.islice(filter(counts, lines), REPORTS_AT_WORK))
+        jobperf.stdin.close()
+        later = jobperf.stderr.read()
+    assert (jobperf.returncode, len(at_work)) == (0, REPORTS_AT_WORK), later
+    return at_work[-1], later
 
 
 def measure(nvml, **environment):
-    """The last report that saw the command at work. Whatever befalls the GPUs, CPU and memory must go on."""
-    reports = [parse_report(line) for line in run(nvml, "-w", "--json", **environment).splitlines()]
-    assert reports[-1]["used"]["memory_peak_bytes"] == about_memory(50)
-    assert reports[-1]["used"]["cpu_seconds"] < 1
-    return next(report for report in reversed(reports) if report["used"]["walltime_seconds"] < 1.9)
+    """A report that saw the command at work. Whatever befalls the GPUs, CPU and memory must go on."""
+    # The driver is called on threads of its own, so on a busy machine it may seem to hang where it is not meant to.
+    signs = {"init": "has not finished starting", "utilization": "has not returned"}
+    passing = [words for call, words in signs.items() if f'"hang": "{call}"' not in nvml.file.read_text()]
+
+    def counts(line):
+        parse_report(line)
+        return not any(words in line for words in passing)
+
+    at_work, later = run(nvml, counts, "--json", **environment)
+    *_, final = map(parse_report, later.splitlines())
+    assert final["used"]["memory_peak_bytes"] == about_memory(50)
+    assert final["used"]["cpu_seconds"] < 1
+    return parse_report(at_work)
 
 
 def gpus_of(report):
@@ -85,8 +103,8 @@ def test_every_figure_of_a_hopper_card(nvml):
 
 def test_text(nvml):
     nvml.has(card("GPU-aaaa", 98, 8, compute=[process(WORK, 7)]))
-    text = run(nvml, "-w")
-    assert "  1 GPU 98 %, 7 GiB\n" in text
+    line, text = run(nvml, lambda line: " GPU " in line)
+    assert line.endswith("  1 GPU 98 %, 7 GiB\n")
     assert row(text, "GPU Memory Used") == "7 GiB 8.75 %"
     assert row(text, "GPU Energy").endswith(" Wh")
 
@@ -213,10 +231,11 @@ def test_one_bad_card_costs_only_its_figures(nvml, damage, reason):
 
 
 def test_a_card_that_hangs_as_it_is_opened(nvml):
-    nvml.has(card("GPU-aaaa", hang="handle"), card("GPU-bbbb", 70, compute=[process("sleep=600", 1)]))
-    command = [JOBPERF, "run", "-w", "--json", "-rate=250ms", LOAD, "sleep=600"]
+    nvml.has(card("GPU-aaaa", hang="handle"), card("GPU-bbbb", 70, compute=[process(LONG_WORK, 1)]))
+    command = [JOBPERF, "run", "-w", "--json", "-rate=250ms", LOAD, LONG_WORK]
     with subprocess.Popen(command, env=nvml.environment, stderr=subprocess.PIPE) as jobperf:
-        report = next(report for report in map(json.loads, jobperf.stderr) if gpus_of(report))
+        reports = map(json.loads, jobperf.stderr)
+        report = next(report for report in reports if any(gpu["card_utilization_percent"] for gpu in gpus_of(report)))
         jobperf.terminate()
     assert [gpu["card_utilization_percent"] for gpu in gpus_of(report)] == [None, 70]
     assert any("has not returned" in note for note in report["notes"])
@@ -224,15 +243,17 @@ def test_a_card_that_hangs_as_it_is_opened(nvml):
 
 @pytest.mark.parametrize("damage", [{"fail": {"*": LOST}}, {"hang": "celsius"}], ids=["lost", "hung"])
 def test_a_card_that_fails_midway_keeps_its_past(nvml, damage):
-    healthy = card("GPU-aaaa", 70, compute=[process("sleep=600", 5)])
+    healthy = card("GPU-aaaa", 70, compute=[process(LONG_WORK, 5)])
     nvml.has(healthy)
-    command = [JOBPERF, "run", "-w", "--json", "-rate=250ms", LOAD, "sleep=600"]
+    command = [JOBPERF, "run", "-w", "--json", "-rate=250ms", LOAD, LONG_WORK]
     with subprocess.Popen(command, env=nvml.environment, stderr=subprocess.PIPE) as jobperf:
         gpus = (gpu for line in jobperf.stderr for gpu in gpus_of(json.loads(line)))
         next(gpu for gpu in gpus if gpu["utilization_percent"] == 70)
         nvml.has({**healthy, **damage})
-        gpu = next(gpu for gpu in gpus if gpu["utilization_percent"] is None)
+        next(gpu for gpu in gpus if gpu["utilization_percent"] is None)
+        gpu = next(gpus)  # the damage may have come in the middle of that reading
         jobperf.terminate()
+    assert gpu["utilization_percent"] is None
     assert (gpu["memory_bytes"], gpu["memory_peak_bytes"], gpu["utilization_mean_percent"] > 0) == (None, 5 * GIB, True)
 
 

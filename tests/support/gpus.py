@@ -1,6 +1,7 @@
 """Describes cards to the stand-in for NVML in tests/gpu/stand_in_nvml.cpp."""
 
 import json
+import os
 import shutil
 
 from support.product import GIB, ROOT
@@ -32,6 +33,11 @@ def card(uuid, utilization=0, used_gib=0, **more):
 def process(argument, gib, sm=0):
     """The workload that has this among its arguments."""
     return {"argument": argument, "bytes": gib * GIB, "sm": sm}
+
+
+def own_sleep(seconds):
+    """An argument for the workload. The stand-in searches the whole machine for it, so no other test may use it."""
+    return f"sleep={seconds:.3f}{os.getpid():07}"
 
 
 class StandInNvml:

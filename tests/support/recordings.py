@@ -6,7 +6,7 @@ import json
 import sqlite3
 import subprocess
 
-from support.product import JOBPERF, LOAD, ROOT, execute, parse_report
+from support.product import JOBPERF, LOAD, MIB, ROOT, eventually, execute, parse_report
 
 
 class Recordings:
@@ -36,8 +36,20 @@ class Recordings:
         return parse_report(result.stderr)
 
     def start(self, *work, rate="100ms", stderr=subprocess.PIPE):
+        """A usual pipe holds a second of reports, and a recorder whose pipe is full takes no samples."""
         command = self.command("run", "-record", "-w", "--json", "-rate", rate, LOAD, *work)
-        return subprocess.Popen(command, env=self.environment, stderr=stderr, text=True, start_new_session=True)
+        options = {"stderr": stderr, "pipesize": MIB, "text": True, "start_new_session": True}
+        return subprocess.Popen(command, env=self.environment, **options)
+
+    def await_running(self, job, condition=lambda _: True):
+        """A recorder waits only half a second for its disk, so its reports may be ahead of its recording."""
+
+        def fitting_report():
+            text = self.attempt("-load", "--json", job).stdout
+            report = text and parse_report(text)
+            return report and report["job"]["state"] == "RUNNING" and condition(report) and report
+
+        return eventually(fitting_report)
 
     def invent(self, job, nodes, samples_each, gpus_each=0, meshing=0):
         result = execute([ROOT / "build/dev/make-recording", self.path, job, nodes, samples_each, gpus_each, meshing])

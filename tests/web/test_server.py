@@ -10,16 +10,17 @@ import subprocess
 import pytest
 
 from support.browser import Served
-from support.gpus import StandInNvml, card, process
+from support.gpus import StandInNvml, card, own_sleep, process
 from support.product import GIB, LOAD, ROOT, about_memory, assert_fails_clearly, eventually, execute, parse_report
 
 DATA_ROUTES = ("/api/report", "/api/chart", "/api/processes", "/api/status", "/metrics")
 USER = execute(["id", "-un"]).stdout.strip()
+WORK = own_sleep(600)
 PORTAL = '[ondemand]\nurl = "https://portal.example.edu/"\nproxies = ["127.0.0.8/31"]'
 
 
 def serve_a_command(recordings, *flags, **options):
-    return Served(recordings, *flags, "run", "-rate=100ms", LOAD, "memory=120", "sleep=600", **options)
+    return Served(recordings, *flags, "run", "-rate=100ms", LOAD, "memory=120", WORK, **options)
 
 
 def test_only_the_secret_opens_the_data(recordings):
@@ -74,6 +75,11 @@ def announcement(reader):
     return text
 
 
+def await_link(recordings):
+    """The announcement waits only so long for the link to reach a slow disk."""
+    eventually(lambda: "#token=" in recordings.attempt("url").stdout)
+
+
 def loopback_only(recordings):
     (recordings.path.parent / ".config/jobperf").mkdir(parents=True)
     (recordings.path.parent / ".config/jobperf/config.toml").write_text('http.listen = "127.0.0.1"')
@@ -91,6 +97,7 @@ def test_the_secret_stays_out_of_what_others_may_read(recordings, tmp_path, plac
     with subprocess.Popen(loopback_only(recordings), env=recordings.environment, stderr=writer) as server:
         said = announcement(reader)
         job = said.split("'jobperf url ")[1].split("'")[0]
+        await_link(recordings)
         link = recordings.text("url", job).strip()
         secret = link.partition("#token=")[2]
         assert (len(secret), secret in said, link.removesuffix(f"#token={secret}") in said, "ssh -L" in said) == (
@@ -120,6 +127,7 @@ def test_the_users_own_terminal_gets_the_whole_link(recordings):
     command = ["/usr/bin/setsid", "--ctty", *loopback_only(recordings)]
     with subprocess.Popen(command, env=recordings.environment, stdin=writer, stderr=writer) as server:
         said = announcement(reader)
+        await_link(recordings)
         assert recordings.text("url").strip() in said
         os.killpg(server.pid, 9)
     assert_fails_clearly(recordings.attempt("url"), 1, "No page")
@@ -159,7 +167,7 @@ def test_bad_requests_are_refused_while_sampling_goes_on(recordings):
 
 def test_the_api_and_the_metrics(recordings, tmp_path):
     nvml = StandInNvml(tmp_path / "nvml")
-    nvml.has(card("GPU-aaaa", 90, 8, compute=[process("sleep=600", 7)]))
+    nvml.has(card("GPU-aaaa", 90, 8, compute=[process(WORK, 7)]))
     recordings.environment |= nvml.environment
     with serve_a_command(recordings) as served:
 
