@@ -19,6 +19,9 @@ def site():
     site = Site("bare")
     try:
         site.up(with_hooks=False)
+        # The services make the tables as they start, which must not overlap with loading a release's.
+        connected = "SELECT id FROM information_schema.processlist WHERE user = 'jobperf'"
+        eventually(lambda: site.sql("SELECT * FROM jobperf_format") and not site.sql(connected))
         yield site
     finally:
         site.down()
@@ -39,7 +42,8 @@ def test_it_resumes_from_the_saved_state_and_delivers_into_the_old_tables(site, 
     site.start("n1")
     for job in ("8", "9"):
         assert list(json_breaks(json.loads((samples / f"resumed/{job}.json").read_text()), site.report(job))) == []
-    eventually(lambda: site.rows("nodes", "9") and site.rows("gpu_snapshots", "8"))
+    counts = {table: len(earlier[table] + rows) for table, rows in resumed.items()}
+    eventually(lambda: all(len(site.sql(f"SELECT * FROM {table}")) >= count for table, count in counts.items()))
     for table, rows in resumed.items():
         assert list(json_breaks(earlier[table] + rows, site.sql(f"SELECT * FROM {table}"), table)) == []
 

@@ -29,10 +29,15 @@ class Node:
             f'node = "n1"\ndcgm_mapping_folder = "{self.folder}/dcgm"\n{more}\n'
         )
 
-    def hook(self, name, job, **variables):
-        result = execute(
-            [JOBPERFD, name], env=self.environment | {"SLURM_JOB_ID": job, "SLURM_JOB_UID": "0"} | variables
-        )
+    def hook(self, name, job, then=lambda: None, **variables):
+        """On a slow disk a hook leaves its work to a child. This waits for that too, by a pipe that it inherits."""
+        environment = self.environment | {"SLURM_JOB_ID": job, "SLURM_JOB_UID": "0"} | variables
+        reader, writer = os.pipe()
+        result = execute([JOBPERFD, name], env=environment, pass_fds=[writer])
+        os.close(writer)
+        then()
+        os.read(reader, 1)
+        os.close(reader)
         assert (result.returncode, result.stdout) == (0, "")
         return result.stderr
 
@@ -95,8 +100,7 @@ def test_a_hook_does_not_wait_for_what_hangs(node):
     (node.folder / "dcgm").mkdir()
     lock = os.open(node.folder / "dcgm", os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
-    assert "takes too long" in node.hook("prolog", "7", SLURM_JOB_GPUS="0")
-    os.close(lock)
+    assert "takes too long" in node.hook("prolog", "7", then=lambda: os.close(lock), SLURM_JOB_GPUS="0")
     eventually(lambda: list((node.state / "events").glob("0*")))
 
 

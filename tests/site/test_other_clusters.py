@@ -9,7 +9,7 @@ import pytest
 from support.gpus import process
 from support.pbs_cluster import PbsCluster
 from support.product import GIB, about_cpu, about_memory, eventually
-from support.site import Site
+from support.site import UNTIL_TOLD, Site
 
 
 @contextmanager
@@ -50,7 +50,10 @@ def test_without_accounting_list_shows_the_reported_jobs():
     with started(Site("bare")) as site:
         cluster = site.cluster
         alices = cluster.finish("srun load memory=100 cpu=1 sleep=2", "-N2 --mem=1G")
-        bobs = cluster.finish("load sleep=2", "-w n1 --gres=gpu:1", user="bob")
+        bobs = cluster.submit(UNTIL_TOLD, "-w n1 --gres=gpu:1", user="bob")
+        eventually(lambda: site.metrics("n1", job_id=bobs))
+        site.await_samples(2)  # the first may leave out a job that has only just begun
+        site.release(bobs, "bob")
         for job, node in ((alices, "n1"), (alices, "n2"), (bobs, "n1")):
             site.report(job, node)
 
@@ -93,9 +96,9 @@ def test_without_accounting_list_shows_the_reported_jobs():
 
 
 def reported_on_n1(site, script):
-    job = site.cluster.submit(script)
+    job = site.cluster.submit(f"{script}; {UNTIL_TOLD.replace('SLURM_JOB_ID', 'PBS_JOBID')}")
     eventually(lambda: site.metrics("n1", job_id=job))
-    site.cluster.await_end(job)
+    site.release(job)
     if not os.environ.get("LAB_PBS"):
         site.root(f"PBS_JOBID={job} jobperfd epilog", host="n1")
     site.report(job, "n1")

@@ -8,9 +8,7 @@ import pytest
 
 from support.gpus import process
 from support.product import GIB, MIB, ROOT, about_cpu, about_memory, eventually, execute, row
-from support.site import ADMINISTRATORS, Site
-
-UNTIL_TOLD = "while [ ! -e go-$SLURM_JOB_ID ]; do sleep 0.3; done"
+from support.site import ADMINISTRATORS, UNTIL_TOLD, Site
 
 
 @pytest.fixture(scope="module")
@@ -30,19 +28,8 @@ def site(running_site):
     running_site.has_cards()
 
 
-def release(site, job, user="alice"):
-    site.cluster.run(f"touch go-{job}", user=user)
-    site.cluster.await_end(job)
-
-
 def await_cpu(site, job, seconds, node="n1"):
     eventually(lambda: site.metrics(node, job_id=job).get("jobperf_job_cpu_seconds_total", 0) >= seconds)
-
-
-def await_samples(site, count, node="n1"):
-    for _ in range(count):
-        before = site.metrics(node)["jobperfd_last_sample_time_seconds"]
-        eventually(lambda before=before: site.metrics(node)["jobperfd_last_sample_time_seconds"] > before)
 
 
 def test_two_users_on_a_node_get_their_own_figures(site):
@@ -72,7 +59,7 @@ def test_two_users_on_a_node_get_their_own_figures(site):
     eventually(lambda: site.rows("gpu_snapshots", bobs))
 
     for job, user, cpu, memory, gpu, busy in truths:
-        release(site, job, user)
+        site.release(job, user)
         report = site.report(job)
         (node_row,) = eventually(lambda job=job: site.rows("nodes", job))
         for figures in (report, node_row):
@@ -101,6 +88,7 @@ def test_two_users_on_a_node_get_their_own_figures(site):
     assert row(text, "Power") == "300.0 W 300.0 W 300.0 W"
     assert row(text, "SM clock") == "1410 MHz 1410 MHz 1410 MHz"
     assert "Permission denied" in cluster.attempt(f"ls {site.reports_folder}/bob").stderr
+    site.await_accounting(bobs)
     used = cluster.report(bobs, user="bob")["used"]
     assert (used["gpu_utilization_mean_percent"], used["gpu_memory_peak_bytes"]) == (20, 2 * GIB)
     assert (used["memory_peak_bytes"], used["memory_source"]) == (about_memory(300), "measured")
@@ -118,6 +106,7 @@ def test_totals_reach_the_jobs_last_moment_on_every_node_and_across_its_cgroups(
     assert first["cpu_seconds"] == pytest.approx(1.5, abs=0.25)  # with srun itself
     assert second["cpu_seconds"] == about_cpu(4.5)
     assert second["memory_peak_bytes"] == about_memory(200)
+    site.await_accounting(job)
     assert [node["cpu_seconds"] for node in site.cluster.report(job)["nodes"]] == [
         first["cpu_seconds"],
         second["cpu_seconds"],
@@ -126,15 +115,15 @@ def test_totals_reach_the_jobs_last_moment_on_every_node_and_across_its_cgroups(
 
 def test_errors_and_slowdowns_count_from_the_jobs_start(site):
     site.has_cards(xids=[13])
-    await_samples(site, 1)
+    site.await_samples(1)
     job = site.cluster.start(f"echo ready; {UNTIL_TOLD}", "-w n1 --gres=gpu:1")
     eventually(lambda: "jobperf_job_gpu_xid_errors_total" in site.metrics("n1", job_id=job))
-    await_samples(site, 2)  # the first reading only marks the counters
+    site.await_samples(2)  # the first reading only marks the counters
     faults = {"ecc_corrected": 12, "ecc_uncorrected": 1, "pcie_replays": 5, "xids": [13, 48, 79]}
     site.has_cards(**faults, fields={"74": 15 * 10**8, "75": 25 * 10**7}, milliwatts=None, sm_megahertz=210)
     eventually(lambda: site.metrics("n1", job_id=job)["jobperf_job_gpu_xid_errors_total"] == 2)
-    await_samples(site, 1)
-    release(site, job)
+    site.await_samples(1)
+    site.release(job)
     report = site.report(job)
     (card,) = report["gpus"]
     assert (card["ecc_corrected_errors"], card["ecc_uncorrected_errors"], card["pcie_replays"]) == (5, 1, 2)
@@ -143,6 +132,7 @@ def test_errors_and_slowdowns_count_from_the_jobs_start(site):
     assert card["reliability_slowdown_seconds"] is None
     assert report["absent"]["gpus.0.reliability_slowdown_seconds"] == "this GPU does not report it"
     assert (card["sm_clock_hertz"]["minimum"], card["sm_clock_hertz"]["maximum"]) == (210e6, 1410e6)
+    site.await_accounting(job)
     assert "reported XID or double-bit ECC errors" in " ".join(site.cluster.report(job)["notes"])
     site.has_cards()
     site.restart("n1")  # the stand-in's list of errors has shrunk
@@ -151,7 +141,8 @@ def test_errors_and_slowdowns_count_from_the_jobs_start(site):
 def test_the_jobs_processes_correct_the_schedulers_gpu_order(site):
     site.has_cards(process("sleep=600", 2, sm=20) | {"card": 1})
     job = site.cluster.start("load ready sleep=600", "-w n1 --gres=gpu:1")
-    eventually(lambda: site.root("cat /run/dcgm-jobs/0; echo :; cat /run/dcgm-jobs/1", host="n1").split() == [":", job])
+    mapping = "cat /run/dcgm-jobs/0; echo :; cat /run/dcgm-jobs/1 || true"  # the second may not be there yet
+    eventually(lambda: site.root(mapping, host="n1").split() == [":", job])
     site.cluster.run(f"scancel {job}")
     assert [card["uuid"] for card in site.report(job)["gpus"]] == ["GPU-n1-1"]
 
@@ -165,6 +156,7 @@ def test_a_peak_between_two_samples_is_never_advised_away(site):
             "dd if=/dev/zero of=/dev/null bs=1M count=1000; load memory=600 sleep=3; sleep 1", "-w n1 --mem=2G"
         )
         assert site.report(job)["memory_peak_upper_bytes"] >= 600 * MIB
+        site.await_accounting(job)
         report = site.cluster.report(job)
         assert report["used"]["memory_peak_bytes"] == about_memory(600)
         assert json.loads(site.cluster.run(f"jobperf advise --json {job}"))["suggested"]["memory_bytes"] >= 600 * MIB
@@ -175,19 +167,20 @@ def test_a_peak_between_two_samples_is_never_advised_away(site):
 
 def test_a_lost_gpu_keeps_its_past_and_is_not_counted_as_read(site):
     job = site.cluster.start(f"echo ready; {UNTIL_TOLD}", "-w n1 --gres=gpu:2")
-    await_samples(site, 2)
+    site.await_samples(2)
     site.has_cards(lost=1)
-    await_samples(site, 2)
+    site.await_samples(2)
     assert site.metrics("n1", job_id=job, gpu="GPU-n1-1")["jobperf_job_gpu_energy_joules_total"] > 0
     site.restart("n1")
-    await_samples(site, 3)
-    release(site, job)
+    site.await_samples(3)
+    site.release(job)
     kept = site.report(job)
     assert "lost" in kept["gpu_problem"]
     assert [(card["uuid"], card["utilization_percent"]["mean"]) for card in kept["gpus"]] == [
         ("GPU-n1-0", 10),
         ("GPU-n1-1", 20),
     ]
+    site.await_accounting(job)
     report = site.cluster.report(job)
     assert report["used"]["gpu_energy_wh"] is None
     assert "On n1, GPU-n1-1 was read for only a part of the run." in report["notes"]
@@ -200,18 +193,18 @@ def test_killing_the_service_loses_no_report(site):
     work = f"load memory=200 cpu=2 ready; {UNTIL_TOLD}; load cpu=2 ready; rm go-$SLURM_JOB_ID; {UNTIL_TOLD}"
     survivor = cluster.start(work, "-w n1 --gres=gpu:1")
     ends_unseen = cluster.start(f"echo ready; {UNTIL_TOLD}", "-w n1")
-    await_samples(site, 7)  # by when it has saved what it has
+    site.await_samples(7)  # by when it has saved what it has
     site.stop("n1", "KILL")
     cluster.run(f"touch go-{survivor}")
     never_seen = cluster.finish("load cpu=0.2", "-w n1 --gres=gpu:1")
     eventually(lambda: cluster.log(survivor).count("ready") == 2 and cluster.attempt(f"ls go-{survivor}").returncode)
-    release(site, ends_unseen)  # two seconds or more after it was last read
+    site.release(ends_unseen)  # two seconds or more after it was last read
     assert cluster.field(never_seen, "JobState") == "COMPLETED"
     assert site.root("sinfo -h -n n1 -o %T") == "mixed"
 
     site.start("n1")
     await_cpu(site, survivor, 4)
-    release(site, survivor)
+    site.release(survivor)
     report = site.report(survivor)
     assert report["complete"]
     assert 4 <= report["cpu_seconds"] < 4.7
@@ -220,9 +213,11 @@ def test_killing_the_service_loses_no_report(site):
     assert stay["sampled_seconds"] < stay["run_seconds"]
     assert report["gpus"][0]["energy_joules"] == pytest.approx(300 * stay["run_seconds"], abs=450)
     assert not site.report(ends_unseen)["complete"]
+    site.await_accounting(ends_unseen)
     assert "jobperfd saw only 00:00:00 to" in cluster.report(ends_unseen)["absent"]["nodes.0.cpu_seconds"]
     unseen = site.report(never_seen)
     assert (unseen["cpu_seconds"], unseen["gpu_count"], unseen["user"]) == (None, 1, "alice")
+    eventually(lambda: site.rows("nodes", ends_unseen) and site.rows("nodes", never_seen))
     assert [len(site.rows("nodes", job)) for job in (ends_unseen, never_seen)] == [1, 1]
 
 
@@ -289,7 +284,8 @@ def test_reports_where_root_is_squashed(site):
         assert can_read("--reuid=61001 --regid=61001 --clear-groups")
         assert can_read(f"--reuid=61003 --regid=61003 --groups={ADMINISTRATORS}")
         assert not can_read("--reuid=61002 --regid=61001 --clear-groups")
-        eventually(lambda: "the folder bob belongs to another user" in (site.folder / "alerts-n1").read_text())
+        alerts = site.folder / "alerts-n1"
+        eventually(lambda: alerts.exists() and "the folder bob belongs to another user" in alerts.read_text())
         (site.reports_folder / "bob").rmdir()
         assert site.report(bobs)["user"] == "bob"
     finally:
@@ -316,6 +312,7 @@ def test_a_missed_epilog_and_a_requeue(site):
         report = site.report(job, node)
         assert (report["ending"], report["complete"]) == ("gone", True)
         assert report["cpu_seconds"] == pytest.approx(1.5, abs=0.2)
+        eventually(lambda node=node: "job_id" not in site.scrape(node))  # the report may be out before that
         assert site.root("cat /run/dcgm-jobs/0", host=node) == ""
     eventually(lambda: len(site.rows("nodes", job)) == len(site.rows("gpus", job)) == 2)
 
@@ -327,6 +324,7 @@ def test_a_missed_epilog_and_a_requeue(site):
     site.root(f"scontrol requeue {job}; scontrol update job={job} StartTime=now || true")
     site.cluster.await_end(job)
     eventually(lambda: len(site.report_files(job)) == len(site.rows("nodes", job)) == 2)
+    site.await_accounting(job)
     report = site.cluster.report(job)
     peaks = [one["nodes"][0]["memory_peak_bytes"] for one in (*report["earlier_attempts"], report)]
     assert peaks == [about_memory(150), about_memory(50)]
@@ -338,12 +336,13 @@ def test_a_job_that_has_left_is_not_charged_for_what_its_card_does_next(site):
     site.restart("n1")
     job = site.cluster.run("srun -w n1 --gres=gpu:1 sh -c 'echo $SLURM_JOB_ID; sleep 3'")
     eventually(lambda: not site.metrics("n1", job_id=job))
+    eventually(lambda: site.metrics("n1", destination="database")["jobperfd_delivery_waiting"] == 0)
     snapshots = site.rows("gpu_snapshots", job)
     site.has_cards(milliwatts=900_000)
-    await_samples(site, 2)
+    site.await_samples(2)
     site.restart("n1")
-    await_samples(site, 3)
-    site.cluster.run("srun -w n1 --gres=gpu:1 sleep 2", user="bob")
+    site.await_samples(3)
+    site.cluster.run("setsid -f srun -w n1 --gres=gpu:1 sleep 600 </dev/null &>/dev/null", user="bob")
     (card,) = site.report(job)["gpus"]
     assert card["power_watts"]["maximum"] == 300
     assert card["energy_joules"] < 300 * 5

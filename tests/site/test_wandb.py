@@ -165,7 +165,8 @@ def test_scripts_end_with_the_run_saved(lab, ending):
 
 
 def test_a_client_that_hangs_does_not_hold_the_job(lab):
-    hang = "until pkill -STOP -P $! wandb-core; do sleep 0.1; done"
+    # On a busy machine, the bridge may give up before the client has even started.
+    hang = "until pkill -STOP -P $! wandb-core || ! kill -0 $!; do sleep 0.1; done"
     script = f"{WATCH} | jobperf_wandb.py --timeout 2 &\n{hang}\nwait"
     job = lab.finish(lab.exports("hung") + script)
     assert lab.field(job, "JobState") == "COMPLETED"

@@ -13,6 +13,7 @@ JOBPERFD = JOBPERF.with_name("jobperfd")
 NODES = ("n1", "n2")
 BUSY = {"n1": (10, 20), "n2": (30, 40)}  # percent; each card also holds a tenth as many GiB
 ADMINISTRATORS = 61900  # a group
+UNTIL_TOLD = "while [ ! -e go-$SLURM_JOB_ID ]; do sleep 0.3; done"
 HEALTHY = {"ecc_corrected": 7, "ecc_uncorrected": 0, "pcie_replays": 3, "xids": [], "fields": {"74": 10**9, "75": 0}}
 
 
@@ -118,7 +119,8 @@ class Site:
 
     def stop(self, node, signal="TERM"):
         command = f"p=$(pgrep -x jobperfd) && kill -{signal} $p; while pgrep -x jobperfd -r R,S,D; do sleep 0.1; done"
-        self.root(command, host=node)
+        # Its other threads may outlast the first, and keep the lock and the port.
+        self.root(f"{command}; flock /run/jobperfd true", host=node)
 
     def restart(self, node, **options):
         self.stop(node)
@@ -132,6 +134,25 @@ class Site:
         """{name: value} of the series that have these labels."""
         found = parse_metrics(self.scrape(node)).items()
         return {name: value for (name, own), value in found if set(labels.items()) <= set(own)}
+
+    def await_samples(self, count, node="n1"):
+        for _ in range(count):
+            before = self.metrics(node)["jobperfd_last_sample_time_seconds"]
+            eventually(lambda before=before: self.metrics(node)["jobperfd_last_sample_time_seconds"] > before)
+
+    def release(self, job, user="alice"):
+        """Ends a job's UNTIL_TOLD, and waits until it has left the queue."""
+        self.cluster.run(f"touch go-{job}", user=user)
+        self.cluster.await_end(job)
+
+    def await_accounting(self, job):
+        """slurmdbd hears of a job's end, and of its steps', some time after the job has left the queue."""
+
+        def is_complete():
+            text = self.root(f"sacct -nP -o State,End -j {job}")
+            return text.startswith("COMPLETED") and "Unknown" not in text
+
+        eventually(is_complete)
 
     def report_files(self, job, node="*"):
         return sorted(self.reports_folder.glob(f"*/{job.split('.')[0]}/{node}-*.json"))
