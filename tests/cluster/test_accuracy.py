@@ -45,6 +45,7 @@ def test_idle_node_and_ended_steps(cluster):
     cpu = cpu_unit(cluster)
     step = f"srun -N1 -n1 -w n1 load memory=300 cpu={cpu} sleep=2.5"
     job = cluster.start(f"{step}; exec load memory=50 {HOLD}", "-N2 --mem=1G")
+    cluster.await_accounted_step(job)
     report = cluster.report(job)
     busy, idle = report["nodes"]
     assert (busy["cpu_seconds"], busy["memory_bytes"]) == (about_cpu(cpu), about_memory(50))
@@ -151,8 +152,10 @@ def test_orphans_count_and_other_jobs_do_not(cluster):
 
 @pytest.mark.on("cgroup", "linuxproc")
 def test_cores_now_follows_the_present(cluster):
-    job = cluster.start("load ready cpu=4 ready sleep=900")
+    job = cluster.start("echo ready; until [ -e go-$SLURM_JOB_ID ]; do sleep 0.2; done; load cpu=4 sleep=900")
     watcher = Watcher(cluster, job)
+    watcher.sees_statuses("ok")
+    cluster.run(f"touch go-{job}")
     watcher.sees(lambda report: report["used"]["cpu_seconds"] > 3.9 and report["used"]["cores_now"] < 0.05)
     assert 0.1 < max(report["nodes"][0]["cores_now"] for report in watcher.reports()) < 1.2
 

@@ -125,6 +125,7 @@ for i in 1 2; do
     sleep 0.5 &
 done
 wait"""
+PERL_GATE = 'select undef, undef, undef, 0.2 until -e "go-$ENV{SLURM_JOB_ID}"'
 # Each would run to its time limit if the watch held a pipe, a slot or a wait.
 HOLDING = {
     "piped into tee": "./inner.sh 2>&1 | tee log",
@@ -142,8 +143,8 @@ HOLDING = {
     "timeout before a pipe": f"timeout 1h {RECORD} | tee log & sleep 2 & wait",
     "a named pipe": f"mkfifo $$.fifo; cat <$$.fifo & reader=$!; {{ {RECORD} & sleep 2; }} >$$.fifo 2>&1; wait $reader",
     "timeout in a pipe": f"{{ timeout 1h {RECORD} & sleep 2; }} | cat",
-    "exec of a waiter": f"{RECORD} &\nexec perl -e 'sleep 1; 1 while wait != -1'",
-    "exec of a poller": f"{RECORD} &\nexec perl -e 'sleep 1 while waitpid(-1, 1) != -1; sleep 1'",
+    "exec of a waiter": f"{RECORD} &\nexec perl -e 'sleep 1; 1 while wait != -1; {PERL_GATE}'",
+    "exec of a poller": f"{RECORD} &\nexec perl -e 'sleep 1 while waitpid(-1, 1) != -1; sleep 1; {PERL_GATE}'",
     "a throttle": f"{RECORD} &{THROTTLE}",
     "a throttle beside a pipeline": f"{RECORD} | tee log &{THROTTLE}",
     "a throttle in another file": f'{RECORD} &\nsource "${{SLURM_SUBMIT_DIR}}/throttle.sh"',
@@ -155,9 +156,20 @@ def test_the_watch_holds_nothing_up_and_goes_on_recording(cluster):
     files = {"inner.sh": f"#!/bin/bash\n{RECORD} &\nsleep 2\n", "throttle.sh": THROTTLE}
     for name, text in files.items():
         cluster.run(f"printf %s {shlex.quote(text)} >{name}; chmod +x {name}")
-    after = "\nload memory=100 sleep=1.5"
+    after = "\nuntil [ -e go-$SLURM_JOB_ID ]; do sleep 0.2; done; load memory=100 sleep=1.5"
     jobs = {name: cluster.submit(script + after * ("\nexec " not in script)) for name, script in HOLDING.items()}
+    # With so many at once, a recorder can take longer to start than its script would last.
+    waiting = set(jobs.values())
+
+    def release_the_recorded():
+        for entry in json.loads(cluster.run("jobperf recordings --json")):
+            if entry["job_id"] in waiting and entry["samples"]:
+                waiting.remove(entry["job_id"])
+                (cluster.folder / f"home/alice/go-{entry['job_id']}").touch()
+        return not waiting
+
     with contextlib.suppress(AssertionError):
+        eventually(release_the_recorded)
         eventually(lambda: not cluster.active_jobs())
     assert {name: cluster.field(job, "JobState") for name, job in jobs.items()} == dict.fromkeys(jobs, "COMPLETED")
     peaks = {name: cluster.report(job, "-load")["used"]["memory_peak_bytes"] for name, job in jobs.items()}
@@ -184,10 +196,12 @@ def test_wait_after_kill_waits_for_the_final_report(cluster):
 
 def test_signals_for_the_whole_job_leave_the_watch_alone(cluster):
     names = "ALRM XCPU HUP QUIT USR1"
+    # scancel returns before the signal arrives, and a late one would kill the load.
+    arrival = 'until [ "$got" = $name ]; do setsid -w sleep 0.1; done'
     job = cluster.finish(
-        f"trap : {names}\n{WATCH} &\n{FIRST_REPORT}\n"
-        f"for name in {names}; do setsid -w scancel --full --signal=$name $SLURM_JOB_ID; done\n"
-        "sleep 1; load memory=100 sleep=1; kill $! && wait $!; echo status $?"
+        f"for name in {names}; do trap got=$name $name; done\n{WATCH} &\n{FIRST_REPORT}\n"
+        f"for name in {names}; do setsid -w scancel --full --signal=$name $SLURM_JOB_ID; {arrival}; done\n"
+        "load memory=100 sleep=1; kill $! && wait $!; echo status $?"
     )
     assert cluster.log(job).endswith("status 0\n")
     assert reports(cluster, job)[-1]["used"]["memory_peak_bytes"] == about_memory(100)

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hashlib
 import re
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -99,6 +100,7 @@ def start_job(cluster, monitor=""):
 
 
 def see_it_live(cluster, browser, job):
+    """Returns a time by which the second step had its memory."""
     assert browser.sees("h1", job) == f"<b>bold</b> {job}"
     eventually(lambda: [memory_shown(browser, node) for node in ("n1", "n2")] == [about_memory(100)] * 2)
     assert "of 2 GiB" in browser.text("#meters")
@@ -107,6 +109,7 @@ def see_it_live(cluster, browser, job):
     span = browser.text("#span")
     cluster.run(f"touch more-{job}")
     eventually(lambda: [memory_shown(browser, node) for node in ("n1", "n2")] == [about_memory(400)] * 2)
+    grown_time = time.monotonic()
     assert browser.text("#span") != span
     eventually(lambda: browser.text("[aria-label=Processes]").count("load running") == 2)
 
@@ -118,12 +121,14 @@ def see_it_live(cluster, browser, job):
     browser.do("mouse.move", 0, 0)
     eventually(lambda: re.fullmatch(r"\d(\.\d+)? s\)", seconds_shown()))
     browser.do("click", "[aria-label='Show the whole job']")
+    return grown_time
 
 
 def test_from_a_batch_script_through_a_portal_and_afterwards(cluster, portal):
+    submit_time = time.monotonic()
     job = start_job(cluster, f"{portal} jobperf -record -w -http -rate 500ms &")
     link = eventually(lambda: re.search(rf"{PORTAL}/rnode/n1/\d+/\S*", cluster.log(job)))[0]
-    whole_link = cluster.run(f"jobperf url {job}")
+    whole_link = cluster.link(job)
     secret = whole_link.removeprefix(f"{link}#token=")
     assert (len(secret), secret in cluster.log(job)) == (32, False)
     assert cluster.attempt(f"jobperf url {job}", user="bob").returncode == 1
@@ -140,8 +145,10 @@ def test_from_a_batch_script_through_a_portal_and_afterwards(cluster, portal):
 
     with browser_on_login(cluster, "alice") as browser:
         browser.do("goto", link)
-        see_it_live(cluster, browser, job)
+        grown_time = see_it_live(cluster, browser, job)
         assert browser.hosts_asked() == {"login:8080"}
+        # The second step must fill the plot's last tenth, however long the browsers took to start.
+        eventually(lambda: time.monotonic() - grown_time > (grown_time - submit_time) / 8)
         cluster.run(f"touch end-{job}")
         browser.sees("#connection", "the job has ended")
         cluster.await_end(job)
@@ -159,7 +166,7 @@ def test_from_a_batch_script_through_a_portal_and_afterwards(cluster, portal):
 def test_from_the_login_host_while_it_waits_runs_and_ends(cluster):
     job = cluster.submit(f"srun load memory=150 sleep=900 &\n{GATE.format('end')}", "-N2 --mem=1G --hold")
     cluster.run(f"setsid -f sh -c 'jobperf -http -w -rate 500ms {job}; echo status $?' >{job}.page 2>&1")
-    link = eventually(lambda: cluster.attempt(f"jobperf url {job}").stdout.strip())
+    link = cluster.link(job)
     with browser_on_login(cluster) as browser:
         browser.do("goto", link)
         browser.sees("#verdict", "Waiting to start")
@@ -172,7 +179,7 @@ def test_from_the_login_host_while_it_waits_runs_and_ends(cluster):
         assert f"ssh -L {urlsplit(link).port}:login:" in log
 
         cluster.run(f"setsid -f jobperf -http {job} >/dev/null 2>&1")
-        browser.do("goto", eventually(lambda: cluster.attempt(f"jobperf url {job}").stdout.strip()))
+        browser.do("goto", cluster.link(job))
         browser.sees("#plots", "This job was not recorded")
         cluster.run("pkill -x jobperf")
 
@@ -183,7 +190,7 @@ def test_from_the_login_host_while_it_waits_runs_and_ends(cluster):
 def test_the_page_of_a_submitted_job_hears_of_the_end(cluster, ending, state):
     """A kill for memory takes the server first, so the end is told by the one that replaces it."""
     job = cluster.run(f"jobperf submit -http --parsable --mem=200M --wrap '{GATE.format('end')}; {ending}'")
-    link = eventually(lambda: cluster.attempt(f"jobperf url {job}").stdout.strip())
+    link = cluster.link(job)
     with browser_on_login(cluster) as browser:
         browser.do("goto", link)
         browser.sees("#state", "RUNNING")

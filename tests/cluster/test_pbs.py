@@ -188,7 +188,7 @@ def test_gpus_and_the_page(cluster):
 
     watcher = Watcher(cluster, job, "-http -rate 500ms")
     watcher.sees_statuses("ok")
-    address, secret = cluster.run(f"jobperf url {job.split('.')[0]}").split("#token=")
+    address, secret = cluster.link(job.split(".")[0]).split("#token=")
     fetch = f"import urllib.request as u; print(u.urlopen(u.Request('{address}api/report', headers=" + (
         f"{{'X-Jobperf-Token': '{secret}'}})).read().decode())"
     )

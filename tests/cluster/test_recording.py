@@ -47,6 +47,7 @@ def assert_reaches_the_end(cluster, job):
 def test_a_job_that_records_itself(cluster, state):
     job = cluster.start(f"{RECORD}\n{WORK}" + " sleep=900" * (state == "CANCELLED"), "-N2 --mem=1G", ready=2)
     if state == "CANCELLED":
+        cluster.await_recording(job, lambda node: node["cpu_seconds"] == about_cpu(5))
         running = cluster.report(job, "-load")
         assert running["job"]["state"] == "RUNNING"
         assert_figures(running)
@@ -55,6 +56,7 @@ def test_a_job_that_records_itself(cluster, state):
     cluster.await_end(job)
     eventually(lambda: not cluster.our_processes())
     assert offline(cluster, job)["job"]["state"] in (state, "UNKNOWN")
+    cluster.accounted_ending(job)  # the list of recordings has endings only from accounting
     assert [
         entry["state"] for entry in json.loads(cluster.run("jobperf recordings --json")) if entry["job_id"] == job
     ] == [state]
@@ -102,8 +104,8 @@ def test_two_recorders_of_one_job(cluster):
 @pytest.mark.on("linuxproc")
 def test_a_running_jobs_report_remembers_what_was_recorded(cluster):
     job = cluster.start(f"{RECORD}\nload memory=300 cpu=2 sleep=1.5; exec load ready sleep=900", "--mem=1G")
-    # The report is as old as the recording's last sample.
-    eventually(lambda: cluster.report(job)["used"]["memory_bytes"] == about_memory(0))
+    # The report is as old as the recording's last sample, and one from before the first program has no memory either.
+    cluster.await_recording(job, lambda node: node["cpu_seconds"] > 1 and node["memory_bytes"] == about_memory(0))
     for flags in ("", "--processes"):  # the second starts a sampler, which never saw the first program
         used = cluster.report(job, flags)["used"]
         assert (used["memory_peak_lower_bytes"], used["memory_bytes"], used["cpu_seconds"]) == (

@@ -66,6 +66,7 @@ def test_array(cluster):
         "-a 0-5%1 --mem=1G",
     )
     eventually(lambda: "ready" in cluster.log(f"{job}_1"))
+    cluster.accounted_ending(f"{job}_0")
     whole = cluster.report(job)
     assert [(part["job"]["id"], part["job"]["state"]) for part in whole["parts"]] == [
         (f"{job}_0", "COMPLETED"),
@@ -171,6 +172,7 @@ def test_another_cluster(cluster):
         assert row(cluster.run(f"SLURM_CLUSTERS=west jobperf {job}"), "Job Name") == "western"
     finally:
         cluster.run(f"scancel -M west {job}")
+    cluster.await_end(job, host="w1")
     assert cluster.report(job, "--cluster west")["used"]["cpu_seconds"] == about_cpu(2)
     assert_fails_clearly(cluster.attempt(f"jobperf --cluster nowhere {job}"), 1, "cluster")
 

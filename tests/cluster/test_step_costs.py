@@ -17,7 +17,12 @@ def our_steps(cluster, job, field="JobID"):
 def test_looks_stop_well_before_the_job_runs_out_of_steps(cluster):
     with cluster.settings("MaxStepCount=25"):
         job = cluster.start(f"{GATE}; for i in $(seq 20); do srun true || exit; done")
-        nodes = [cluster.report(job)["nodes"][0] for _ in range(26)]
+        nodes = []
+        for _ in range(26):
+            nodes.append(cluster.report(job)["nodes"][0])
+            # Steps are counted from accounting, and with so few to spare, its lag would matter.
+            if nodes[-1]["status"] == "ok" and cluster.kind != "bare":
+                eventually(lambda: len(our_steps(cluster, job)) >= sum(node["status"] == "ok" for node in nodes))
         assert (nodes[0]["status"], nodes[-1]["status"]) == ("ok", "unsampled")
         assert "MaxStepCount" in cluster.run(f"jobperf {job}")
         assert cluster.run(f"jobperf attach {job} -- echo inside") == "inside"
@@ -27,7 +32,8 @@ def test_looks_stop_well_before_the_job_runs_out_of_steps(cluster):
 
 
 def test_a_fresh_recording_spares_the_job_a_step(cluster):
-    job = cluster.start("jobperf -record -w -rate 500ms >/dev/null &\nload memory=150 sleep=1.5 ready sleep=900")
+    job = cluster.start("jobperf -record -w -rate 500ms >/dev/null &\nload memory=150 ready sleep=900")
+    cluster.await_recording(job, lambda node: node["memory_bytes"] == about_memory(150))
     report = cluster.report(job)
     assert (report["nodes"][0]["status"], report["used"]["memory_bytes"]) == ("ok", about_memory(150))
     assert "running srun" not in cluster.attempt(f"jobperf -debug {job}").stderr
@@ -36,7 +42,10 @@ def test_a_fresh_recording_spares_the_job_a_step(cluster):
 
 
 def test_a_report_from_a_recording_says_how_old_that_is(cluster):
-    job = cluster.start("load cpu=2; jobperf -record -w -rate 24h >/dev/null &\nload sleep=8 ready sleep=900")
+    job = cluster.start(
+        "load cpu=2; jobperf -record -w -rate 24h >$SLURM_JOB_ID.log &\n"
+        "until [ -s $SLURM_JOB_ID.log ]; do sleep 0.1; done; load sleep=8 ready sleep=900"
+    )
     report = cluster.report(job)
     assert any("as of its last sample" in note for note in report["notes"])
     assert report["used"]["cpu_seconds"] / report["used"]["cores_mean"] < report["used"]["walltime_seconds"] - 5
@@ -74,7 +83,7 @@ def test_no_sampler_starts_in_a_job_at_its_limit(cluster):
 
 def test_a_watch_inside_a_job_of_many_steps_reads_none(cluster):
     job = cluster.start(f"srun true; {GATE}; jobperf -debug --steps")
-    eventually(lambda: f"{job}.0|COMPLETED" in cluster.run(f"sacct -nP -j {job} -o JobID,State"))
+    cluster.await_accounted_step(job)
     own = f"job_db_inx = (SELECT max(job_db_inx) FROM lab_job_table WHERE id_job = {job})"
     copy = (
         "INSERT INTO lab_step_table (job_db_inx, id_step, step_name, nodelist, nodes_alloc, state, task_cnt) "

@@ -1,5 +1,6 @@
 """`jobperf submit` and `jobperf batch`: the job runs as it would alone, and its log ends with the truth."""
 
+import contextlib
 import re
 import shlex
 
@@ -40,14 +41,7 @@ def test_scripts_do_what_they_would_under_sbatch(cluster):
     # The slow ones go first, and wait while the others run.
     names.sort(key=lambda name: SHAPES[name].get("only") != "cgroup")
 
-    def ending_of(job):
-        def accounted():
-            state, code = cluster.run(f"sacct -nPX -j {job} -o State,ExitCode").splitlines()[-1].split("|")
-            return state not in ("RUNNING", "PENDING") and f"{state.split()[0]} {code}"
-
-        return eventually(accounted)
-
-    outcomes = run_shapes(cluster, names, ("sbatch -t 10", "jobperf submit -t 10"), ending_of)
+    outcomes = run_shapes(cluster, names, ("sbatch -t 10", "jobperf submit -t 10"), cluster.accounted_ending)
     assert_alike(outcomes, lambda ending: ending)
     eventually(lambda: not cluster.our_processes())
     for name in names:
@@ -115,7 +109,10 @@ def test_the_log_ends_with_the_request(cluster):
 
 @pytest.mark.parametrize("script", ["load memory=500", "srun -N1 -n1 -w n2 load memory=500"], ids=["script", "step"])
 def test_a_kill_for_memory_is_reported(cluster, script):
-    log = final_log(cluster, submit(cluster, f"load cpu=1; {script}", "-N2 --mem=200M"))
+    job = submit(cluster, f"load cpu=1; {GATE}; {script}", "-N2 --mem=200M")
+    cluster.await_recording(job)  # a script waits only half a second for its samplers
+    cluster.run(f"touch go-{job}")
+    log = final_log(cluster, job)
     assert "ran out of memory at 200 MiB for each node" in " ".join(log.split())
     assert "#SBATCH --mem=400M" in log
 
@@ -123,9 +120,10 @@ def test_a_kill_for_memory_is_reported(cluster, script):
 def test_a_script_that_ignores_its_cancelling_still_gets_a_report(cluster):
     with cluster.settings("KillWait=6"):
         job = start(cluster, "trap '' TERM; load memory=100 ready sleep=900", "--json")
+        cluster.await_recording(job)
         cluster.run(f"scancel {job}")
         eventually(lambda: "\n}\n" in cluster.log(job))
-        cluster.run("pkill -KILL -x load", host=cluster.field(job, "BatchHost"))
+        cluster.attempt("pkill -KILL -x load", host=cluster.field(job, "BatchHost"))  # unless Slurm has by now
     report = final_report(cluster, job)
     assert (report["job"]["state"], report["used"]["memory_peak_bytes"]) == ("CANCELLED", about_memory(100))
 
@@ -142,9 +140,21 @@ def test_the_script_runs_where_jobperf_cannot(cluster):
 def test_only_the_monitor_offers_itself_to_the_kernel(cluster):
     job = start(cluster, "srun load ready sleep=900", "-N2", ready=2)
     listing = "for pid in $(pgrep -u alice); do echo $(cat /proc/$pid/{oom_score_adj,comm}); done"
-    first, second = (cluster.run(listing, user="root", host=node).splitlines() for node in ("n1", "n2"))
-    assert sorted(second) == ["0 load", "1000 jobperf"]
-    assert set(first) == {"0 batch-parent", "0 slurm_script", "0 srun", "0 load", "1000 jobperf", "1000 srun"}
+    expected = (
+        {"0 batch-parent", "0 slurm_script", "0 srun", "0 load", "1000 jobperf", "1000 srun"},
+        ["0 load", "1000 jobperf"],
+    )
+    seen = []
+
+    def is_as_expected():
+        first, second = (cluster.run(listing, user="root", host=node).splitlines() for node in ("n1", "n2"))
+        seen.append((set(first), sorted(second)))
+        return seen[-1] == expected
+
+    # The script may be ahead of the samplers, and the recorder may be asking Slurm a question.
+    with contextlib.suppress(AssertionError):
+        eventually(is_as_expected)
+    assert seen[-1] == expected
     assert cluster.field(job, "JobState") == "RUNNING"
 
 
@@ -160,7 +170,7 @@ def test_a_recorder_that_is_killed_is_replaced(cluster):
 
 
 def test_a_recorder_that_hangs_does_not_hold_the_job(cluster):
-    job = submit(cluster, "pkill -STOP -x jobperf; exit 5")
+    job = submit(cluster, "until pkill -STOP -x jobperf; do sleep 0.1; done; exit 5")
     assert (
         final_log(cluster, job) == f"jobperf: The report would hold up the job; 'jobperf {job}' gives it afterwards.\n"
     )
@@ -182,7 +192,8 @@ def test_batch_amid_a_script_reports_on_its_command(cluster):
 
 @pytest.mark.on("bare")
 def test_without_accounting_the_ending_is_kept(cluster):
-    job = start(cluster, "load memory=100 sleep=1 ready sleep=900", "--json")
+    job = start(cluster, "load memory=100 ready sleep=900", "--json")
+    cluster.await_recording(job)
     cluster.run(f"scancel {job}")
     stored = f"PATH=/nonexistent $(command -v jobperf) -load --json {job}"
     for report in (final_report(cluster, job), parse_report(cluster.run(stored))):
@@ -191,11 +202,12 @@ def test_without_accounting_the_ending_is_kept(cluster):
 
 @pytest.mark.on("pbs")
 def test_a_job_of_pbs_that_is_deleted(cluster):
-    work = "memory=100 sleep=1 ready sleep=900"
+    work = "memory=100 ready sleep=900"
     script = shlex.quote(f"#!/bin/bash\nexec >>log-$PBS_JOBID 2>&1\n{cluster.task(work)} &\nload {work}\n")
     options = "-N test -j oe -l place=scatter -l select=2:ncpus=1:mem=512mb"
     job = cluster.run(f"printf %s {script} | jobperf submit --json -rate 500ms {options}")
     eventually(lambda: cluster.log(job).count("ready\n") == 2)
+    cluster.await_recording(job, lambda node: (node["memory_bytes"] or 0) >= 100 * MIB)
     cluster.run(f"qdel {job}")
     cluster.await_end(job)
     output = cluster.output(job)

@@ -76,8 +76,36 @@ class Cluster:
     def active_jobs(self):
         return self.run("squeue -h", user="root")
 
-    def await_end(self, job):
-        eventually(lambda: not self.attempt(f"squeue -h -j {job}").stdout, seconds=400)
+    def await_end(self, job, **where):
+        eventually(lambda: not self.attempt(f"squeue -h -j {job}", **where).stdout, seconds=400)
+
+    def await_accounted_step(self, job):
+        """Accounting hears of the end of a running job's first step some time after srun has returned."""
+        if self.kind not in ("bare", "v2"):
+            eventually(lambda: f"{job}.0|COMPLETED" in self.run(f"sacct -nP -j {job} -o JobID,State"))
+
+    def accounted_ending(self, job):
+        """Waits until accounting has the end of the job's last attempt, and gives its state and exit code."""
+
+        def ending():
+            state, _, code = self.run(f"sacct -nPX -j {job} -o State,ExitCode").split("\n")[-1].partition("|")
+            return state not in ("", "PENDING", "RUNNING", "REQUEUED") and f"{state.split()[0]} {code}"
+
+        return eventually(ending)
+
+    def await_recording(self, job, condition=lambda node: True):
+        """Waits until the job's recording has a sample of every node, and each node meets the condition."""
+
+        def is_recorded():
+            loaded = self.attempt(f"jobperf -load --json {job}")
+            nodes = json.loads(loaded.stdout)["nodes"] if loaded.returncode == 0 else []
+            return nodes and all(node["sample_time"] and condition(node) for node in nodes)
+
+        eventually(is_recorded)
+
+    def link(self, job):
+        """A server announces its page even if a slow disk still holds up the file with the link."""
+        return eventually(lambda: self.attempt(f"jobperf url {job}").stdout.strip())
 
     def report(self, job, flags="", **where):
         return parse_report(self.run(f"jobperf --json {flags} {job}", **where))
@@ -91,13 +119,15 @@ class Cluster:
     def settings(self, *lines):
         """More lines for the controller's slurm.conf, for a while."""
         path = self.folder / "etc/slurm.conf"
-        before = path.read_text()
+        size = path.stat().st_size
         try:
-            path.write_text(before + "".join(f"{line}\n" for line in lines))
+            # Daemons and commands read the file at any time, so it must never be empty.
+            with path.open("a") as file:
+                file.write("".join(f"{line}\n" for line in lines))
             self.run("scontrol reconfigure", user="root")
             yield
         finally:
-            path.write_text(before)
+            os.truncate(path, size)
             self.run("scontrol reconfigure", user="root")
 
     def clear(self):
