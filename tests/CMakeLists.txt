@@ -45,6 +45,8 @@ target_compile_definitions(nvml-old PRIVATE OLD_DRIVER)
 add_library(nvml-header-check OBJECT EXCLUDE_FROM_ALL gpu/nvml_header_check.cpp)
 target_include_directories(nvml-header-check PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
+add_subdirectory(stacks)
+
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS *_test.cpp)
 if(NOT JOBPERF_SERVICE)
   list(FILTER unit_tests EXCLUDE REGEX /tests/daemon/)
@@ -53,6 +55,8 @@ file(GLOB simulation CONFIGURE_DEPENDS simulation/*.cpp)
 list(FILTER simulation EXCLUDE REGEX "(main|_test)\\.cpp$")
 add_executable(unit-tests ${unit_tests} ${simulation} ${fuzz_targets})
 target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(unit-tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_definitions(unit-tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
+                                              SPINNER="$<TARGET_FILE:spinner>")
+add_dependencies(unit-tests spinner spinner-static spinner-stripped spinner-library)
 target_link_libraries(unit-tests PRIVATE jobperf_cli $<TARGET_NAME_IF_EXISTS:jobperf_daemon> GTest::gtest_main
                                          rapidcheck ${fuzz_libraries})
