@@ -29,11 +29,11 @@ std::unique_ptr<ElfFile> open_elf(ElfCache& cache, const CodeFile& file, int thr
   const std::string path(file.path);
   // The vDSO is the same in every process, and our own memory is not barred by Yama.
   const bool is_vdso = path == vdso_name;
-  // The plain path serves once the process has ended.
-  for (const auto& candidate : {process + "/root" + path, path, process + "/exe"}) {
-    if (is_vdso) break;
-    if (auto fd = open_same_file(candidate, file.inode))
-      return std::make_unique<ElfFile>(cache, std::move(fd));
+  if (!is_vdso) {
+    auto fd = open_same_file(process + "/root" + path, file.inode);
+    if (!fd) fd = open_same_file(path, file.inode);  // the process may have ended
+    if (!fd) fd = open_same_file(process + "/exe", file.inode);
+    if (fd) return std::make_unique<ElfFile>(cache, std::move(fd));
   }
   auto memory = os::open_to_read(is_vdso ? "/proc/self/mem" : process + "/mem");
   if (!memory) return nullptr;

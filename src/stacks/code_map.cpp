@@ -34,8 +34,8 @@ void CodeMap::add(const CodeRange& range) {
   std::erase_if(mappings_,
                 [&](const Mapping& old) { return old.start < range.end && range.start < old.end; });
   if (mappings_.size() >= most_mappings) return;
-  const auto next = std::partition_point(mappings_.begin(), mappings_.end(),
-                                         [&](const Mapping& old) { return old.start < range.start; });
+  const auto next =
+      std::ranges::partition_point(mappings_, [&](const Mapping& old) { return old.start < range.start; });
   mappings_.insert(next,
                    {range.start, range.end, range.offset, range.start - range.offset, files_.file_of(range)});
 }
@@ -70,8 +70,8 @@ void CodeMap::refresh(int thread) {
 }
 
 const CodeMap::Mapping* CodeMap::mapping_at(std::uint64_t address) const {
-  const auto found = std::partition_point(mappings_.begin(), mappings_.end(),
-                                          [&](const Mapping& mapping) { return mapping.end <= address; });
+  const auto found =
+      std::ranges::partition_point(mappings_, [&](const Mapping& mapping) { return mapping.end <= address; });
   return found != mappings_.end() && found->start <= address ? &*found : nullptr;
 }
 

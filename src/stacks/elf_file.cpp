@@ -112,7 +112,7 @@ const ElfFile::FrameIndex& ElfFile::frame_index() {
 ElfFile::FrameIndex ElfFile::build_frame_index() {
   const auto all = sections();
   if (header_.e_shstrndx >= all.size()) return {};
-  const auto frames = std::find_if(all.begin(), all.end(), [&](const Elf64_Shdr& section) {
+  const auto frames = std::ranges::find_if(all, [&](const Elf64_Shdr& section) {
     return read_name(all[header_.e_shstrndx].sh_offset + section.sh_name) == ".eh_frame";
   });
   if (frames == all.end()) return {};
@@ -128,8 +128,9 @@ ElfFile::FrameIndex ElfFile::build_frame_index() {
     if (entry.common_entry != 0) built_index_.push_back(at << 32 | function);
     at += sizeof entry.length + entry.length;
   }
-  std::sort(built_index_.begin(), built_index_.end(),
-            [](auto a, auto b) { return static_cast<std::int32_t>(a) < static_cast<std::int32_t>(b); });
+  std::ranges::sort(built_index_, [](auto a, auto b) {
+    return static_cast<std::int32_t>(a) < static_cast<std::int32_t>(b);
+  });
   cache_.spare_bytes -= built_index_.size() * sizeof(std::uint64_t);
   return {built_index_address, frames->sh_addr, built_index_.size()};
 }
@@ -165,8 +166,8 @@ ElfFile::SymbolPlace ElfFile::dynamic_symbol_place() {
     }
   }
   // No entry gives their number, but they end where the next table begins.
-  std::sort(tables.begin(), tables.end());
-  const auto next = std::upper_bound(tables.begin(), tables.end(), symbols);
+  std::ranges::sort(tables);
+  const auto next = std::ranges::upper_bound(tables, symbols);
   if (symbols == 0 || names == 0 || next == tables.end()) return {};
   return {symbols, (*next - symbols) / sizeof(Elf64_Sym), names};
 }

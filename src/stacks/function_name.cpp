@@ -50,6 +50,12 @@ size_t operator_length(std::string_view text) {
                   text.starts_with(' ') ? text.find_first_of("(<") : text.find_first_not_of("<>=-"));
 }
 
+// Qualifiers follow parameters, and nothing remains of "(anonymous namespace)::".
+std::string_view after_bracket(std::string_view text, char bracket, std::string_view name) {
+  if (bracket == ')' && !name.empty()) text.remove_prefix(std::min(text.find_first_of(":["), text.size()));
+  return text.starts_with("::") && (name.empty() || name.ends_with("::")) ? text.substr(2) : text;
+}
+
 std::string without_types(std::string_view text) {
   std::string name;
   int depth = 0;
@@ -60,10 +66,7 @@ std::string without_types(std::string_view text) {
       if (depth++ == 0 && next == '{' && text.starts_with("lambda")) name += "{lambda}";
     } else if (contains(">)]}", {&next, 1})) {
       depth = std::max(depth - 1, 0);
-      if (depth > 0) continue;
-      // Qualifiers follow parameters, and nothing remains of "(anonymous namespace)::".
-      if (next == ')' && !name.empty()) text.remove_prefix(std::min(text.find_first_of(":["), text.size()));
-      if (text.starts_with("::") && (name.empty() || name.ends_with("::"))) text.remove_prefix(2);
+      if (depth == 0) text = after_bracket(text, next, name);
     } else if (depth == 0 && next == ' ') {
       if (!text.starts_with('<') && !text.starts_with('[')) name.clear();  // that was the return type
     } else if (depth == 0) {

@@ -83,7 +83,7 @@ size_t ring_page_bytes() {
 }  // namespace
 
 SampleRing::~SampleRing() {
-  if (!mapping_.empty()) munmap(mapping_.data(), mapping_.size());
+  if (mapping_ != nullptr) munmap(mapping_, ring_page_bytes() + ring_bytes_);
 }
 
 int SampleRing::open(int thread, double samples_a_second, size_t wanted_bytes) {
@@ -106,7 +106,8 @@ int SampleRing::open(int thread, double samples_a_second, size_t wanted_bytes) {
        bytes /= 2) {
     void* start = mmap(nullptr, page + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd.get(), 0);
     if (start != MAP_FAILED) {
-      mapping_ = {static_cast<char*>(start), page + bytes};
+      mapping_ = start;
+      ring_bytes_ = bytes;
       return 0;
     }
     if (errno != EPERM && errno != ENOMEM) return errno;
@@ -115,8 +116,8 @@ int SampleRing::open(int thread, double samples_a_second, size_t wanted_bytes) {
 }
 
 RingRecord SampleRing::next(std::vector<char>& buffer) {
-  auto* counters = static_cast<perf_event_mmap_page*>(static_cast<void*>(mapping_.data()));
-  const auto ring = mapping_.subspan(ring_page_bytes());
+  auto* counters = static_cast<perf_event_mmap_page*>(mapping_);
+  const std::string_view ring(static_cast<const char*>(mapping_) + ring_page_bytes(), ring_bytes_);
   const std::uint64_t tail = counters->data_tail;
   if (__atomic_load_n(&counters->data_head, __ATOMIC_ACQUIRE) == tail) return {};
 

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -58,7 +57,8 @@ class SampleRing {
   RingRecord next(std::vector<char>& buffer);
 
  private:
-  std::span<char> mapping_;  // a page of the kernel's counters, and then the ring
+  void* mapping_ = nullptr;  // a page of the kernel's counters, and then the ring
+  size_t ring_bytes_ = 0;
 };
 
 }  // namespace jobperf::stacks

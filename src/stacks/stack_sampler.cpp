@@ -95,7 +95,7 @@ void StackSampler::forget(int thread) {
   const int pid = found->second.pid;
   threads.erase(found);
   const auto is_sibling = [&](const auto& other) { return other.second.pid == pid; };
-  if (std::none_of(threads.begin(), threads.end(), is_sibling)) state_->processes.erase(pid);
+  if (std::ranges::none_of(threads, is_sibling)) state_->processes.erase(pid);
 }
 
 void StackSampler::drain(const std::function<void(const StackSample&)>& take) {

@@ -37,15 +37,13 @@ SymbolTable::SymbolTable(ElfFile& file, ElfCache& cache) : file_(file) {
           {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(entry.st_size), entry.st_name});
     }
   }
-  std::sort(symbols_.begin(), symbols_.end(),
-            [](const Symbol& a, const Symbol& b) { return a.start < b.start; });
+  std::ranges::sort(symbols_, [](const Symbol& a, const Symbol& b) { return a.start < b.start; });
   cache.spare_bytes -= symbols_.size() * sizeof(Symbol);
 }
 
 const SymbolTable::Symbol* SymbolTable::find(std::uint64_t address) const {
   const std::uint64_t wanted = address - file_.lowest_address();
-  auto next = std::partition_point(symbols_.begin(), symbols_.end(),
-                                   [&](const Symbol& s) { return s.start <= wanted; });
+  auto next = std::ranges::partition_point(symbols_, [&](const Symbol& s) { return s.start <= wanted; });
   // The nearest may be a shorter one within the function.
   for (size_t tried = 0; tried < most_aliases && next != symbols_.begin(); ++tried) {
     --next;

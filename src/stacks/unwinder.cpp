@@ -23,7 +23,8 @@ constexpr bool frame_pointer_gives_stack_pointer = true;
 constexpr std::uint64_t system_call_code = 0x050f;
 constexpr std::uint64_t system_call_bytes = 2;
 #else
-constexpr std::array<size_t, 11> preserved_registers = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
+// With the link register, which libunwind falls back on: if that were 0, it would report the stack's end.
+constexpr std::array<size_t, 12> preserved_registers = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30};
 constexpr std::uint64_t return_address_mask = (std::uint64_t{1} << 48) - 1;  // the rest may be a signature
 constexpr bool frame_pointer_gives_stack_pointer = false;
 constexpr std::uint64_t system_call_code = 0xd4000001;
@@ -36,7 +37,7 @@ enum class StepResult : std::uint8_t { caller, outermost, failure };
 // any stack, so that one cache of its rules serves all processes and never goes stale.
 struct FrameStep {
   const Snapshot& snapshot;
-  Registers registers;
+  Registers registers{};
   ElfFile* elf = nullptr;
   int reads_left = 0;  // damaged tables can loop
   bool is_past_copy = false;
@@ -173,7 +174,7 @@ StepResult step_by_frame_pointer(FrameStep& step) {
 }
 
 unw_addr_space_t make_unwinding_space() {
-  constexpr size_t cached_rules = 1024;
+  constexpr size_t cached_rules = 4096;
   unw_accessors_t accessors{};
   accessors.find_proc_info = find_frame_rules;
   accessors.put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {};
@@ -186,6 +187,8 @@ unw_addr_space_t make_unwinding_space() {
   unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
   if (space == nullptr) throw std::bad_alloc();
   unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
+  // The first call only sets the cache up, at its default size.
+  unw_set_cache_size(space, cached_rules, 0);
   unw_set_cache_size(space, cached_rules, 0);
   return space;
 }

@@ -28,7 +28,7 @@ template <size_t Bytes>
 }
 
 void read_clock() {
-  for (timespec time{}; is_spinning;) clock_gettime(CLOCK_MONOTONIC, &time);
+  for (timespec time{}; is_spinning;) (void)clock_gettime(CLOCK_MONOTONIC, &time);
 }
 
 void make_system_calls() {
