@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 
 #include "os/clock.hpp"
 #include "os/file.hpp"
@@ -12,6 +13,15 @@
 #include "store/journal_format.hpp"
 
 namespace jobperf::store {
+namespace {
+
+// Over NFS, this is where a full disk shows.
+void sync_file(const os::Fd& file, const std::string& folder) {
+  if (file && fdatasync(file.get()) != 0 && errno != EINVAL && errno != ENOSYS)
+    os::throw_errno("cannot write in " + folder);
+}
+
+}  // namespace
 
 void JournalFile::append(const std::string& name_start, const std::vector<JournalEntry>& entries) {
   // A reader removes a journal whose writer has long been silent, as in a suspended job. Start another then.
@@ -42,18 +52,23 @@ void JournalFile::write(const std::string& bytes) {
   if (!sync_time_) sync_time_ = std::max(os::now(), last_sync_time_ + sync_interval_seconds);
 }
 
+// A busy disk takes seconds, and the samples that waited for it would die with the job.
 void JournalFile::sync() {
+  if (syncing_.valid() && syncing_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) {
+    sync_time_ = os::now() + 1;
+    return;
+  }
   sync_time_.reset();
   last_sync_time_ = os::now();
-  // Over NFS, this is where a full disk shows.
-  if (fdatasync(file_.get()) != 0 && errno != EINVAL && errno != ENOSYS)
-    os::throw_errno("cannot write in " + folder_);
+  if (syncing_.valid()) syncing_.get();
+  syncing_ = std::async(sync_file, os::Fd(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)), folder_);
 }
 
 void JournalFile::close() {
   if (!file_) return;
   write(frame_record({.type = RecordType::closing}));
-  sync();
+  if (syncing_.valid()) syncing_.get();
+  sync_file(file_, folder_);
   file_.close();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
@@ -27,6 +28,7 @@ class JournalFile {
   void append(const std::string& name_start, const std::vector<JournalEntry>& entries);
   // When sync() is due, if anything is not on the disk yet.
   std::optional<double> sync_time() const { return sync_time_; }
+  // It does not wait. A failure shows at the next call.
   void sync();
   void close();
 
@@ -44,6 +46,7 @@ class JournalFile {
   size_t size_ = 0;
   std::optional<double> sync_time_;
   double last_sync_time_ = 0;
+  std::future<void> syncing_;
   std::map<std::string, std::string> standing_;
 };
 
