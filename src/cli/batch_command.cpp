@@ -21,6 +21,7 @@
 #include "os/file.hpp"
 #include "os/signal_relay.hpp"
 #include "os/system.hpp"
+#include "probe/procfs.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -90,6 +91,7 @@ class ScriptParent {
   int await_script() {
     int status = 0;
     while (waitpid(script_pid_, &status, WNOHANG) == 0) {
+      std::erase_if(inherited_children_, [](int pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
       std::vector<int> fds = relay_.fds();
       fds.push_back(recorder_ ? recorder_->fd() : -1);
       const double wake_time = std::min(relay_.next_time(), restart_time_);
@@ -113,6 +115,9 @@ class ScriptParent {
       if (!recorder_) restart_recorder();
       const double start_time = os::now() + (task_.resumes ? answer_patience_seconds : 0);
       hear_recorder_until(start_time + answer_patience_seconds);
+      // Without a first answer there would be no report at all.
+      if (recorder_ && !recorder_->knows_the_job())
+        hear_recorder_until(start_time + (2 * answer_patience_seconds));
       if (recorder_) recorder_->hurry();
       hear_recorder_until(start_time + end_patience_seconds);
       if (recorder_) break;
@@ -152,6 +157,8 @@ class ScriptParent {
     }
   }
 
+  // The shell that we replaced leaves these, and they would stay zombies for as long as the job runs.
+  std::vector<int> inherited_children_ = probe::Procfs().children(getpid());
   EnclosingJob job_;
   BatchRecorder::Task task_;
   sighandler_t inherited_sigchld_;

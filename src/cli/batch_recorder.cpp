@@ -46,6 +46,7 @@ void BatchRecorder::hear() {
   has_reported_ = has_reported_ || word == batch_has_reported;
   std::string_view rest = word;
   if (take_until(rest, ' ') != batch_is_ready || rest.empty()) return;
+  knows_the_job_ = true;
   page_.port = static_cast<int>(parse_integer(take_until(rest, ' ')).value_or(0));
   page_.secret = rest;
 }

@@ -31,6 +31,7 @@ class BatchRecorder {
   void hear();
   bool is_alive() const { return static_cast<bool>(socket_); }
   bool has_reported() const { return has_reported_; }
+  bool knows_the_job() const { return knows_the_job_; }
   const PageAddress& page() const { return page_; }
 
   // Of SIGTERM, and then of the script's exit.
@@ -43,6 +44,7 @@ class BatchRecorder {
   os::Fd socket_;
   os::Fd patience_;
   bool has_reported_ = false;
+  bool knows_the_job_ = false;
   PageAddress page_;
 };
 

@@ -85,9 +85,25 @@ def test_a_flag_of_ours_among_the_schedulers_is_refused(cluster):
     assert_fails_clearly(cluster.attempt("jobperf submit --mem=1G -http --wrap true"), 2, "-http", "right after")
 
 
+def scripts_own_seconds(log):
+    """What the shell and its srun have used, from the output of `times`."""
+    return sum(map(float, re.findall(r"\b0m([\d.]+)s", log)))
+
+
+def test_jobperf_leaves_no_cpu_time_and_no_zombie_in_the_job(cluster):
+    job = start(cluster, "echo ready; exec sleep 900", "--json -N2")
+    cluster.await_recording(job)
+    eventually(lambda: "Z" not in cluster.run("ps -u alice -o state=", host=cluster.field(job, "BatchHost")))
+    cluster.run(f"scancel {job}")
+    assert final_report(cluster, job)["used"]["cpu_seconds"] < 0.05
+
+
 @pytest.mark.on(*BOTH)
 def test_the_log_and_the_recording_have_every_node(cluster):
-    job = submit(cluster, "srun load memory=200 cpu=2 sleep=1.5; exit 3", "--json -rate 1s -N2 --mem=1G")
+    script = "mkfifo gate-$SLURM_JOB_ID; read <gate-$SLURM_JOB_ID; srun load memory=200 cpu=2 sleep=1.5; times; exit 3"
+    job = submit(cluster, script, "--json -rate 1s -N2 --mem=1G")
+    cluster.await_recording(job)
+    cluster.run(f"until [ -p gate-{job} ]; do sleep 0.1; done; echo >gate-{job}")
     for report in (final_report(cluster, job), cluster.report(job, "-load")):
         assert (report["job"]["state"], report["job"]["exit_code"], report["used"]["incomplete"]) == (
             "FAILED",
@@ -96,8 +112,7 @@ def test_the_log_and_the_recording_have_every_node(cluster):
         )
         assert [node["memory_peak_bytes"] for node in report["nodes"]] == [about_memory(200)] * 2
         first, second = (node["cpu_seconds"] for node in report["nodes"])
-        assert second == about_cpu(2)
-        assert 1.9 <= first <= 2.2  # with the 0.1 s for starting the job that docs/submit.md tells of
+        assert (first - scripts_own_seconds(cluster.log(job)), second) == (about_cpu(2), about_cpu(2))
     assert cluster.field(job, "DerivedExitCode") == "0:0"
 
 
