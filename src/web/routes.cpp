@@ -93,10 +93,13 @@ http::Response Routes::answer_owner(const http::Request& request) {
   }
   asked_time_ = os::now();
   if (request.path == "/api/status") {
-    told_final_ = view->is_final;
+    told_final_status_ = view->is_final;
     return json(status_json(*view, version));
   }
-  if (request.path == "/api/report") return json(view::json_report(view->report, view::JsonLayout::one_line));
+  if (request.path == "/api/report") {
+    told_final_report_ = view->is_final;
+    return json(view::json_report(view->report, view::JsonLayout::one_line));
+  }
   if (request.path == "/api/processes") return json(view::json_processes(view->report));
   if (request.path == "/api/chart") return json(chart_json(*view, chart_query(request.query)));
   return sentence(404, "There are /api/report, /api/chart, /api/processes, /api/status and /metrics.");

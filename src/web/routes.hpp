@@ -21,8 +21,8 @@ class Routes {
 
   // When the owner last asked for anything; 0 for never.
   double asked_time() const { return asked_time_; }
-  // Whether the owner has been told that the view is final.
-  bool told_final() const { return told_final_; }
+  // Whether the owner has been told that the view is final, and has fetched its report.
+  bool told_final() const { return told_final_status_ && told_final_report_; }
 
  private:
   http::Response answer_owner(const http::Request& request);
@@ -33,7 +33,8 @@ class Routes {
   std::shared_ptr<const JobView> view_;
   unsigned long version_ = 0;
   std::atomic<double> asked_time_ = 0;
-  std::atomic<bool> told_final_ = false;
+  std::atomic<bool> told_final_status_ = false;
+  std::atomic<bool> told_final_report_ = false;
 };
 
 }  // namespace jobperf::web
