@@ -78,7 +78,7 @@ class Service {
 
   void run(const os::SignalReader& stop_signals) {
     table_.start_gpu_drivers();
-    os::ask_for_short_time_slices();  // a cgroup lasts only milliseconds after its last process
+    os::ask_for_short_time_slices();
     const std::string& address = config_.service.listen.address;
     log_line(fmt::format("Serving /metrics on {}, port {}.", address.empty() ? "all addresses" : address,
                          server_.port()));
@@ -98,10 +98,7 @@ class Service {
       if (has_news) publish();
       if (table_.has_had_exits()) looks_.hurry();
 
-      const auto ready = os::wait_readable(
-          {stop_signals.fd(), table_.exits_fd(), events_.fd()},
-          std::min({next_sample_time_, looks_.next_time(), next_glance_time()}) - os::now());
-      if (ready[1]) table_.handle_exits();
+      const auto ready = wait_and_handle_exits(stop_signals);
       if (ready[0]) return save();
       has_events = ready[2];
     }
@@ -109,6 +106,16 @@ class Service {
 
  private:
   static constexpr int samples_between_saves = 6;
+
+  // A cgroup lasts only milliseconds after its last process, and on a busy node a turn takes longer to come.
+  std::vector<bool> wait_and_handle_exits(const os::SignalReader& stop_signals) {
+    const os::Precedence precedence;
+    auto ready =
+        os::wait_readable({stop_signals.fd(), table_.exits_fd(), events_.fd()},
+                          std::min({next_sample_time_, looks_.next_time(), next_glance_time()}) - os::now());
+    if (ready[1]) table_.handle_exits();
+    return ready;
+  }
 
   std::unique_ptr<DeliveryWorker> start_worker(const std::string& name,
                                                std::unique_ptr<Destination> destination) const {

@@ -21,6 +21,11 @@ struct SchedulingAttributes {
   std::uint64_t period_nanoseconds = 0;
 };
 
+bool set_policy(int policy, int priority) {
+  const sched_param parameters{priority};
+  return sched_setscheduler(0, policy, &parameters) == 0;
+}
+
 }  // namespace
 
 void ask_for_short_time_slices() {
@@ -31,6 +36,12 @@ void ask_for_short_time_slices() {
     return;
   attributes.runtime_nanoseconds = slice_nanoseconds;
   syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+Precedence::Precedence() : is_granted_(sched_getscheduler(0) == SCHED_OTHER && set_policy(SCHED_FIFO, 1)) {}
+
+Precedence::~Precedence() {
+  if (is_granted_ && set_policy(SCHED_OTHER, 0)) ask_for_short_time_slices();
 }
 
 }  // namespace jobperf::os

@@ -6,4 +6,16 @@ namespace jobperf::os {
 // it. Older kernels ignore the wish.
 void ask_for_short_time_slices();
 
+// While it lives, the calling thread gets a core ahead of all ordinary ones, if it has the right to.
+class Precedence {
+ public:
+  Precedence();
+  Precedence(const Precedence&) = delete;
+  Precedence& operator=(const Precedence&) = delete;
+  ~Precedence();
+
+ private:
+  bool is_granted_;
+};
+
 }  // namespace jobperf::os
