@@ -1,9 +1,6 @@
 # The tests use it too.
-add_executable(make-recording make_recording.cpp)
+add_executable(make-recording EXCLUDE_FROM_ALL make_recording.cpp)
 target_link_libraries(make-recording PRIVATE jobperf_session)
-if(NOT JOBPERF_TESTS)
-  set_target_properties(make-recording PROPERTIES EXCLUDE_FROM_ALL TRUE)
-endif()
 
 add_executable(floor EXCLUDE_FROM_ALL floor.cpp)
 target_link_options(floor PRIVATE -Wl,--as-needed)

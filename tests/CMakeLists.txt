@@ -41,6 +41,9 @@ foreach(driver new old)
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/nvml-${driver})
 endforeach()
 target_compile_definitions(nvml-old PRIVATE OLD_DRIVER)
+# What the tests in Python run beside the product.
+add_custom_target(test-programs DEPENDS load broken-fcntl killed-midway nvml-new nvml-old)
+
 # Empty without NVIDIA's header; a target only so that the linter knows how to read it.
 add_library(nvml-header-check OBJECT EXCLUDE_FROM_ALL gpu/nvml_header_check.cpp)
 target_include_directories(nvml-header-check PRIVATE ${PROJECT_SOURCE_DIR}/src)

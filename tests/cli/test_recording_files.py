@@ -204,7 +204,7 @@ def test_a_read_only_disk(recordings):
     result = on_a_disk_of_its_own(
         recordings,
         f"""
-        record {LOAD} sleep=0.1; {ROOT}/build/dev/make-recording jobstats.db 7 2 100
+        record {LOAD} sleep=0.1; {ROOT}/build/release/make-recording jobstats.db 7 2 100
         mount -o remount,ro,bind .; jobperf recordings --json
         """,
     )

@@ -52,7 +52,9 @@ class Recordings:
         return eventually(fitting_report)
 
     def invent(self, job, nodes, samples_each, gpus_each=0, meshing=0):
-        result = execute([ROOT / "build/dev/make-recording", self.path, job, nodes, samples_each, gpus_each, meshing])
+        result = execute(
+            [ROOT / "build/release/make-recording", self.path, job, nodes, samples_each, gpus_each, meshing]
+        )
         assert (result.returncode, result.stderr) == (0, "")
 
     def load(self, job):
