@@ -75,7 +75,7 @@ std::optional<Cause> find_hang(const Why& why) {
   constexpr double idle_gpu_percent = 5;
   const HangTest test(why);
   const auto waits_for_a_gpu = [](const LookedNode& node) {
-    return node.activity->gpu_percent > idle_gpu_percent;
+    return node.activity->gpu_percent.value_or(0) > idle_gpu_percent;
   };
   if (!why.saw_every_node || std::ranges::any_of(why.nodes, waits_for_a_gpu) || !test.all_wait() ||
       !test.has_a_deadlock())

@@ -45,6 +45,26 @@ TEST(Wire, GpusKeepTheirReasonsAndProcesses) {
   EXPECT_EQ(second.processes.items.at(0).name, "@jobperf1 a,b");
 }
 
+TEST(Wire, ALookAndItsRequestArriveWithAnyNames) {
+  const std::string name = "operator,() \n@jobperf1 %\xff";
+  NodeActivity sent{.seconds = 10, .why_no_stacks = "not, here", .processes = {{.pid = 7}, {.rank = 0}}};
+  sent.processes[0].function = name;
+  sent.processes[0].sleep = Sleep::lock;
+  sent.processes[1].time[Doing::mpi] = 7.5;
+  const auto heard = std::get<NodeActivity>(Decoder().decode(Encoder("n1").encode(sent)).value().content);
+  EXPECT_EQ(std::tuple(heard.seconds, heard.why_no_stacks, heard.gpu_percent),
+            std::tuple(10, "not, here", std::nullopt));
+  const ProcessActivity& first = heard.processes.at(0);
+  EXPECT_EQ(std::tuple(first.pid, first.rank, first.function, first.sleep),
+            std::tuple(7, std::nullopt, name, Sleep::lock));
+  EXPECT_EQ(std::pair(heard.processes.at(1).rank.value(), heard.processes.at(1).time[Doing::mpi]),
+            std::pair(0, 7.5));
+
+  const LookRequest request = parse_look_request(trim(look_request_line({30, false, 2.5})));
+  EXPECT_EQ(std::tuple(request.seconds, request.wants_stacks, request.delay_seconds),
+            std::tuple(30, false, 2.5));
+}
+
 TEST(Wire, LongMessagesAreCutAndMayInterleave) {
   NodeSources sources;
   sources.absent[Metric::swap] = std::string(3000, '%') + "\n end";

@@ -109,6 +109,10 @@ void read_wire(std::string_view input) {
       running.timeline.begin(message->node, *sources);
     if (const auto* detail = std::get_if<NodeDetail>(&message->content))
       details[message->node] = std::make_shared<NodeDetail>(*detail);
+    if (const auto* programs = std::get_if<ProgramList>(&message->content))
+      running.timeline.apply(message->node, *programs);
+    if (const auto* activity = std::get_if<NodeActivity>(&message->content))
+      running.timeline.apply(message->node, std::make_shared<const NodeActivity>(*activity));
     if (const auto* sample = std::get_if<Sample>(&message->content)) {
       survives_the_wire(*sample);
       running.timeline.add(message->node, *sample);

@@ -7,7 +7,7 @@ import pytest
 
 from support.browser import open_browser
 from support.cluster import Cluster
-from support.product import ROOT, about_cpu, about_memory, eventually, parse_report
+from support.product import ROOT, about_cpu, about_memory, eventually, execute, parse_report, row
 
 pytestmark = pytest.mark.alone  # they may have to build
 DPKG = "dpkg --no-triggers --log=/dev/null"
@@ -67,3 +67,10 @@ def test_a_command_a_job_and_its_page(lab, jobperf):
         browser.do("goto", link.replace("//login", "//127.0.0.1"))
         browser.sees("h1", f"installed {job}")
         eventually(lambda: len(re.findall(r"n[12] 2[01]\d MiB", browser.text("#memory .legend"))) == 2)
+
+
+def test_the_readmes_demo_reports_on_its_workload():
+    result = execute([ROOT / "scripts/demo"], timeout=1800)
+    assert result.returncode == 0, result
+    assert row(result.stderr, "Status") == "COMPLETED"
+    assert re.fullmatch(r"1 .* \d{3}(\.\d+)? MiB .*", row(result.stderr, "sort"))

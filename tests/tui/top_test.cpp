@@ -140,6 +140,7 @@ class ScriptedFeed final : public Feed {
  public:
   std::deque<News> news;
   std::string looked_at;
+  int looks = 0;
 
   void will_give(Report report, std::string problem = "") {
     news.push_back({std::make_shared<Report>(std::move(report)), news.size() + 1, 2, std::move(problem)});
@@ -154,6 +155,7 @@ class ScriptedFeed final : public Feed {
   void look_at(const std::string& job_id, const std::string& node) override {
     looked_at = job_id + "/" + node;
   }
+  void begin_look() override { ++looks; }
 };
 
 class TopTest : public testing::Test {
@@ -214,6 +216,21 @@ TEST_F(TopTest, ShowsTheJobItsTotalsAndEachNode) {
   EXPECT_EQ(shown.row("n1"), "n1 0.50/4 256M/4.0G 30% 10.0G");
   EXPECT_EQ(shown.row("n2"), "n2 1.00/4 512M/4.0G 60% 10.0G");
   EXPECT_FALSE(show(report_to_draw(2)).has("GPU"));
+}
+
+TEST_F(TopTest, WBeginsALookAndShowsItAboveThePrograms) {
+  Report report = report_to_draw(1);
+  report.programs = {{.name = "sort\x1b", .processes = 1, .user_seconds = 24, .memory_peak_bytes = gib}};
+  EXPECT_TRUE(show(report, "w").has("Nothing has looked"));
+  EXPECT_EQ(feed.looks, 1);
+  NodeActivity activity{.seconds = 10, .processes = {{.name = "solver", .function = "solve"}}};
+  activity.time[Doing::compute] = activity.processes[0].time[Doing::compute] = 10;
+  report.why = explain({{"n1", std::make_shared<NodeActivity>(activity), 4, 4}}, false);
+  const Shown shown = show(report, "w");
+  EXPECT_EQ(shown.order_of({"serial", "GiB"}), "serial GiB");
+  EXPECT_TRUE(shown.has("solver computes in solve"));
+  EXPECT_FALSE(shown.has("\x1b"));
+  EXPECT_TRUE(show(report, "w<esc>").has("Nodes"));
 }
 
 TEST_F(TopTest, WhatWasNotMeasuredIsNoZero) {
