@@ -113,7 +113,14 @@ class Service {
     auto ready =
         os::wait_readable({stop_signals.fd(), table_.exits_fd(), events_.fd()},
                           std::min({next_sample_time_, looks_.next_time(), next_glance_time()}) - os::now());
-    if (ready[1]) table_.handle_exits();
+    // A script often ends just after its last step.
+    constexpr double burst_seconds = 0.1;
+    const double burst_end = os::now() + burst_seconds;
+    for (bool has_exits = ready[1]; has_exits;) {
+      table_.handle_exits();
+      has_exits =
+          os::now() < burst_end && os::wait_readable({table_.exits_fd()}, burst_end - os::now()).front();
+    }
     return ready;
   }
 
