@@ -100,6 +100,8 @@ Sample NodeProbe::sample(Effort effort) {
   if (cgroup_memory_) cgroup_memory_->add_to(sample, memory.has_value());
   if (scans) add_programs(sample.time);
   if (std::exchange(has_untold_scan_, false)) {
+    sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());
+    sample.values[Metric::threads] = scan_.threads;
     add_io(sample);
     add_what_scans_have_met(sample);
   }
@@ -211,8 +213,6 @@ void NodeProbe::scan_processes() {
 void NodeProbe::add_scan(Sample& sample) {
   const double cpu_before = os::thread_cpu_seconds();
   scan_processes();
-  sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());
-  sample.values[Metric::threads] = scan_.threads;
   count_threads(procfs_, scan_.worker_stats, sample);
   if (!cgroup_has_cpu_) sample.values[Metric::cpu] = scan_.cpu_seconds;
   if (!cgroup_has_memory_) process_memory_.add_to(sample);

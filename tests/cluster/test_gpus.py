@@ -60,7 +60,7 @@ def test_two_nodes_beside_another_users_job(cluster, nvml):
     assert report["used"]["memory_bytes"] == about_memory(200)
 
     text = cluster.run(f"{nvml.prefix} jobperf {job}")
-    assert row(text, "Avg GPUs Used") == "0.60 30.00 %"
+    assert row(text, "Avg GPUs Used").partition(" seen for ")[0] == "0.60 30.00 %"  # the job may be seconds old by now
     current = text[text.index("Current Per Node Stats") :]
     assert row(current[current.index("GPU Model") :], "n2") == "H100 80GB HBM3 40 % 4 GiB of 80 GiB 300 W 61 C"
     assert f"n[1-2] in job {job}: 1 x NVIDIA H100" in cluster.run(f"{nvml.prefix} jobperf doctor")
