@@ -7,6 +7,8 @@ target_link_options(floor PRIVATE -Wl,--as-needed)
 add_executable(fixed-work EXCLUDE_FROM_ALL fixed_work.cpp)
 add_executable(simulated-nodes EXCLUDE_FROM_ALL simulated_nodes.cpp)
 target_link_libraries(simulated-nodes PRIVATE jobperf_collect)
+add_executable(merge-ranks EXCLUDE_FROM_ALL merge_ranks.cpp)
+target_link_libraries(merge-ranks PRIVATE jobperf_session jobperf_view)
 
 # The tests' workload and stand-in, but optimised.
 add_executable(bench-load EXCLUDE_FROM_ALL ../tests/workload/load.cpp)
@@ -17,7 +19,7 @@ target_link_libraries(bench-nvml PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(bench-nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_custom_target(bench-programs)
-add_dependencies(bench-programs jobperf make-recording floor fixed-work simulated-nodes bench-load bench-nvml)
+add_dependencies(bench-programs jobperf make-recording floor fixed-work simulated-nodes merge-ranks bench-load bench-nvml)
 if(TARGET jobperfd)
   add_dependencies(bench-programs jobperfd)
 endif()

@@ -23,13 +23,9 @@ double working_seconds(const TimeSplit& time) {
   return time.total() - time[Doing::idle] - time[Doing::cpu_wait];
 }
 
-std::vector<int> ranks_of(const std::vector<LookedProcess>& processes) {
-  std::vector<int> ranks;
-  for (const auto& process : processes) {
-    const auto rank = process.activity->rank;
-    if (rank && (ranks.empty() || ranks.back() != *rank)) ranks.push_back(*rank);
-  }
-  return ranks;
+// Without the time that other threads took from it.
+double share_of_own_time(const ProcessActivity& process, Doing doing) {
+  return process.time[doing] / std::max(process.time.total() - process.time[Doing::cpu_wait], 1e-3);
 }
 
 // " on n[1-2]", unless the job has only one node.
@@ -101,7 +97,8 @@ Found find_starved_gpu(const Why& why) {
     if (!node.activity->gpu_percent) continue;
     ++nodes;
     percent += *node.activity->gpu_percent;
-    busy_seconds += node.activity->time[Doing::compute] + node.activity->time[Doing::io];
+    for (const Doing doing : {Doing::compute, Doing::io, Doing::cpu_wait})
+      busy_seconds += node.activity->time[doing];
   }
   if (nodes == 0 || percent / nodes >= starved_percent ||
       busy_seconds < nodes * why.seconds * least_busy_cores)
@@ -121,17 +118,17 @@ Found find_starved_gpu(const Why& why) {
 // `waiting_share` is what other ranks lose to those that do the I/O.
 Found find_io(const Why& why, double waiting_share) {
   constexpr double least_share = 0.35;
-  constexpr double least_threads = 0.25;
+  constexpr double least_own_share = 0.25;
   const double seconds = why.time[Doing::io];
   const double share = (seconds / std::max(working_seconds(why.time), 1e-3)) + waiting_share;
-  if (share < least_share || seconds < least_threads * why.seconds) return std::nullopt;
+  if (share < least_share) return std::nullopt;
   std::vector<LookedProcess> waiting;
   double read_bytes = 0;
   double written_bytes = 0;
   const ProcessActivity* slowest = nullptr;
   for (const auto& process : why.processes) {
     const ProcessActivity& own = *process.activity;
-    if (own.time.share(Doing::io) < least_threads) continue;
+    if (share_of_own_time(own, Doing::io) < least_own_share) continue;
     waiting.push_back(process);
     read_bytes += own.read_bytes;
     written_bytes += own.written_bytes;
@@ -140,17 +137,18 @@ Found find_io(const Why& why, double waiting_share) {
   if (slowest == nullptr) return std::nullopt;
   const bool writes = written_bytes > read_bytes;
   const double rate = std::round(std::max(read_bytes, written_bytes) / why.seconds);
-  return Cause{.id = "io-bound",
-               .title = "Waiting for I/O",
-               .ranks = ranks_of(waiting),
-               .evidence = fmt::format(
-                   "I/O takes {} of the time of {}, {} {}/s{}.", as_percent(slowest->time.share(Doing::io)),
-                   subject_of(waiting), writes ? "writing" : "reading", format_bytes(rate),
-                   slowest->file.empty() ? "" : (writes ? " to " : " from ") + slowest->file),
-               .remedy =
-                   "Use the node's own disk or a scratch file system, and fewer, larger reads and writes. "
-                   "More cores will not help.",
-               .weight = std::min(share, 1.0)};
+  return Cause{
+      .id = "io-bound",
+      .title = "Waiting for I/O",
+      .ranks = ranks_of(waiting),
+      .evidence = fmt::format("I/O takes {} of the time of {}, {} {}/s{}.",
+                              as_percent(share_of_own_time(*slowest, Doing::io)), subject_of(waiting),
+                              writes ? "writing" : "reading", format_bytes(rate),
+                              slowest->file.empty() ? "" : (writes ? " to " : " from ") + slowest->file),
+      .remedy =
+          "Use the node's own disk or a scratch file system, and fewer, larger reads and writes. "
+          "More cores will not help.",
+      .weight = std::min(share, 1.0)};
 }
 
 // The time in MPI that even the busiest rank has is communication. What the others have beyond it, they wait.
@@ -159,11 +157,17 @@ class MpiShares {
   explicit MpiShares(const Why& why) {
     const auto lacks_stacks = [](const LookedNode& node) { return !node.activity->why_no_stacks.empty(); };
     if (why.time[Doing::mpi] <= 0 || std::ranges::any_of(why.nodes, lacks_stacks)) return;
-    // Of a rank's processes, the one that calls MPI stands for it.
+    // Of a rank's processes, the one that calls MPI stands for it. Two that do belong to different runs.
     for (const auto& process : why.processes) {
       if (!process.activity->rank) continue;
-      if (ranks_.empty() || ranks_.back().activity->rank != process.activity->rank) ranks_.push_back(process);
-      if (share_of(process) > share_of(ranks_.back())) ranks_.back() = process;
+      if (ranks_.empty() || ranks_.back().activity->rank != process.activity->rank) {
+        ranks_.push_back(process);
+      } else if (share_of(process) > 0 && share_of(ranks_.back()) > 0) {
+        ranks_.clear();
+        return;
+      } else if (share_of(process) > 0) {
+        ranks_.back() = process;
+      }
     }
     leave_out_a_dispatcher();
     for (const auto& rank : ranks_) {
@@ -187,8 +191,7 @@ class MpiShares {
   const std::vector<LookedProcess>& ranks() const { return ranks_; }
 
   static double share_of(const LookedProcess& process) {
-    const TimeSplit& time = process.activity->time;
-    return time[Doing::mpi] / std::max(time.total() - time[Doing::cpu_wait], 1e-3);
+    return share_of_own_time(*process.activity, Doing::mpi);
   }
 
  private:
@@ -225,6 +228,7 @@ Found find_imbalance(const MpiShares& mpi) {
   if (!mpi.has_ranks() || mpi.waiting() < least_waiting_share) return std::nullopt;
   const auto late = mpi.ranks_that(true);
   const auto early = mpi.ranks_that(false);
+  if (late.empty() || early.empty()) return std::nullopt;
   return Cause{.id = "rank-imbalance",
                .title = "Imbalance between ranks",
                .ranks = ranks_of(late),

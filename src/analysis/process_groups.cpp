@@ -25,16 +25,6 @@ std::string ranges_of(const std::vector<int>& ranks) {
   return join(ranges, ",");
 }
 
-std::vector<int> ranks_among(const std::vector<LookedProcess>& processes) {
-  std::vector<int> ranks;
-  for (const auto& process : processes) {
-    if (process.activity->rank) ranks.push_back(*process.activity->rank);
-  }
-  std::ranges::sort(ranks);
-  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
-  return ranks;
-}
-
 // A verb without its ending, and what follows it.
 std::pair<const char*, std::string> predicate_of(const LookedProcess& process) {
   const std::string call(process.call());
@@ -90,8 +80,18 @@ std::string_view LookedProcess::call() const {
   }
 }
 
+std::vector<int> ranks_of(const std::vector<LookedProcess>& processes) {
+  std::vector<int> ranks;
+  for (const auto& process : processes) {
+    if (process.activity->rank) ranks.push_back(*process.activity->rank);
+  }
+  std::ranges::sort(ranks);
+  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
+  return ranks;
+}
+
 std::string subject_of(const std::vector<LookedProcess>& processes) {
-  if (const auto ranks = ranks_among(processes); !ranks.empty())
+  if (const auto ranks = ranks_of(processes); !ranks.empty())
     return (ranks.size() == 1 ? "rank " : "ranks ") + ranges_of(ranks);
   const std::string& name = processes.at(0).activity->name;
   const auto is_alike = [&](const LookedProcess& process) { return process.activity->name == name; };
@@ -113,7 +113,7 @@ std::vector<ProcessGroup> group_processes(const std::vector<LookedProcess>& proc
   std::vector<ProcessGroup> groups;
   for (const auto& [key, members] : alike) {
     const auto [verb, rest] = predicate_of(members.front());
-    const size_t count = members.front().activity->rank ? ranks_among(members).size() : members.size();
+    const size_t count = members.front().activity->rank ? ranks_of(members).size() : members.size();
     const bool has_other_files = members.back().call() != members.front().call();
     ProcessGroup& group = groups.emplace_back(
         ProcessGroup{.text = fmt::format("{} {}{}{}{}", subject_of(members), verb, count == 1 ? "s" : "",

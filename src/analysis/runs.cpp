@@ -58,6 +58,18 @@ bool has_finding(const Report& run, Rule rule) {
   return std::ranges::count(run.findings, rule, &Finding::rule) > 0;
 }
 
+bool was_found_hung(const Report& run) {
+  if (!run.why || !run.why->found_a_hang() || run.job.state == "COMPLETED") return false;
+  constexpr double quiet_bytes_a_second = 10 * kib;
+  const bool spins = run.why->time.share(Doing::idle) < 0.95;
+  return std::ranges::none_of(run.profile, [&](const Bucket& later) {
+    const double seconds = later.end_time - later.start_time;
+    // Scans bring I/O up to two minutes late.
+    return later.start_time > run.why->end_time + 120 &&
+           (later.io_bytes > quiet_bytes_a_second * seconds || (!spins && later.cores > 0.5));
+  });
+}
+
 bool was_killed_for_memory(const Report& run) {
   return run.job.ran_out_of_memory() || run.used[Metric::oom_kills].estimate.value_or(0) > 0;
 }

@@ -25,10 +25,8 @@ double unsampled_tail_seconds(const Report& run);
 
 bool has_finding(const Report& run, Rule rule);
 
-// The latest look found a hang, and the job has not shown otherwise by completing.
-inline bool was_found_hung(const Report& run) {
-  return run.why && run.why->found_a_hang() && run.job.state != "COMPLETED";
-}
+// The latest look found a hang, and the job has not shown otherwise since.
+bool was_found_hung(const Report& run);
 // It would have gone on with its work.
 inline bool lacked_time(const Report& run) {
   return run.job.ran_out_of_time() && !was_found_hung(run);

@@ -67,6 +67,8 @@ struct Why {
 // nothing was requested. `has_gpus` says that the work may be on GPUs.
 std::shared_ptr<const Why> explain(std::vector<LookedNode> nodes, bool has_gpus);
 
+// Sorted, and each once.
+std::vector<int> ranks_of(const std::vector<LookedProcess>& processes);
 // "rank 3", "ranks 0-2,5", "sort" or "4 python3 processes".
 std::string subject_of(const std::vector<LookedProcess>& processes);
 // "rank 0 computes in solve; ranks 1-63 wait in MPI_Barrier", in parts.

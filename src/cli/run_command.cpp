@@ -21,6 +21,7 @@
 #include "os/signals.hpp"
 #include "os/system.hpp"
 #include "probe/node_probe.hpp"
+#include "probe/own_cgroup.hpp"
 #include "probe/procfs.hpp"
 #include "scheduler/local/local_job.hpp"
 
@@ -42,7 +43,9 @@ std::unique_ptr<Look> look_for(const Arguments& arguments) {
   if (arguments.command != "why") return nullptr;
   LookRequest request = arguments.look;
   request.delay_seconds = start_up_seconds;
-  return std::make_unique<Look>(request, std::nullopt);
+  const auto scheduler = detect_scheduler(arguments.scheduler);
+  const auto job = scheduler ? scheduler->enclosing_job("") : std::nullopt;
+  return std::make_unique<Look>(request, job ? probe::memory_room_bytes(job->scope) : std::nullopt);
 }
 
 // One command and all its descendants, from its start to its end.
@@ -101,7 +104,6 @@ class MeasuredCommand {
     if (!(*timeline_)->first_time()) timeline_->apply(node(), probe_.describe(sample));
     if (auto& cpu = sample.values[Metric::cpu])
       cpu = std::max(*cpu, reaped_cpu_seconds_);  // finer than /proc's ticks
-    if (is_looking_) look_->note_gpus(sample);
     timeline_->apply(node(), std::move(sample));
     if (auto programs = probe_.program_news(status_ || look_)) timeline_->apply(node(), std::move(*programs));
     for (const auto& name : probe_.process_names()) local::note_launcher(job_, name);

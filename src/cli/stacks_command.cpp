@@ -10,14 +10,14 @@
 #include "os/fd.hpp"
 #include "os/file.hpp"
 #include "os/signals.hpp"
-#include "os/system.hpp"
+#include "scheduler/scheduler.hpp"
 #include "stacks/code_kind.hpp"
 
 namespace jobperf::cli {
 
 int stacks_command() {
   prctl(PR_SET_NAME, "jobperf");  // by this name, samplers leave it out of the job's figures
-  os::volunteer_for_oom_kill();
+  give_way_to_the_job();
   os::block_signals(os::outside_signals());
   stacks::StackSampler sampler;
   std::string said;

@@ -31,13 +31,11 @@ class LookKeeper final : public Listener {
 };
 
 void look_at_every_node(Monitor& monitor, const LookRequest& request) {
-  constexpr double straggler_seconds = 3;
   constexpr double pause_seconds = 0.1;
   if (os::terminal_size(STDERR_FILENO))
     os::write_all(STDERR_FILENO, fmt::format("Looking at every node for {:g} s...\n", request.seconds));
   monitor.begin_look(request);
-  const double deadline = os::now() + request.seconds + straggler_seconds;
-  while (monitor.is_looking() && os::now() < deadline) os::wait_readable({}, pause_seconds);
+  while (monitor.is_looking()) os::wait_readable({}, pause_seconds);
   if (!monitor.is_sampling()) monitor.try_update();
 }
 

@@ -58,6 +58,7 @@ bool Look::advance(probe::NodeProbe& node) {
 void Look::take_census(probe::NodeProbe& node) {
   const double cpu_before = os::thread_cpu_seconds();
   probe_.add(node.census(), os::now());
+  note_gpus(node.read_gpus());
   const double pause = pause_after(os::thread_cpu_seconds() - cpu_before, busy_threads_);
   census_time_ = os::now() + std::max(census_seconds, std::min(pause, seconds_ / 3));
 }
@@ -96,9 +97,8 @@ void Look::hear_stacks() {
   heard_.erase(0, complete);
 }
 
-void Look::note_gpus(const Sample& sample) {
-  if (end_time_ == 0) return;
-  for (const GpuSample& gpu : sample.gpus) {
+void Look::note_gpus(const std::vector<GpuSample>& gpus) {
+  for (const GpuSample& gpu : gpus) {
     const Figure& percent = gpu.values[GpuMetric::utilization];
     if (!percent || gpu.values[GpuMetric::memory].value_or(0) <= 0) continue;
     gpu_percent_sum_ += *percent;

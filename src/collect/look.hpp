@@ -21,12 +21,12 @@ class Look {
   double next_time() const { return next_time_; }
   // Call it at next_time(). Returns whether the look is over.
   bool advance(probe::NodeProbe& node);
-  void note_gpus(const Sample& sample);
   // It may be called before the look is over. Empty if it has hardly begun.
   SharedActivity finish(probe::NodeProbe& node);
 
  private:
   void take_census(probe::NodeProbe& node);
+  void note_gpus(const std::vector<GpuSample>& gpus);
   void poll_threads();
   void hear_stacks();
 

@@ -140,7 +140,6 @@ class Sampler {
   bool send_sample(probe::Effort effort) {
     constexpr double longest_program_pause_seconds = 120;
     const Sample sample = probe_.sample(effort);
-    if (look_) look_->note_gpus(sample);
     return outbox_.send(encoder_.encode(sample)) &&
            send_programs(sample.time >= all_programs_time_ + longest_program_pause_seconds);
   }

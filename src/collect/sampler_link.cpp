@@ -74,13 +74,17 @@ void SamplerLink::receive(wire::Message message, LiveTimeline& timeline) {
 void SamplerLink::begin_look(const LookRequest& request) {
   channel_.send(wire::look_request_line(request));
   for (auto& [name, node] : nodes_) node.is_looking = true;
+  look_deadline_ = os::now() + request.delay_seconds + request.seconds + (straggler_seconds / 2);
 }
 
 bool SamplerLink::is_looking(const Timeline& timeline) const {
-  return std::ranges::any_of(nodes_, [&](const auto& entry) {
-    const auto& [name, node] = entry;
-    return node.is_looking && !node.finished && timeline.nodes().at(name).status == NodeStatus::ok;
-  });
+  return os::now() < look_deadline_ && std::ranges::any_of(
+                                           nodes_,
+                                           [&](const auto& entry) {
+                                             const auto& [name, node] = entry;
+                                             return node.is_looking && !node.finished &&
+                                                    timeline.nodes().at(name).status == NodeStatus::ok;
+                                           });
 }
 
 bool SamplerLink::is_starting() const {

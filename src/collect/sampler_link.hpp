@@ -67,6 +67,7 @@ class SamplerLink {
   std::string output_;
   std::map<std::string, Node> nodes_;
   NodeDetails details_;
+  double look_deadline_ = 0;
   double interval_seconds_;
   double start_time_;
   std::optional<double> first_answer_time_;

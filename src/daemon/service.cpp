@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <limits>
+#include <optional>
 
 #include "daemon/alerts.hpp"
 #include "daemon/hook_events.hpp"
@@ -109,7 +110,8 @@ class Service {
 
   // A cgroup lasts only milliseconds after its last process, and on a busy node a turn takes longer to come.
   std::vector<bool> wait_and_handle_exits(const os::SignalReader& stop_signals) {
-    const os::Precedence precedence;
+    std::optional<os::Precedence> precedence;
+    if (std::ranges::any_of(table_.jobs(), &TrackedJob::has_processes)) precedence.emplace();
     auto ready =
         os::wait_readable({stop_signals.fd(), table_.exits_fd(), events_.fd()},
                           std::min({next_sample_time_, looks_.next_time(), next_glance_time()}) - os::now());

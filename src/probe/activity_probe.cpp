@@ -75,11 +75,22 @@ double ActivityProbe::largest_team() const {
   return largest;
 }
 
+std::set<int> ActivityProbe::ancestors_of_launchers() const {
+  std::set<int> ancestors;
+  for (const auto& process : processes_) {
+    if (!process.is_launcher()) continue;
+    for (int pid = process.stat().parent; by_pid_.contains(pid) && ancestors.insert(pid).second;)
+      pid = by_pid_.at(pid)->stat().parent;
+  }
+  return ancestors;
+}
+
 NodeActivity ActivityProbe::activity() const {
   NodeActivity node{.end_time = last_time_,
                     .seconds = std::max(last_time_ - first_time_, 1e-3),
                     .team_size = largest_team(),
                     .thrash_seconds = last_.thrash_seconds - first_.thrash_seconds};
+  const std::set<int> drivers = ancestors_of_launchers();
   std::map<std::vector<int>, double> seconds_by_cpus;
   double unseen_seconds = last_.cpu_seconds - first_.cpu_seconds;
   for (const auto& process : processes_) {
@@ -87,6 +98,8 @@ NodeActivity ActivityProbe::activity() const {
     process.add_demand(seconds_by_cpus);
     unseen_seconds -= process.run_seconds();
     node.time.add(node.processes.emplace_back(process.activity()).time);
+    // What it has launched may be at work where this look cannot see.
+    if (drivers.contains(process.stat().pid)) node.processes.back().still_seconds = 0;
   }
   node.time[Doing::compute] += std::max(0.0, unseen_seconds);
   node.time[Doing::idle] = 0;

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -33,6 +34,7 @@ class ActivityProbe {
 
  private:
   double largest_team() const;
+  std::set<int> ancestors_of_launchers() const;
 
   Procfs procfs_;
   std::list<FollowedProcess> processes_;

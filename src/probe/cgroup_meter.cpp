@@ -91,8 +91,9 @@ bool CgroupMemoryMeter::thrashes(const CgroupMemory& memory, double seconds) con
   const bool has_no_room = memory.cache_bytes < memory.charged_bytes / 10;
   const double pages = memory.refaults ? *memory.refaults - last_.refaults.value_or(0)
                                        : memory.major_faults - last_.major_faults;
+  // Random lookups map under half of what the kernel reads around them.
   return pages * os::page_bytes() > least_bytes_a_second * seconds &&
-         (has_no_room || (memory.refaults && mapped_cache_bytes(memory) > memory.cache_bytes / 2));
+         (has_no_room || (memory.refaults && mapped_cache_bytes(memory) > memory.cache_bytes / 4));
 }
 
 double CgroupMemoryMeter::peak_bytes() const {

@@ -26,12 +26,6 @@ std::optional<int> rank_in(std::string_view environment) {
   return task ? std::optional(static_cast<int>(*task)) : std::nullopt;
 }
 
-bool is_launcher(std::string_view name) {
-  constexpr std::array starts{"srun",  "mpirun",  "mpiexec", "orted",  "orterun",
-                              "prted", "prterun", "hydra_",  "pbsdsh", "pbs_demux"};
-  return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
-}
-
 bool maps_openmp(std::string_view maps) {
   return contains(maps, "/libgomp") || contains(maps, "/libomp.") || contains(maps, "/libiomp");
 }
@@ -79,8 +73,12 @@ void FollowedProcess::update(const ProcessStat& process, size_t room, double tim
                                });
   stat_ = process;
   io_ = procfs_->io(stat_.pid).value_or(io_);
-  if (!has_new_threads || is_launcher(stat_.name)) return;
-  if (stat_.threads > 1 && !has_openmp_) has_openmp_ = maps_openmp(procfs_->file(stat_.pid, "maps"));
+  if (!has_new_threads || is_launcher()) return;
+  if (stat_.threads > 1 && threads_.size() <= 1) {
+    const std::string maps = procfs_->file(stat_.pid, "maps");
+    has_openmp_ = maps_openmp(maps);
+    has_mpi_ = contains(maps, "/libmpi");
+  }
   for (const auto& name : os::list_folders(procfs_->path(stat_.pid, "task"))) {
     const int id = static_cast<int>(parse_integer(name).value_or(0));
     Thread thread{.first_time = time, .last_time = time, .woken_time = time};
@@ -131,6 +129,8 @@ void FollowedProcess::poll(double time, std::vector<StackWish>& wishes) {
                        std::max(system_seconds + thread.last.user_seconds - thread.first.user_seconds, 0.01);
     if (thread.state != 'R') ++use.sleeps[thread.sleep.cause];
     count_name(thread.sleep.file, files_);
+    if (thread.sleep.cause == Sleep::io || (id == stat_.pid && thread.sleep.cause == Sleep::timer))
+      progress_time_ = time;
     const bool works = thread.state == 'R' || use.run_seconds > use.seconds * least_working_share;
     if (!works || std::exchange(thread.is_sampled, true)) continue;
     thread.cpus = os::allowed_cpus(id);
@@ -149,6 +149,7 @@ void FollowedProcess::add_sample(int thread, CodeKind kind, bool follows_system_
   const bool is_in_mpi = kind == CodeKind::mpi || kind == CodeKind::mpi_transfer;
   if (computes) count_name(name, functions_);
   if (is_in_mpi) count_name(name, mpi_calls_);
+  if (is_in_mpi) mpi_time_ = time;
   const bool is_another_call = is_in_mpi && !name.empty() && name != latest_mpi_call_;
   if (is_another_call) latest_mpi_call_ = name;
   if (computes || is_another_call || kind == CodeKind::mpi_transfer || kind == CodeKind::io)
@@ -159,6 +160,12 @@ double FollowedProcess::run_seconds() const {
   double seconds = 0;
   for (const auto& [id, thread] : threads_) seconds += thread.use.run_seconds;
   return seconds;
+}
+
+bool FollowedProcess::is_launcher() const {
+  constexpr std::array starts{"srun",  "mpirun",  "mpiexec", "orted",  "orterun",
+                              "prted", "prterun", "hydra_",  "pbsdsh", "pbs_demux"};
+  return std::ranges::any_of(starts, [&](const char* start) { return stat_.name.starts_with(start); });
 }
 
 bool FollowedProcess::only_waits() const {
@@ -192,6 +199,7 @@ ThreadHints FollowedProcess::hints_for(const Thread& thread) const {
   ThreadHints hints{share * storage_bytes / copied_bytes_a_second,
                     share * (stat_.own_faults - first_faults_) * seconds_a_fault};
   if (const auto main = threads_.find(stat_.pid); main != threads_.end()) {
+    hints.is_main = &thread == &main->second;
     const CodeCounts& samples = main->second.use.samples;
     const double in_regions = samples[CodeKind::parallel] + samples[CodeKind::openmp_wait];
     hints.parallel_share = in_regions / std::max(samples.by_doing().total(), 1.0);
@@ -206,7 +214,7 @@ bool FollowedProcess::has_a_socket() const {
   });
 }
 
-// A rank always has sockets, and threads that tend them.
+// MPI always has sockets, and threads that tend them.
 double FollowedProcess::still_seconds() const {
   double woken_time = first_time_;
   bool listens = false;
@@ -217,7 +225,22 @@ double FollowedProcess::still_seconds() const {
     if (cause == Sleep::timer || cause == Sleep::io || cause == Sleep::unknown) return 0;
     listens = listens || cause == Sleep::outside;
   }
-  return listens && !rank_ && has_a_socket() ? 0 : last_time_ - woken_time;
+  return listens && !has_mpi_ && has_a_socket() ? 0 : last_time_ - woken_time;
+}
+
+std::map<int, TimeSplit> FollowedProcess::split_threads(double& spin_seconds) const {
+  std::map<int, TimeSplit> times;
+  for (const auto& [id, thread] : threads_) {
+    const ThreadHints hints = hints_for(thread);
+    TimeSplit& time = times[id] = split_run_time(thread.use, hints);
+    spin_seconds += time[Doing::thread_wait];
+    time.add(split_waiting_time(thread.use, hints));
+  }
+  const double mpi_seconds = times.contains(stat_.pid) ? times[stat_.pid][Doing::mpi] : 0;
+  for (auto& [id, time] : times) {
+    if (id != stat_.pid && threads_.at(id).use.is_in_a_team()) wait_for_mpi_too(mpi_seconds, time);
+  }
+  return times;
 }
 
 ProcessActivity FollowedProcess::activity() const {
@@ -235,20 +258,16 @@ ProcessActivity FollowedProcess::activity() const {
                                                   io_.storage_read_bytes - first_io_.storage_read_bytes),
                            .written_bytes = io_.written_bytes - first_io_.written_bytes};
   double working_seconds = 0;
-  for (const auto& [id, thread] : threads_) {
-    const ThreadHints hints = hints_for(thread);
-    TimeSplit time = split_run_time(thread.use, hints);
-    activity.spin_seconds += time[Doing::thread_wait];
-    time.add(split_waiting_time(thread.use, hints));
+  for (auto [id, time] : split_threads(activity.spin_seconds)) {
     if (time.share(Doing::idle) < 1 - least_working_share) working_seconds += time.total();
     time[Doing::idle] = 0;
     activity.time.add(time);
-    if (id == stat_.pid) activity.sleep = most_frequent(thread.use.sleeps);
+    if (id == stat_.pid) activity.sleep = most_frequent(threads_.at(id).use.sleeps);
   }
   activity.time[Doing::idle] = std::max(0.0, std::max(working_seconds, seconds) - activity.time.total());
   if (!latest_mpi_call_.empty() && latest_mpi_call_ == activity.mpi_call &&
       activity.time.share(Doing::idle) < 0.5 && activity.written_bytes <= quiet_bytes_a_second * seconds)
-    activity.stuck_seconds = std::max(0.0, last_time_ - progress_time_);
+    activity.stuck_seconds = std::max(0.0, mpi_time_ - progress_time_);
   return activity;
 }
 

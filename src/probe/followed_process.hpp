@@ -32,6 +32,7 @@ class FollowedProcess {
   void poll(double time, std::vector<StackWish>& wishes);
   void add_sample(int thread, CodeKind kind, bool follows_system_call, std::string_view name, double time);
 
+  bool is_launcher() const;
   // Whether it is a shell, a wrapper or MPI's launcher, and does no work itself.
   bool only_waits() const;
   // The size of its OpenMP team, or 0.
@@ -67,6 +68,7 @@ class FollowedProcess {
 
   bool read(int id, Thread& thread, double time) const;
   ThreadHints hints_for(const Thread& thread) const;
+  std::map<int, TimeSplit> split_threads(double& spin_seconds) const;
   bool has_a_socket() const;
   double still_seconds() const;
 
@@ -74,6 +76,7 @@ class FollowedProcess {
   ProcessStat stat_;
   std::optional<int> rank_;
   bool has_openmp_ = false;
+  bool has_mpi_ = false;
   double first_faults_;
   ProcessIo first_io_;
   ProcessIo io_;
@@ -84,6 +87,7 @@ class FollowedProcess {
   Counts mpi_calls_;
   Counts files_;
   std::string latest_mpi_call_;
+  double mpi_time_ = 0;   // of the last sample in MPI
   double progress_time_;  // of the last sign that it was not stuck in MPI
 };
 

@@ -131,7 +131,7 @@ void NodeProbe::add_programs(double time) {
 }
 
 Census NodeProbe::census() {
-  const double time = os::now();
+  const double time = census_time_ = os::now();
   scan_processes();
   if (const auto memory = cgroup_memory_ ? cgroup_memory_->read() : std::nullopt)
     add_cgroup_memory(*memory, time);
@@ -139,6 +139,12 @@ Census NodeProbe::census() {
   const auto cgroup_cpu = cgroup_cpu_seconds();
   return {scan_.worker_stats, cgroup_cpu ? *cgroup_cpu - scanner_.monitor_cpu_seconds() : scan_.cpu_seconds,
           cgroup_memory_ ? cgroup_memory_->thrash_seconds() : 0};
+}
+
+std::vector<GpuSample> NodeProbe::read_gpus() {
+  Sample sample;
+  gpus_.add_to(sample, 0, [&] { return list_processes(); });
+  return std::move(sample.gpus);
 }
 
 void NodeProbe::glance() {
@@ -203,11 +209,16 @@ void NodeProbe::scan_processes() {
   java_heaps_.add(procfs_, scan_.worker_stats);
   const auto ignorers = std::ranges::count_if(scan_.worker_stats, &ProcessStat::ignores_sigchld);
   sigchld_ignorers_ = std::max(sigchld_ignorers_, static_cast<double>(ignorers));
-  if (!cgroup_has_memory_) {
+  if (cgroup_has_memory_) {
+    read_monitors_memory();
+  } else {
     process_memory_.add(scan_, mapped_files_.bytes(procfs_));
-  } else if (own_step_) {
-    scan_.monitor_memory_bytes += own_step_->memory().value_or(CgroupMemory{}).held_bytes();
   }
+}
+
+void NodeProbe::read_monitors_memory() {
+  monitor_memory_bytes_ = scanner_.monitor_memory_bytes();
+  if (own_step_) monitor_memory_bytes_ += own_step_->memory().value_or(CgroupMemory{}).held_bytes();
 }
 
 void NodeProbe::add_scan(Sample& sample) {
@@ -246,7 +257,10 @@ NodeDetail NodeProbe::detail() {
 }
 
 void NodeProbe::add_cgroup_memory(const CgroupMemory& memory, double time) {
-  ProcessHints hints{.monitor_bytes = scan_.monitor_memory_bytes,
+  // A look's process for stacks grows between scans, and ends just after its last census.
+  constexpr double longest_census_pause_seconds = 5;
+  if (time < census_time_ + longest_census_pause_seconds) read_monitors_memory();
+  ProcessHints hints{.monitor_bytes = monitor_memory_bytes_,
                      .mapped_file_bytes = mapped_files_.bytes(procfs_),
                      .kernel_bytes = kernel_bytes_of(scan_)};
   if (!cgroup_memory_->has_begun()) {

@@ -62,7 +62,9 @@ class NodeProbe {
   Sample sample(Effort effort);
   // Scans the processes. Rates need a second call.
   NodeDetail detail();
+  // These two are for a look, between samples.
   Census census();
+  std::vector<GpuSample> read_gpus();
   void forget_detail() { detail_.reset(); }
   // A look at the memory between two samples, which the next sample takes in. It should come every
   // glance_seconds.
@@ -86,6 +88,7 @@ class NodeProbe {
   std::optional<double> cgroup_cpu_seconds();
   bool programs_need_a_scan(double time);
   void scan_processes();
+  void read_monitors_memory();
   void add_programs(double time);
   void add_scan(Sample& sample);
   void add_io(Sample& sample) const;
@@ -115,7 +118,9 @@ class NodeProbe {
   std::optional<ProgramLedger> programs_;
   std::optional<DetailProbe> detail_;
   ProcessScan scan_;
+  double monitor_memory_bytes_ = 0;
   double next_scan_time_ = 0;
+  double census_time_ = 0;
   CpuBudget glance_budget_;
   CpuBudget growth_budget_;
   NodeGrowth node_growth_;

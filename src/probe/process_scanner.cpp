@@ -72,7 +72,6 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
                                  procfs_.is_monitor(process))) {
       monitors_.push_back(process);
       has_seen_monitors_ = true;
-      result.monitor_memory_bytes += procfs_.memory(process.pid).value_or(ProcessMemory{}).held_bytes;
       continue;
     }
 
@@ -113,6 +112,13 @@ void ProcessScanner::note_batch_parent(const ProcessStat& process) {
   constexpr double longest_start_seconds = 0.05;
   batch_parent_cpu_seconds_ = std::clamp(procfs_.with_unrounded_cpu(process).own_cpu_seconds,
                                          batch_parent_cpu_seconds_, longest_start_seconds);
+}
+
+double ProcessScanner::monitor_memory_bytes() const {
+  double bytes = 0;
+  for (const auto& monitor : monitors_)
+    bytes += procfs_.memory(monitor.pid).value_or(ProcessMemory{}).held_bytes;
+  return bytes;
 }
 
 double ProcessScanner::read_monitors() {

@@ -26,7 +26,6 @@ struct ProcessScan {
   bool may_have_lost_counts = false;
   std::optional<ProcessIo> io;
   std::set<std::string> names;
-  double monitor_memory_bytes = 0;  // of monitors that run inside the job, with what they have started
 };
 
 // Reads a job's processes, and remembers what those that have ended had used.
@@ -41,6 +40,8 @@ class ProcessScanner {
   double monitor_cpu_seconds() {
     return batch_parent_cpu_seconds_ + (has_seen_monitors_ ? read_monitors() : 0);
   }
+  // With what they have started.
+  double monitor_memory_bytes() const;
 
  private:
   struct Known {

@@ -194,9 +194,10 @@ bool Procfs::is_monitor(const ProcessStat& process) const {
   if (!own_name_) own_name_ = trim(own_file("comm"));
   if (process.name != *own_name_ && process.name != "jobperf") return false;
   const auto arguments = file(process.pid, "cmdline");  // empty once it has exited
+  const bool has_a_command = has_entry(arguments, "--");
   for (const auto word : split(arguments, '\0')) {
     if (word == "batch") return true;  // its recorder; what follows is the script's
-    if (word == "run" || word == enter_command_name) return false;
+    if (word == "run" || word == enter_command_name || (word == "why" && has_a_command)) return false;
   }
   return !arguments.empty();
 }

@@ -87,7 +87,8 @@ class Procfs {
   // The name of the pipe behind a descriptor; empty if it is none.
   std::string pipe(int pid, int descriptor) const;
 
-  // Whether it is another jobperf that only watches. What `run` or `attach` starts is the job's own work.
+  // Whether it is another jobperf that only watches. What `run`, `why` or `attach` starts is the job's own
+  // work.
   bool is_monitor(const ProcessStat& process) const;
 
   std::string path(int pid, std::string_view name) const;

@@ -70,21 +70,28 @@ void ProgramLedger::add_last_moments(const Members& ended, double unseen_seconds
   }
 }
 
-// Processes of one program may share pages, so together they have no more than the job has. A single one's
-// high-water mark also remembers what it held between scans.
+// Processes of one program may share pages, so together they have no more than the other programs leave of
+// the job's memory. A single one's high-water mark also remembers what it held between scans.
 void ProgramLedger::add_memory(double held_bytes) {
-  std::map<std::string_view, std::pair<double, double>> sums_and_marks;
+  struct Held {
+    double sum = 0;
+    double largest = 0;
+    double mark = 0;
+  };
+  std::map<std::string_view, Held> by_name;
   for (const auto& [pid, member] : members_) {
-    auto& [sum, mark] = sums_and_marks[member.stat.name];
-    sum += member.memory.held_bytes;
-    mark = std::max(mark, member.memory.high_water_bytes - member.mapped_peak_bytes);
+    Held& held = by_name[member.stat.name];
+    held.sum += member.memory.held_bytes;
+    held.largest = std::max(held.largest, member.memory.held_bytes - member.memory.shared_bytes);
+    held.mark = std::max(held.mark, member.memory.high_water_bytes - member.mapped_peak_bytes);
   }
+  for (const auto& [name, held] : by_name) held_bytes -= held.largest;
   for (auto& [name, entry] : entries_) {
-    const auto found = sums_and_marks.find(name);
-    if (found == sums_and_marks.end()) continue;
-    const auto [sum, mark] = found->second;
+    const auto found = by_name.find(name);
+    if (found == by_name.end()) continue;
+    const Held& held = found->second;
     double& peak = entry.program.memory_peak_bytes;
-    peak = std::max({peak, mark, std::min(sum, held_bytes)});
+    peak = std::max({peak, held.mark, std::min(held.sum, held_bytes + held.largest)});
   }
 }
 

@@ -70,10 +70,15 @@ ThreadSleep sleep_of(const Procfs& procfs, int pid, int thread, char state) {
   if (state == 'D' && !contains(channel, "clone") && !contains(channel, "vfork") &&
       !contains(channel, "mmap"))
     sleep.cause = Sleep::io;
-  if (sleep.cause != Sleep::io && sleep.cause != Sleep::lock && sleep.cause != Sleep::unknown) return sleep;
+  if (sleep.cause == Sleep::pipe || sleep.cause == Sleep::child || sleep.cause == Sleep::timer) return sleep;
 
   const SystemCall call = parse_system_call(procfs.file(pid, task + "/syscall"));
   if (call.number == SYS_futex) return {call.arguments[3] == 0 ? Sleep::lock : Sleep::timer};
+  if (sleep.cause == Sleep::lock) return {};  // it may have a time-out
+  // Python before 3.11 sleeps in a `select` of no descriptors.
+  if (contains(channel, "poll_schedule") || contains(channel, "select")) {
+    if (call.number >= 0 && call.arguments[0] == 0) return {Sleep::timer};
+  }
   if (!takes_a_descriptor(call)) return sleep;
   std::string file = os::read_link(procfs.path(pid, "fd/" + std::to_string(call.arguments[0]))).value_or("");
   if (file.starts_with("pipe:")) return {Sleep::pipe};

@@ -11,6 +11,11 @@ void share_out(double seconds, const TimeSplit& samples, TimeSplit& time) {
   for (const auto& info : doing_table) time[info.metric] += seconds * samples.share(info.metric);
 }
 
+bool calls_mpi(const ThreadUse& use) {
+  const TimeSplit samples = use.samples.by_doing();
+  return samples[Doing::mpi] >= 3 && samples.share(Doing::mpi) >= 0.05;
+}
+
 }  // namespace
 
 TimeSplit CodeCounts::by_doing() const {
@@ -40,7 +45,7 @@ TimeSplit split_run_time(const ThreadUse& use, const ThreadHints& hints) {
   // Many short system calls leave samples just after them. MPI's long ones, which copy messages, leave none.
   if (calls.total() >= fewest_telling_calls) {
     share_out(system_seconds, calls, time);
-  } else if (samples[Doing::mpi] > 0) {
+  } else if (calls_mpi(use)) {
     time[Doing::mpi] += system_seconds;
   } else {
     share_out(system_seconds, samples, time);
@@ -54,23 +59,29 @@ TimeSplit split_waiting_time(const ThreadUse& use, const ThreadHints& hints) {
   const double asleep_seconds = std::max(0.0, use.seconds - use.run_seconds - use.cpu_wait_seconds);
   double polls = 0;
   for (const auto& [cause, count] : use.sleeps) polls += count;
-  const bool is_in_a_team = use.samples[CodeKind::parallel] + use.samples[CodeKind::openmp_wait] > 0;
-  const bool calls_mpi = use.samples.by_doing()[Doing::mpi] > 0;
   if (polls == 0) time[Doing::idle] = asleep_seconds;
   for (const auto& [cause, count] : use.sleeps) {
     const double seconds = asleep_seconds * count / polls;
     if (cause == Sleep::io) {
       time[Doing::io] += seconds;
-    } else if (cause == Sleep::outside && calls_mpi) {
+    } else if (cause == Sleep::outside && hints.is_main && calls_mpi(use)) {
       time[Doing::mpi] += seconds;
     } else {
       // Outside the parallel regions, a team's threads have no work to wait for.
-      const double waiting_share = cause == Sleep::lock && is_in_a_team ? hints.parallel_share : 0;
+      const double waiting_share = cause == Sleep::lock && use.is_in_a_team() ? hints.parallel_share : 0;
       time[Doing::thread_wait] += seconds * waiting_share;
       time[Doing::idle] += seconds * (1 - waiting_share);
     }
   }
   return time;
+}
+
+void wait_for_mpi_too(double mpi_seconds, TimeSplit& time) {
+  for (const Doing doing : {Doing::idle, Doing::thread_wait}) {
+    const double seconds = std::clamp(mpi_seconds - time[Doing::mpi], 0.0, time[doing]);
+    time[doing] -= seconds;
+    time[Doing::mpi] += seconds;
+  }
 }
 
 }  // namespace jobperf::probe

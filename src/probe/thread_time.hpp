@@ -27,6 +27,8 @@ struct ThreadUse {
   std::map<Sleep, double> sleeps;  // how often it was found in each
   CodeCounts samples;
   CodeCounts after_system_calls;  // those of the samples that fell just after one
+
+  bool is_in_a_team() const { return samples[CodeKind::parallel] + samples[CodeKind::openmp_wait] > 0; }
 };
 
 // What its process tells about the time that no sample shows.
@@ -34,11 +36,14 @@ struct ThreadHints {
   double storage_seconds = 0;  // about what the kernel needs to copy this thread's part of the files
   double fault_seconds = 0;    // and for its part of the page faults
   double parallel_share = 0;   // of the main thread's computing, inside OpenMP regions
+  bool is_main = false;
 };
 
 // Only user mode is sampled.
 TimeSplit split_run_time(const ThreadUse& use, const ThreadHints& hints);
 // The rest: asleep, or waiting for a CPU.
 TimeSplit split_waiting_time(const ThreadUse& use, const ThreadHints& hints);
+// While the main thread is in MPI, that is what the others of its team wait for.
+void wait_for_mpi_too(double mpi_seconds, TimeSplit& time);
 
 }  // namespace jobperf::probe

@@ -4,8 +4,6 @@
 #include <initializer_list>
 #include <ranges>
 
-#include "model/text.hpp"
-
 namespace jobperf::stacks {
 namespace {
 
@@ -24,10 +22,10 @@ std::string_view mpi_call_of(const Frame& frame) {
   return name.starts_with("MPI_") ? name : "";
 }
 
+// Not UCX or libfabric alone, which NCCL and others use too.
 bool is_in_mpi(const Frame& frame) {
   return !mpi_call_of(frame).empty() ||
-         starts_with_any(frame.file, {"libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal", "mca_",
-                                      "libucp.", "libuct", "libfabric", "libpsm"});
+         starts_with_any(frame.file, {"libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal", "mca_"});
 }
 
 bool is_in_openmp(const Frame& frame) {
@@ -54,21 +52,22 @@ bool reads_or_writes(const Frame& frame) {
                                                       "fdatasync", "open", "close", "lseek"});
 }
 
-// The C library's routines for copying have no public names.
-bool moves_data(const Frame& leaf) {
-  return (is_in_c_library(leaf) && leaf.function.empty() && !leaf.file.starts_with('[')) ||
+// The C library's routines for copying have no public names, and nor do the helpers of its `poll`.
+bool moves_data(std::span<const Frame> frames) {
+  const Frame& leaf = frames.front();
+  const bool is_unnamed_routine = leaf.file.starts_with("libc") && is_in_c_library(leaf) &&
+                                  leaf.function.empty() && frames.size() > 1 && !is_in_c_library(frames[1]);
+  return is_unnamed_routine ||
          starts_with_any(plain_name(leaf.function), {"memcpy", "memmove", "process_vm_", "writev", "send"});
 }
 
-// The innermost function of the program or its libraries. A compiler's copy, such as "solve._omp_fn.0", goes
-// by its original's name.
+// The innermost function of the program or its libraries.
 std::string_view computing_name(std::span<const Frame> own) {
   const auto named = std::ranges::find_if(
       own, [&](const Frame& frame) { return !frame.function.empty() || frame.file != own.front().file; });
   if (named == own.end() || named->file != own.front().file || named->function == "_start")
     return own.front().file.empty() ? "code made at run time" : own.front().file;
-  const std::string_view name = named->function;
-  return name.substr(0, std::min(name.find('.', 1), name.find(" [clone")));
+  return named->function;
 }
 
 }  // namespace
@@ -81,7 +80,7 @@ Code code_of(const StackSample& sample) {
       if (!mpi_call_of(frame).empty()) call = mpi_call_of(frame);
     }
     if (call.starts_with("MPI_File_")) return {CodeKind::io};
-    return {moves_data(frames.front()) ? CodeKind::mpi_transfer : CodeKind::mpi, call};
+    return {moves_data(frames) ? CodeKind::mpi_transfer : CodeKind::mpi, call};
   }
   const std::span<const Frame> own(std::ranges::find_if_not(frames, is_in_c_library), frames.end());
   if (!own.empty() && is_in_openmp(own.front())) return {CodeKind::openmp_wait};
@@ -89,11 +88,7 @@ Code code_of(const StackSample& sample) {
     return {CodeKind::thread_wait};
   if (own.empty()) return {};
   if (reads_or_writes(frames.front())) return {CodeKind::io};
-  const auto is_in_a_region = [](const Frame& frame) {
-    return is_in_openmp(frame) || contains(frame.function, "._omp_fn") ||
-           contains(frame.function, "omp_outlined");
-  };
-  return {std::ranges::any_of(own, is_in_a_region) ? CodeKind::parallel : CodeKind::serial,
+  return {std::ranges::any_of(own, is_in_openmp) ? CodeKind::parallel : CodeKind::serial,
           computing_name(own)};
 }
 

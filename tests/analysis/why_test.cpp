@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "analysis/findings.hpp"
+#include "analysis/runs.hpp"
 #include "analysis/suggestion.hpp"
 #include "model/text.hpp"
 #include "support/running_job.hpp"
@@ -77,6 +78,10 @@ TEST(Why, MpiThatAllRanksSpendIsCommunicationAndALittleIsHealthy) {
   EXPECT_EQ(ids(look(2, {rank(0, 0.1), rank(1, 0.25)})), "");
 }
 
+TEST(Why, TheRanksOfTwoRunsAreNotCompared) {
+  EXPECT_EQ(ids(look(4, {rank(0, 0.02), rank(1, 0.02), rank(0, 0.02), rank(1, 0.9)})), "");
+}
+
 TEST(Why, ARankThatOnlyHandsOutWorkIsMeantToWait) {
   EXPECT_EQ(ids(look(3, {rank(0, 1, "MPI_Recv"), rank(1, 0), rank(2, 0)})), "");
   EXPECT_EQ(ids(look(3, {rank(0, 1), rank(1, 0), rank(2, 0)})), "rank-imbalance");
@@ -139,6 +144,15 @@ TEST(Why, IdleCoresAreSerialOnlyIfTheyWereAskedFor) {
 TEST(Why, AnIdleGpuBesideBusyCoresIsStarved) {
   EXPECT_EQ(ids(look(4, {process({{Doing::compute, 1}})}, {.gpu_percent = 10})), "gpu-starved");
   EXPECT_EQ(ids(look(4, {process({{Doing::compute, 1}})}, {.gpu_percent = 90})), "");
+}
+
+TEST(Why, LaterWorkDisprovesAHang) {
+  Report report = RunningJob(1).report(0);
+  report.why = look(1, {asleep(Sleep::lock)});
+  report.profile = {{.start_time = 2000, .end_time = 3000}};
+  EXPECT_TRUE(was_found_hung(report));
+  report.profile.push_back({.start_time = 3000, .end_time = 4000, .cores = 1});
+  EXPECT_FALSE(was_found_hung(report));
 }
 
 TEST(Why, AJobFoundHungIsNotToldToAskForMoreTime) {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.product import ROOT, assert_fails_clearly, eventually, execute, parse_report
+from support.product import ROOT, about_memory, assert_fails_clearly, eventually, execute, parse_report
 from support.stages import assert_stages_are_told_apart, write_stages
 
 OVER_TCP = "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp SLURM_PMIX_TMPDIR=/run/slurmd srun --mpi=pmix ranks"
@@ -60,6 +60,14 @@ def test_a_job_with_little_memory_to_spare_gets_an_answer_from_proc(cluster):
     cluster.run(f"scancel {job}")
     cluster.await_end(job)
     assert_fails_clearly(cluster.attempt(f"jobperf why {job}"), 1, "has ended")
+
+
+def test_a_command_under_why_counts_for_the_job_around_it_and_the_look_does_not(cluster):
+    script = "jobperf why --for 2s -- load memory=100 cpu=2 sleep=1"
+    job = cluster.run(f"jobperf submit --parsable -t 10 --mem=1G --wrap '{script}'")
+    cluster.await_end(job)
+    used = cluster.report(job, "-load")["used"]
+    assert (used["cpu_seconds"], used["memory_peak_bytes"]) == (pytest.approx(2.1, abs=0.15), about_memory(100))
 
 
 @pytest.mark.on("linuxproc")

@@ -267,3 +267,11 @@ def test_doctor(nvml):
 
 def test_the_stand_in_is_no_part_of_the_product():
     assert b"STAND_IN" not in JOBPERF.read_bytes()
+
+
+@pytest.mark.parametrize(("busy", "expected"), [(5, ["gpu-starved"]), (95, [])])
+def test_why_blames_an_idle_gpu_on_the_busy_core_beside_it(nvml, busy, expected):
+    nvml.has(card("GPU-aaaa", busy, 8, **HOPPER, compute=[process(WORK, 7, sm=busy)]))
+    command = [JOBPERF, "why", "--json", "--for=2s", "--", LOAD, WORK, "cpu=3"]
+    why = parse_report(execute(command, env=nvml.environment).stderr)["why"]
+    assert [cause["id"] for cause in why["causes"]] == expected

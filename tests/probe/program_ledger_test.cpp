@@ -16,7 +16,7 @@ class ProgramLedgerTest : public testing::Test {
 
   void scan(double seconds, std::vector<ProcessStat> processes, double job_cpu_seconds) {
     ledger.add(Procfs(root.path()), {.worker_stats = std::move(processes)},
-               {start_time + seconds, job_cpu_seconds, 150 * mib});
+               {start_time + seconds, job_cpu_seconds, 250 * mib});
     list.update(ledger.take_news(true).value_or(ProgramList()));
   }
 

@@ -38,6 +38,14 @@ TEST(ThreadTime, ATeamsSleepIsWaitingOnlyWhileItsRegionRuns) {
   EXPECT_EQ(split_waiting_time(use, {})[Doing::io], 2);
 }
 
+TEST(ThreadTime, ATeamThatWaitsWhileItsMainThreadIsInMpiWaitsForMpi) {
+  TimeSplit time;
+  time[Doing::compute] = 3;
+  time[Doing::thread_wait] = 7;
+  wait_for_mpi_too(6, time);
+  EXPECT_EQ(std::pair(time[Doing::mpi], time[Doing::thread_wait]), std::pair(6.0, 1.0));
+}
+
 Sleep sleep_in(const std::string& channel, const std::string& call, char state = 'S') {
   const FakeRoot root({{"/proc/7/task/7/wchan", channel}, {"/proc/7/task/7/syscall", call}});
   return sleep_of(Procfs(root.path()), 7, 7, state).cause;
@@ -47,6 +55,8 @@ TEST(ThreadSleep, ALockWithATimeOutIsATimer) {
   const std::string futex = std::to_string(SYS_futex) + " 0x55d0 0x80 0x2 ";
   EXPECT_EQ(sleep_in("futex_wait_queue", futex + "0x0 0x0 0x0 0x7ffc 0x7f12"), Sleep::lock);
   EXPECT_EQ(sleep_in("futex_wait_queue", futex + "0x7ffc10 0x0 0x0 0x7ffc 0x7f12"), Sleep::timer);
+  EXPECT_EQ(sleep_in("futex_wait_queue", ""), Sleep::unknown);
+  EXPECT_EQ(sleep_in("do_select", std::to_string(SYS_pselect6) + " 0x0 0x0 0x0 0x0 0x7ffc"), Sleep::timer);
 }
 
 TEST(ThreadSleep, TheWaitChannelAloneTellsWhereTheCallIsHidden) {

@@ -26,9 +26,15 @@ TEST(CodeKind, MpiIsNamedByItsOutermostCallWhereverItSpins) {
   EXPECT_EQ(sorted({{"MPI_File_write_all", "libmpich.so.12"}}).first, CodeKind::io);
 }
 
+TEST(CodeKind, AnUnnamedRoutineOfTheCLibraryCopiesUnlessItHelpsAnother) {
+  EXPECT_EQ(sorted({{"", "libc.so.6"}, {"MPI_Recv", "libmpi.so.40"}}).first, CodeKind::mpi_transfer);
+  EXPECT_EQ(sorted({{"", "libc.so.6"}, {"poll", "libc.so.6"}, {"MPI_Recv", "libmpi.so.40"}}).first,
+            CodeKind::mpi);
+}
+
 TEST(CodeKind, OpenMpsOwnCodeIsWaitingAndWhatItCallsIsWork) {
   EXPECT_EQ(sorted({{"", "libgomp.so.1"}, {"main", "solver"}}).first, CodeKind::openmp_wait);
-  EXPECT_EQ(sorted({{"exp", "libm.so.6"}, {"solve._omp_fn.0", "solver"}, {"", "libgomp.so.1"}}),
+  EXPECT_EQ(sorted({{"exp", "libm.so.6"}, {"solve", "solver"}, {"", "libgomp.so.1"}}),
             Sorted(CodeKind::parallel, "solve"));
 }
 
