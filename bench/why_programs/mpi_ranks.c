@@ -5,6 +5,7 @@
 //   mpi_ranks deadlock     each rank receives from its neighbour before it sends
 //   mpi_ranks mismatch     rank 0 enters a barrier, and the others a reduction
 //   mpi_ranks ping-pong    pairs of ranks pass one number back and forth
+//   mpi_ranks stream       one rank of each pair sends the other large messages, and gets no answer
 //   mpi_ranks reductions   all ranks reduce one number again and again
 //   mpi_ranks master       rank 0 hands out work and sleeps, and the others work
 //
@@ -86,6 +87,18 @@ static void ping_pong(void) {
   for (;;) send_to(receive_from(partner));
 }
 
+static void stream(void) {
+  static char message[1 << 22];
+  const int partner = rank ^ 1;
+  memset(message, 1, sizeof message);
+  while (partner < ranks) {
+    if (rank < partner)
+      MPI_Send(message, sizeof message, MPI_CHAR, partner, 0, MPI_COMM_WORLD);
+    else
+      MPI_Recv(message, sizeof message, MPI_CHAR, partner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+}
+
 static void reductions(void) {
   for (;;) reduce();
 }
@@ -112,7 +125,7 @@ static const struct {
   void (*run)(void);
 } modes[] = {{"balance", balance},   {"imbalance", imbalance}, {"deadlock", deadlock},
              {"mismatch", mismatch}, {"ping-pong", ping_pong}, {"reductions", reductions},
-             {"master", master}};
+             {"master", master},     {"stream", stream}};
 
 int main(int count, char** words) {
   void (*run)(void) = NULL;

@@ -19,9 +19,9 @@ constexpr double poll_seconds = 0.093;
 constexpr double census_seconds = 1;
 constexpr double least_room_for_stacks = 64 * mib;
 
-// The pause after work that has cost so much, for it to take a five-hundredth of each busy core.
+// The pause after work that has cost so much, for it to take a thousandth of each busy core.
 double pause_after(double cpu_seconds, double busy_threads) {
-  constexpr double share_of_a_core = 0.002;
+  constexpr double share_of_a_core = 0.001;
   return cpu_seconds / (share_of_a_core * std::max(2.0, busy_threads));
 }
 

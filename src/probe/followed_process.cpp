@@ -152,8 +152,7 @@ void FollowedProcess::add_sample(int thread, CodeKind kind, bool follows_system_
   if (is_in_mpi) mpi_time_ = time;
   const bool is_another_call = is_in_mpi && !name.empty() && name != latest_mpi_call_;
   if (is_another_call) latest_mpi_call_ = name;
-  if (computes || is_another_call || kind == CodeKind::mpi_transfer || kind == CodeKind::io)
-    progress_time_ = time;
+  if (computes || is_another_call || kind == CodeKind::io) progress_time_ = time;
 }
 
 double FollowedProcess::run_seconds() const {
@@ -265,8 +264,11 @@ ProcessActivity FollowedProcess::activity() const {
     if (id == stat_.pid) activity.sleep = most_frequent(threads_.at(id).use.sleeps);
   }
   activity.time[Doing::idle] = std::max(0.0, std::max(working_seconds, seconds) - activity.time.total());
-  if (!latest_mpi_call_.empty() && latest_mpi_call_ == activity.mpi_call &&
-      activity.time.share(Doing::idle) < 0.5 && activity.written_bytes <= quiet_bytes_a_second * seconds)
+  const bool moves_data =
+      activity.written_bytes > quiet_bytes_a_second * seconds ||
+      std::ranges::any_of(threads_, [](const auto& entry) { return entry.second.use.copies_messages(); });
+  if (!latest_mpi_call_.empty() && latest_mpi_call_ == activity.mpi_call && !moves_data &&
+      activity.time.share(Doing::idle) < 0.5)
     activity.stuck_seconds = std::max(0.0, mpi_time_ - progress_time_);
   return activity;
 }

@@ -28,6 +28,15 @@ TimeSplit CodeCounts::by_doing() const {
   return split;
 }
 
+// A loop that only polls copies a little too, and its system calls are short.
+bool ThreadUse::copies_messages() const {
+  constexpr double much = 0.15;
+  const double in_mpi = samples.by_doing()[Doing::mpi];
+  const bool has_long_calls =
+      system_share > 2 * much && after_system_calls.by_doing().total() < in_mpi * much;
+  return samples[CodeKind::mpi_transfer] > in_mpi * much || has_long_calls;
+}
+
 TimeSplit split_run_time(const ThreadUse& use, const ThreadHints& hints) {
   constexpr double fewest_telling_calls = 3;
   const TimeSplit samples = use.samples.by_doing();

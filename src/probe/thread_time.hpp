@@ -28,6 +28,7 @@ struct ThreadUse {
   CodeCounts samples;
   CodeCounts after_system_calls;  // those of the samples that fell just after one
 
+  bool copies_messages() const;
   bool is_in_a_team() const { return samples[CodeKind::parallel] + samples[CodeKind::openmp_wait] > 0; }
 };
 

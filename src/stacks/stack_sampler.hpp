@@ -27,8 +27,8 @@ struct StackSample {
 // from the job's files, so they must be made printable before they are shown.
 class StackSampler {
  public:
-  static constexpr double samples_a_second = 47;  // of a thread's CPU time
-  static constexpr double drain_seconds = 0.05;   // call drain this often, or samples are lost
+  static constexpr double samples_a_second = 31;  // of a thread's CPU time
+  static constexpr double drain_seconds = 0.08;   // call drain this often, or samples are lost
 
   StackSampler();
   ~StackSampler();

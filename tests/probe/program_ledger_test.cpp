@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "model/units.hpp"
 #include "support/fake_root.hpp"
 

@@ -25,6 +25,16 @@ TEST(ThreadTime, TheKernelsTimeGoesToWhatAsksForIt) {
   EXPECT_EQ(split_run_time(use, {})[Doing::mpi], 2.5);
 }
 
+TEST(ThreadTime, PollingIsToldFromCopyingInTheKernelOrOutsideIt) {
+  ThreadUse use = busy_thread();
+  EXPECT_TRUE(use.copies_messages());
+  use.after_system_calls[CodeKind::mpi] = 60;
+  use.samples[CodeKind::mpi_transfer] = 5;
+  EXPECT_FALSE(use.copies_messages());
+  use.samples[CodeKind::mpi_transfer] = 50;
+  EXPECT_TRUE(use.copies_messages());
+}
+
 TEST(ThreadTime, WithoutSamplesAllRunningIsComputing) {
   EXPECT_EQ(split_run_time({.seconds = 10, .run_seconds = 8, .system_share = 0.5}, {})[Doing::compute], 8);
 }
