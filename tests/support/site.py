@@ -162,7 +162,7 @@ class Site:
         return json.loads(path.read_text())
 
     def make_database(self):
-        self.root(f"mariadb-install-db --no-defaults --datadir={self.folder}/jobs-db --skip-test-db")
+        self.root(f"mariadb-install-db --no-defaults --datadir={self.folder}/jobs-db --tmpdir=/run --skip-test-db")
         self.start_database()
         grant = "CREATE USER jobperf IDENTIFIED BY 'sesame'; GRANT CREATE, SELECT, INSERT ON jobs.* TO jobperf"
         self.root(f'mariadb --no-defaults -S /run/jobs-db -e "CREATE DATABASE jobs; {grant}"')
@@ -170,7 +170,7 @@ class Site:
     def start_database(self):
         self.root(
             f"setsid -f mariadbd --no-defaults --user=root --datadir={self.folder}/jobs-db --port=3307"
-            f" --socket=/run/jobs-db --skip-name-resolve </dev/null >>{self.folder}/log/jobs-db 2>&1"
+            f" --tmpdir=/run --socket=/run/jobs-db --skip-name-resolve </dev/null >>{self.folder}/log/jobs-db 2>&1"
         )
         eventually(lambda: self.cluster.attempt("mariadb-admin -S /run/jobs-db ping", user="root").returncode == 0)
 
