@@ -72,6 +72,7 @@ enum class CodeKind : std::uint8_t {
   parallel,  // inside an OpenMP region
   mpi,
   mpi_transfer,  // in MPI, and moving data
+  mpi_poll,      // in MPI, and asking the kernel whether its sockets have news
   thread_wait,
   openmp_wait,
   io,

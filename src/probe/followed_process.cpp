@@ -146,7 +146,8 @@ void FollowedProcess::add_sample(int thread, CodeKind kind, bool follows_system_
   ++use.samples[kind];
   if (follows_system_call) ++use.after_system_calls[kind];
   const bool computes = kind == CodeKind::serial || kind == CodeKind::parallel;
-  const bool is_in_mpi = kind == CodeKind::mpi || kind == CodeKind::mpi_transfer;
+  const bool is_in_mpi =
+      kind == CodeKind::mpi || kind == CodeKind::mpi_transfer || kind == CodeKind::mpi_poll;
   if (computes) count_name(name, functions_);
   if (is_in_mpi) count_name(name, mpi_calls_);
   if (is_in_mpi) mpi_time_ = time;

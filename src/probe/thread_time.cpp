@@ -22,18 +22,18 @@ TimeSplit CodeCounts::by_doing() const {
   const CodeCounts& counts = *this;
   TimeSplit split;
   split[Doing::compute] = counts[CodeKind::serial] + counts[CodeKind::parallel];
-  split[Doing::mpi] = counts[CodeKind::mpi] + counts[CodeKind::mpi_transfer];
+  split[Doing::mpi] = counts[CodeKind::mpi] + counts[CodeKind::mpi_transfer] + counts[CodeKind::mpi_poll];
   split[Doing::thread_wait] = counts[CodeKind::thread_wait] + counts[CodeKind::openmp_wait];
   split[Doing::io] = counts[CodeKind::io];
   return split;
 }
 
-// A loop that only polls copies a little too, and its system calls are short.
+// Time in the kernel is a copy between processes, unless the thread polls or its system calls are short.
 bool ThreadUse::copies_messages() const {
   constexpr double much = 0.15;
   const double in_mpi = samples.by_doing()[Doing::mpi];
-  const bool has_long_calls =
-      system_share > 2 * much && after_system_calls.by_doing().total() < in_mpi * much;
+  const double polls = std::max(samples[CodeKind::mpi_poll], after_system_calls.by_doing().total());
+  const bool has_long_calls = system_share > 2 * much && polls < in_mpi * much;
   return samples[CodeKind::mpi_transfer] > in_mpi * much || has_long_calls;
 }
 

@@ -61,6 +61,13 @@ bool moves_data(std::span<const Frame> frames) {
          starts_with_any(plain_name(leaf.function), {"memcpy", "memmove", "process_vm_", "writev", "send"});
 }
 
+// Open MPI does that through libevent, which copies its list of sockets each time.
+bool polls_sockets(const Frame& frame) {
+  return frame.file.starts_with("libevent") || frame.function.starts_with("opal_libevent") ||
+         (is_in_c_library(frame) &&
+          starts_with_any(plain_name(frame.function), {"poll", "ppoll", "epoll_", "select"}));
+}
+
 // The innermost function of the program or its libraries.
 std::string_view computing_name(std::span<const Frame> own) {
   const auto named = std::ranges::find_if(
@@ -80,6 +87,7 @@ Code code_of(const StackSample& sample) {
       if (!mpi_call_of(frame).empty()) call = mpi_call_of(frame);
     }
     if (call.starts_with("MPI_File_")) return {CodeKind::io};
+    if (std::ranges::any_of(frames, polls_sockets)) return {CodeKind::mpi_poll, call};
     return {moves_data(frames) ? CodeKind::mpi_transfer : CodeKind::mpi, call};
   }
   const std::span<const Frame> own(std::ranges::find_if_not(frames, is_in_c_library), frames.end());

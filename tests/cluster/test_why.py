@@ -32,7 +32,8 @@ def test_a_deadlock_on_two_nodes_is_a_hang_and_the_recording_keeps_it(mpi):
     mpi.await_recording(job)
     blind = look(mpi, job, "--for 1s --no-stacks")
     assert (blind["why"]["method"], causes(blind)) == ("proc", [])
-    report = look(mpi, job)
+    # Ranks that poll are mostly in the kernel, which gives few samples.
+    report = look(mpi, job, "--for 10s")
     assert (report["why"]["method"], causes(report)) == ("stacks", ["hang"])
     assert [(one["rank"], one["node"], one["call"]) for one in report["why"]["ranks"]] == [
         (0, "n1", "MPI_Recv"),

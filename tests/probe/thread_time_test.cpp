@@ -28,6 +28,9 @@ TEST(ThreadTime, TheKernelsTimeGoesToWhatAsksForIt) {
 TEST(ThreadTime, PollingIsToldFromCopyingInTheKernelOrOutsideIt) {
   ThreadUse use = busy_thread();
   EXPECT_TRUE(use.copies_messages());
+  use.samples[CodeKind::mpi_poll] = 40;
+  EXPECT_FALSE(use.copies_messages());
+  use.samples[CodeKind::mpi_poll] = 0;
   use.after_system_calls[CodeKind::mpi] = 60;
   use.samples[CodeKind::mpi_transfer] = 5;
   EXPECT_FALSE(use.copies_messages());

@@ -29,7 +29,9 @@ TEST(CodeKind, MpiIsNamedByItsOutermostCallWhereverItSpins) {
 TEST(CodeKind, AnUnnamedRoutineOfTheCLibraryCopiesUnlessItHelpsAnother) {
   EXPECT_EQ(sorted({{"", "libc.so.6"}, {"MPI_Recv", "libmpi.so.40"}}).first, CodeKind::mpi_transfer);
   EXPECT_EQ(sorted({{"", "libc.so.6"}, {"poll", "libc.so.6"}, {"MPI_Recv", "libmpi.so.40"}}).first,
-            CodeKind::mpi);
+            CodeKind::mpi_poll);
+  EXPECT_EQ(sorted({{"", "libc.so.6"}, {"", "libevent_core-2.1.so.7"}, {"MPI_Recv", "libmpi.so.40"}}).first,
+            CodeKind::mpi_poll);
 }
 
 TEST(CodeKind, OpenMpsOwnCodeIsWaitingAndWhatItCallsIsWork) {
