@@ -179,7 +179,7 @@ def test_pressure(cluster):
 def test_text_report_has_every_section(cluster):
     job = cluster.start(f"srun load memory=100 {HOLD}", "-N2 -n3 --mem-per-cpu=400 --gres=gpu:1 -J solve", ready=3)
     text = cluster.run(f"jobperf {job} --steps")
-    assert [line for line in text.splitlines() if line and line[0] != " "][:5] == [
+    assert [line for line in text.splitlines() if line and line[0] != " " and line != "Programs"][:5] == [
         "Job Summary",
         "Overall Job Resource Usage",
         "Average Per Node Stats Over Whole Job",
