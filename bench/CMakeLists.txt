@@ -9,6 +9,9 @@ add_executable(simulated-nodes EXCLUDE_FROM_ALL simulated_nodes.cpp)
 target_link_libraries(simulated-nodes PRIVATE jobperf_collect)
 add_executable(merge-ranks EXCLUDE_FROM_ALL merge_ranks.cpp)
 target_link_libraries(merge-ranks PRIVATE jobperf_session jobperf_view)
+add_executable(replay-workload EXCLUDE_FROM_ALL replay_workload.cpp)
+target_include_directories(replay-workload PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(replay-workload PRIVATE jobperf_session)
 
 # The tests' workload and stand-in, but optimised.
 add_executable(bench-load EXCLUDE_FROM_ALL ../tests/workload/load.cpp)
@@ -19,7 +22,8 @@ target_link_libraries(bench-nvml PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(bench-nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_custom_target(bench-programs)
-add_dependencies(bench-programs jobperf make-recording floor fixed-work simulated-nodes merge-ranks bench-load bench-nvml)
+add_dependencies(bench-programs jobperf make-recording floor fixed-work simulated-nodes merge-ranks replay-workload
+                 bench-load bench-nvml)
 if(TARGET jobperfd)
   add_dependencies(bench-programs jobperfd)
 endif()

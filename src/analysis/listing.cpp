@@ -11,11 +11,11 @@
 namespace jobperf {
 namespace {
 
-const std::string& group_of(const Listed& row, std::string_view key) {
-  if (key == "user") return row.user;
-  if (key == "account") return row.account;
-  if (key == "partition") return row.partition;
-  return key == "state" ? row.state : row.name;
+const std::string& group_of(const Job& job, std::string_view key) {
+  if (key == "user") return job.user;
+  if (key == "account") return job.account;
+  if (key == "partition") return job.partition;
+  return key == "state" ? job.state : job.name;
 }
 
 // Ascending.
@@ -39,14 +39,23 @@ Figure rank_of(const Listed& row, std::string_view key) {
 
 }  // namespace
 
-std::vector<Listed> grouped(const std::vector<Listed>& rows, std::string_view key) {
-  std::map<std::string_view, Tally> tallies;
-  for (const auto& row : rows) tallies[group_of(row, key)].add(row.tally);
-  std::vector<Listed> groups;
-  groups.reserve(tallies.size());
-  for (const auto& [label, tally] : tallies)
-    groups.push_back({.label = std::string(label), .name = std::string(label), .tally = tally});
-  return groups;
+void Groups::add(const Report& report) {
+  if (key_ != "workload") return tallies_[group_of(report.job, key_)].add(tally_of(report));
+  const auto [entry, is_new] = workloads_.try_emplace(workload_of(report.job));
+  if (is_new) entry->second.name = entry->first;
+  entry->second.add(report);
+}
+
+std::vector<Listed> Groups::take_rows() {
+  std::vector<Listed> rows;
+  rows.reserve(tallies_.size() + workloads_.size());
+  for (const auto& [label, tally] : tallies_) rows.push_back({.label = label, .name = label, .tally = tally});
+  for (auto& [name, workload] : workloads_) {
+    const std::string label = workload.label();
+    Listed& row = rows.emplace_back(Listed{.label = label, .name = label, .tally = workload.tally});
+    row.workload = std::make_shared<Workload>(std::move(workload));
+  }
+  return rows;
 }
 
 void sort_listed(std::vector<Listed>& rows, std::string_view key) {

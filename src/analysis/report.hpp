@@ -130,6 +130,24 @@ struct Suggestion {
   std::vector<std::string> all_remarks() const;
 };
 
+// Some of an array's tasks.
+struct TaskList {
+  size_t count = 0;
+  std::vector<std::string> options;   // one for each submission that it takes to run just these
+  std::vector<std::string> commands;  // the same, with what they should ask for, and SCRIPT for the script
+};
+
+struct TaskRequest {
+  TaskList tasks;
+  Suggestion suggestion;
+};
+
+struct ArrayAdvice {
+  TaskList failed;
+  // For the usual tasks and for the others, where a few need far more; else empty.
+  std::vector<TaskRequest> requests;
+};
+
 enum class OverviewKind : std::uint8_t { cores, memory, io, gpu_utilization, gpu_memory };
 
 // A figure of the whole job in equal parts of the recorded time, and empty in gaps.
@@ -167,6 +185,7 @@ struct Report {
   Verdict verdict;
   Tones tones;
   std::optional<Suggestion> suggestion;
+  std::optional<ArrayAdvice> array_advice;
 };
 
 // Whether the bounds of a sampled peak lie so far apart that the figure between them is only an estimate.

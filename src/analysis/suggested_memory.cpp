@@ -6,6 +6,7 @@
 #include "analysis/runs.hpp"
 #include "analysis/seen_memory.hpp"
 #include "analysis/suggestion.hpp"
+#include "analysis/workload.hpp"
 #include "model/steps.hpp"
 #include "model/units.hpp"
 
@@ -13,6 +14,17 @@ namespace jobperf {
 namespace {
 
 constexpr const char* how_to_measure = "To measure it, start the job with 'jobperf submit'";
+
+// Runs that lie close together need little room above the highest, and a long tail needs much. Few runs may
+// lie close by chance, so the least margin falls from 20 % at ten of them to 2 %. docs/workloads.md has the
+// trial.
+double margin_over(const std::vector<double>& bounded_peaks) {
+  constexpr double tail_lengths = 1.5;
+  const RunSpread spread = spread_of_values(bounded_peaks);
+  const double tail = 1 - ratio(spread.ninetieth_percentile, spread.highest).value_or(0);
+  const double fewness = many_runs / std::max(1.0, static_cast<double>(bounded_peaks.size()));
+  return 1 + std::max({tail * tail_lengths, 0.2 * fewness * fewness, 0.02});
+}
 
 // Gathers what each attempt wants on each of its nodes, and then decides.
 class MemorySizer {
@@ -25,8 +37,9 @@ class MemorySizer {
         suggestion_(&suggestion),
         latest_(&latest_run(runs)),
         had_(mean_node_memory(latest_->job)),
-        has_many_runs_(std::ranges::count_if(runs, [](const Report* run) { return got_to_its_end(*run); }) >=
-                       many_runs) {}
+        completed_(std::ranges::count_if(runs, [](const Report* run) { return got_to_its_end(*run); })) {
+    if (completed_ >= many_runs) survey();
+  }
 
   void size() {
     for (const Report* run : with_earlier_attempts(*runs_)) {
@@ -48,31 +61,49 @@ class MemorySizer {
     if (!set_ceiling()) return;
     Need& need = suggestion_->need;
     need.memory_is_lower_bound = shortage_factor_ >= 1;
+    need.rounds_finely = completed_ >= many_runs && basis_ == MemoryBasis::bounded;
     suggestion_->memory_basis = is_set_by_shortage() ? MemoryBasis::estimated : basis_;
     suggestion_->memory_reason =
         fmt::format("The memory request is {}: {}.", name_of(suggestion_->memory_basis), reason());
     remark_on_room();
+    if (overlooks_blind_runs_)
+      suggestion_->remarks.push_back(fmt::format(
+          "The memory of {} of the {} completed runs was not seen, and is taken to be like the others'.",
+          blind_runs_, completed_));
   }
 
  private:
-  static constexpr long many_runs = 10;
-
   double factor() const { return suggestion_->need.memory_factor.value_or(0); }
   bool grows() const { return factor() > 1 && (is_close_ || shortage_factor_ > 1); }
   bool is_set_by_shortage() const { return shortage_factor_ > 0 && shortage_factor_ >= factor(); }
 
+  void survey() {
+    constexpr long runs_for_each_blind_one = 10;
+    std::vector<double> peaks;
+    for (const Report* run : *runs_) {
+      if (!got_to_its_end(*run)) continue;
+      const SeenMemory seen = seen_memory(*run);
+      if (seen.basis == MemoryBasis::kept) ++blind_runs_;
+      if (seen.basis == MemoryBasis::bounded)
+        peaks.push_back(std::ranges::max(seen.nodes, {}, &NodePeak::bytes).bytes);
+    }
+    margin_of_many_bounds_ = margin_over(peaks);
+    overlooks_blind_runs_ = blind_runs_ > 0 && blind_runs_ * runs_for_each_blind_one <= completed_;
+  }
+
   // More runs make a bound more telling, but not a poll: what it cannot see, it misses every time.
   double margin(MemoryBasis basis) const {
-    constexpr double of_many_bounds = 1.2;
-    if (!has_many_runs_) return limits_->memory_margin;
+    if (completed_ < many_runs) return limits_->memory_margin;
     if (limits_->memory_margin_many_runs > 0) return limits_->memory_margin_many_runs;
-    return basis == MemoryBasis::bounded ? std::min(of_many_bounds, limits_->memory_margin)
-                                         : limits_->memory_margin;
+    return basis == MemoryBasis::bounded && !overlooks_blind_runs_
+               ? std::min(margin_of_many_bounds_, limits_->memory_margin)
+               : limits_->memory_margin;
   }
 
   double wanted_bytes(const NodePeak& node, MemoryBasis basis) const {
     constexpr double most_above_a_ceiling = 1.1;
-    const double least_spare_bytes = basis == MemoryBasis::bounded ? 256 * mib : gib;
+    const double least_spare_bytes =
+        basis == MemoryBasis::bounded && !overlooks_blind_runs_ ? 256 * mib : gib;
     return std::max({node.bytes * margin(basis), node.bytes + least_spare_bytes,
                      node.ceiling_bytes * std::min(margin(basis), most_above_a_ceiling)});
   }
@@ -105,7 +136,9 @@ class MemorySizer {
   void add_attempt(const Report& run) {
     const SeenMemory seen = seen_memory(run);
     // A task that has only just begun need not hold up advice that rests on the others.
-    if (seen.basis == MemoryBasis::kept && (run.job.has_ended() ? !blind_has_ended_ : blind_ == nullptr)) {
+    const bool is_overlooked = overlooks_blind_runs_ && got_to_its_end(run);
+    if (seen.basis == MemoryBasis::kept && !is_overlooked &&
+        (run.job.has_ended() ? !blind_has_ended_ : blind_ == nullptr)) {
       blind_ = &run;
       blind_has_ended_ = run.job.has_ended();
       why_blind_ = seen.why_blind;
@@ -275,7 +308,10 @@ class MemorySizer {
   Suggestion* suggestion_;
   const Report* latest_;
   Figure had_;  // by a node of the latest run
-  bool has_many_runs_;
+  long completed_;
+  long blind_runs_ = 0;  // among many that completed
+  bool overlooks_blind_runs_ = false;
+  double margin_of_many_bounds_ = 1;
 
   MemoryBasis basis_ = MemoryBasis::bounded;
   double peak_bytes_ = 0;

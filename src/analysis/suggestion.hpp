@@ -9,6 +9,9 @@
 
 namespace jobperf {
 
+// From so many completed runs on, they say something of the next one.
+inline constexpr long many_runs = 10;
+
 // One request that fits all of these runs, which have their findings. Its directives are the scheduler's to
 // add.
 Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& limits,

@@ -18,7 +18,9 @@ void add_use(const Figure& held_hours, const Figure& percent_used, double covera
   use.add(hours * *percent_used / 100, hours);
 }
 
-Tally tally_of(const Report& report) {
+}  // namespace
+
+Tally tally_of(const Report& report, bool counts_memory) {
   const Usage& used = report.used;
   Tally tally{.jobs = report.job.task_count, .walltime_seconds = used.walltime_seconds};
   if (!used.walltime_seconds) return tally;
@@ -27,8 +29,8 @@ Tally tally_of(const Report& report) {
   const Total& busy = used.gpus.utilization_mean_percent;
   add_use(tally.core_hours, report.efficiency.cpu, used.cpu().coverage, tally.unused_core_hours, tally.cpu,
           tally.cpu_coverage);
-  add_use(ratio(report.held.byte_seconds, 3600 * gib), report.efficiency.memory, used.memory_peak().coverage,
-          tally.unused_gib_hours, tally.memory, tally.memory_coverage);
+  add_use(ratio(report.held.byte_seconds, 3600 * gib), counts_memory ? report.efficiency.memory : Figure(),
+          used.memory_peak().coverage, tally.unused_gib_hours, tally.memory, tally.memory_coverage);
   add_use(tally.gpu_hours, busy.estimate, busy.coverage, tally.unused_gpu_hours, tally.gpu,
           tally.gpu_coverage);
   if (report.job.has_ended() && report.job.has_time_limit()) {
@@ -38,8 +40,6 @@ Tally tally_of(const Report& report) {
   }
   return tally;
 }
-
-}  // namespace
 
 void Tally::add(const Tally& other) {
   jobs += other.jobs;

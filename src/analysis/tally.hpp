@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -30,6 +31,10 @@ struct Tally {
   void add(const Tally& other);
 };
 
+Tally tally_of(const Report& report, bool counts_memory = true);
+
+struct Workload;
+
 // A row of a list: a job, or a group of them with only its label.
 struct Listed {
   std::string label;
@@ -43,7 +48,8 @@ struct Listed {
   Figure memory_peak_bytes;
   Tally tally;
   Tones tones;
-  std::string json;  // its report, where that is to be printed
+  std::string json;                          // its report, where that is to be printed
+  std::shared_ptr<const Workload> workload;  // where the row is one
 };
 
 Listed listed_of(const Report& report);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/waiting.hpp"
 #include "model/text.hpp"
 
 namespace jobperf {
@@ -88,8 +89,10 @@ Verdict verdict_of(const Report& report) {
     return {Level::warning, ending ? ending->message + ", and needs attention" : "Needs attention"};
   if (ending) return *ending;
   if (!job.has_started()) {
-    return {Level::unknown, job.has_ended() ? "The job never ran" : "Waiting to start",
-            job.reason.empty() ? "" : "The scheduler's reason: " + job.reason + "."};
+    std::vector<std::string> sentences;
+    if (const auto waiting = why_it_waits(report)) sentences = {waiting->why, waiting->what_to_do};
+    if (!job.reason.empty()) sentences.push_back("The scheduler's reason: " + job.reason + ".");
+    return {Level::unknown, job.has_ended() ? "The job never ran" : "Waiting to start", join(sentences, " ")};
   }
   if (is_close_to_its_time_limit(report))
     return {Level::warning, "Close to its time limit", "It will be stopped there."};

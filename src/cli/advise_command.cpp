@@ -7,6 +7,8 @@
 #include "analysis/findings.hpp"
 #include "analysis/runs.hpp"
 #include "analysis/suggestion.hpp"
+#include "analysis/waiting.hpp"
+#include "analysis/workload_request.hpp"
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/output.hpp"
@@ -15,10 +17,12 @@
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
 #include "scheduler/dialect.hpp"
+#include "session/array_advice.hpp"
 #include "session/job_script.hpp"
 #include "session/judge.hpp"
 #include "view/advice.hpp"
 #include "view/json.hpp"
+#include "view/workload_advice.hpp"
 
 namespace jobperf::cli {
 namespace {
@@ -51,10 +55,10 @@ std::vector<const Report*> runs_among(const std::vector<Report>& reports) {
       if (keys.insert(run->job.key()).second) runs.push_back(run);
     }
   }
-  if (runs.empty())
-    throw Error(fmt::format("Job {} has not run, so nothing is known of its needs; ask when it has.",
-                            reports.front().job.id));
-  return runs;
+  if (!runs.empty()) return runs;
+  const auto waiting = why_it_waits(reports.front());
+  throw Error(fmt::format("Job {} has not run, so nothing is known of its needs; ask when it has.{}",
+                          reports.front().job.id, waiting ? " " + waiting->why : ""));
 }
 
 // For each rule, the first.
@@ -71,6 +75,7 @@ std::vector<Finding> findings_among(const std::vector<Report>& reports) {
 }  // namespace
 
 int advise_command(const Arguments& arguments) {
+  if (arguments.advises_workloads) return advise_workloads_command(arguments);
   Output output(arguments, STDOUT_FILENO);
   const Thresholds& limits = configuration().advice;
   const std::string& path = arguments.script_path;
@@ -94,8 +99,11 @@ int advise_command(const Arguments& arguments) {
       .suggestion = suggest(runs, limits, java_heap_in(script)), .reports = &reports, .script_path = path};
   if (!std::ranges::all_of(reports, &Job::has_ended, &Report::job))
     advice.suggestion.provisional = "the job is still running";
+  for (const auto& report : reports) keep_time_of_killed_tasks(report, advice.suggestion);
   advice.diff = add_directives(runs, advice.suggestion, script);
   advice.suggestion.is_worth_showing = true;
+  if (reports.size() == 1 && reports.front().kind == JobKind::array)
+    advice.array = advise_array(reports.front(), limits, script);
   advice.findings = findings_among(reports);
   fit_findings(advice.suggestion, advice.findings);
   if (const std::string doubt =
@@ -111,7 +119,11 @@ int advise_command(const Arguments& arguments) {
     os::replace_file(path, text_after(advice.diff));
     advice.is_written = true;
   }
-  output.write(arguments.json ? view::json_advice(advice) : view::text_advice(advice, output.style()));
+  if (arguments.json) {
+    output.write(view::json_advice(advice));
+  } else {
+    output.write(arguments.list.csv ? view::csv_advice(advice) : view::text_advice(advice, output.style()));
+  }
   return 0;
 }
 

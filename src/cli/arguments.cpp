@@ -70,7 +70,7 @@ void read_operands(const Words& words, Arguments& arguments) {
     throw UsageError(fmt::format("{} does not take '{}'", command.name, operands.front()));
   if (command.operands == Operands::program && words.program.empty())
     throw UsageError(fmt::format("Name a command, as in 'jobperf {} -- make'", command.name));
-  if (command.usage.starts_with("JOB") && operands.empty())
+  if (command.usage.starts_with("JOB") && !command.usage.starts_with("JOB JOB") && operands.empty())
     throw UsageError(fmt::format("Name a job, as in 'jobperf {} 123'", command.name));
   if (command.operands == Operands::job_and_program && operands.size() > 1)
     throw UsageError(

@@ -44,6 +44,7 @@ struct Arguments {
   ListOptions list;
   LookRequest look;
   std::string script_path;
+  bool advises_workloads = false;  // and not the jobs that are named, as one
   bool write = false;
   bool json = false;
   bool debug = false;

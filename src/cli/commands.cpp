@@ -15,6 +15,7 @@
   }
 #define SCHEDULER_FLAGS " --cluster -engine --timeout -debug"
 #define RECORDING_FLAGS " -record-db --started"
+#define LIST_FILTERS "--since --until --user --account --partition --state --name"
 #define PAGE_FLAGS " -http -http-port -http-disable-auth"
 
 namespace jobperf::cli {
@@ -47,10 +48,34 @@ void check_why(Arguments& arguments) {
 }
 
 void check_list(Arguments& arguments) {
+  const JobQuery& query = arguments.list.query;
   if (arguments.json && arguments.list.csv) throw UsageError("Choose --json or --csv");
+  if (query.since_time && query.until_time && query.until_time <= query.since_time)
+    throw UsageError("--until must be later than --since");
+}
+
+void check_compare(Arguments& arguments) {
+  if (arguments.more_jobs.size() < 2)
+    throw UsageError("Name two jobs or more, as in 'jobperf compare 123 124'");
+  check_list(arguments);
 }
 
 void check_advise(Arguments& arguments) {
+  check_list(arguments);
+  const std::string& format = arguments.format;
+  if (!format.empty() && !is_listed(find_command("advise")->formats, format))
+    throw UsageError("--format is snakemake or nextflow, not '" + format + "'");
+  if (!format.empty() && (arguments.json || arguments.list.csv))
+    throw UsageError("Choose one of --format, --json and --csv");
+  arguments.advises_workloads = std::ranges::any_of(arguments.typed_flags, [](std::string_view typed) {
+    return is_listed(LIST_FILTERS " -load --format", take_until(typed, '='));
+  });
+  if (!arguments.advises_workloads && arguments.more_jobs.empty())
+    throw UsageError(
+        "Name a job, as in 'jobperf advise 123', or choose many, as in 'jobperf advise --since 7d'");
+  if (arguments.advises_workloads && !arguments.script_path.empty())
+    throw UsageError(
+        "--script goes with the ids of that script's jobs alone, and not with filters or --format");
   if (arguments.write && arguments.script_path.empty()) throw UsageError("--write needs --script FILE");
   if (!arguments.script_path.empty() && !arguments.output_path.empty() &&
       os::resolve_path(arguments.script_path) == os::resolve_path(arguments.output_path))
@@ -123,12 +148,17 @@ constexpr auto command_table = std::to_array<Command>({
      .flags = "--node" SCHEDULER_FLAGS, .refused_flags = "--json --output"},
     {.name = "list", .run = ENTRY(list_command), .operands = Operands::jobs, .usage = "[JOB...]",
      .summary = "Many jobs, a row each, with what they wasted", .example = "list --since 30d --sort waste",
-     .flags = "--since --user --account --partition --state --name --sort --group-by --csv --json"
-              " --output -load" RECORDING_FLAGS SCHEDULER_FLAGS,
+     .flags = LIST_FILTERS " --sort --group-by --csv --json --output -load" RECORDING_FLAGS SCHEDULER_FLAGS,
      .unlisted_flags = "--steps --processes", .check = check_list},
-    {.name = "advise", .run = ENTRY(advise_command), .operands = Operands::jobs, .usage = "JOB...",
-     .summary = "What to request next time", .example = "advise 123 --script job.sh",
-     .flags = "--script --write --json --output" RECORDING_FLAGS SCHEDULER_FLAGS, .check = check_advise},
+    {.name = "advise", .run = ENTRY(advise_command), .operands = Operands::jobs, .usage = "[JOB...]",
+     .summary = "What to request next time: for those jobs, or with list's filters for each workload",
+     .example = "advise 123 --script job.sh",
+     .flags = LIST_FILTERS " --script --write --format --csv --json --output -load" RECORDING_FLAGS
+              SCHEDULER_FLAGS,
+     .formats = "snakemake nextflow", .check = check_advise},
+    {.name = "compare", .run = ENTRY(compare_command), .operands = Operands::jobs, .usage = "JOB JOB...",
+     .summary = "Runs of the same work side by side, and which size to choose", .example = "compare 123 124",
+     .flags = "--csv --json --output" RECORDING_FLAGS SCHEDULER_FLAGS, .check = check_compare},
     {.name = "seff", .run = report_in_its_mode, .operands = Operands::job_in_turn, .usage = "JOB",
      .summary = "The lines of Slurm's seff, with jobperf's figures", .example = "seff 123",
      .flags = "-load --output" RECORDING_FLAGS SCHEDULER_FLAGS, .refused_flags = "--json"},
@@ -138,7 +168,7 @@ constexpr auto command_table = std::to_array<Command>({
     {.name = "export", .run = ENTRY(export_command), .operands = Operands::job, .usage = "[JOB]",
      .summary = "A recording's samples, or its page", .example = "export 123 --output job.html",
      .flags = "--format --json --processes --output" RECORDING_FLAGS SCHEDULER_FLAGS,
-     .unlisted_flags = "-load", .check = choose_export_format},
+     .unlisted_flags = "-load", .formats = "csv json html", .check = choose_export_format},
     {.name = "url", .run = ENTRY(url_command), .operands = Operands::job_in_turn, .usage = "[JOB]",
      .summary = "The link to that job's page, with its secret", .example = "url 123",
      .flags = SCHEDULER_FLAGS, .refused_flags = "--output"},

@@ -34,6 +34,7 @@ struct Command {
   std::string_view flags;
   std::string_view unlisted_flags;  // accepted too, but of so little use that help leaves them out
   std::string_view refused_flags;
+  std::string_view formats;             // that its --format takes, with spaces
   void (*check)(Arguments&) = nullptr;  // throws UsageError
 };
 
@@ -49,6 +50,7 @@ int run_command(const Arguments& arguments);
 // Becomes the command, and returns only if that cannot be run.
 int run_unmeasured(const os::Command& command, const std::string& why);
 int load_command(const Arguments& arguments);
+int advise_workloads_command(const Arguments& arguments);
 // The internal ones. The words start with the command's own name.
 int enter_command(const std::vector<std::string>& words);
 int stacks_command();

@@ -107,8 +107,7 @@ std::string completions(std::vector<std::string> before) {
   const Words words = sort_words(before);
   if (!words.flags.empty() && words.flags.back().flag != nullptr && words.flags.back().value.empty()) {
     const Flag& flag = *words.flags.back().flag;
-    return flag.value == "FILE" ? "files\n"
-                                : "words\n" + join({flag.choices.begin(), flag.choices.end()}, "\n") + "\n";
+    return flag.value == "FILE" ? "files\n" : "words\n" + join(choices_of(flag, *words.command), "\n") + "\n";
   }
   return "words\n" + (typed.starts_with('-') ? completable_flags(*words.command, typed)
                                              : completable_operands(words, typed));

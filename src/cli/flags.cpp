@@ -45,6 +45,12 @@ double since(const std::string& text) {
   return *time;
 }
 
+double until(const std::string& text) {
+  const auto time = parse_until(text, os::now());
+  if (!time) refuse_value("an age or a date, such as 2d, now-1hour, today or 2026-04-01", text);
+  return *time;
+}
+
 void read_started(Arguments& arguments, const std::string& text) {
   const auto start = parse_started(text, os::now());
   arguments.started = start.value_or(text);
@@ -83,6 +89,7 @@ const char* needs_page(const Arguments& arguments) {
 }
 
 const char* needs_scheduler(const Arguments& arguments) {
+  if (arguments.load && arguments.advises_workloads) return "with advise -load, which asks no scheduler";
   return arguments.command == "list" && arguments.load ? "with list -load, which asks no scheduler" : nullptr;
 }
 
@@ -96,7 +103,8 @@ const char* why_database_is_idle(const Arguments& arguments) {
 }
 
 const char* why_started_is_idle(const Arguments& arguments) {
-  return arguments.command == "list" && !arguments.load && arguments.more_jobs.empty()
+  return (arguments.command == "list" || arguments.advises_workloads) && !arguments.load &&
+                 arguments.more_jobs.empty()
              ? "without -load or a job"
              : nullptr;
 }
@@ -137,7 +145,6 @@ const char* why_format_is_idle(const Arguments& arguments) {
 }
 
 constexpr auto engine_choices = std::to_array<std::string_view>({"auto", "slurm", "pbs"});
-constexpr auto format_choices = std::to_array<std::string_view>({"csv", "json", "html"});
 constexpr auto state_choices = std::to_array<std::string_view>(
     {"pending", "running", "completed", "failed", "cancelled", "timeout", "oom"});
 
@@ -147,6 +154,8 @@ constexpr auto flag_table = std::to_array<Flag>({
     {.name = "--since", .value = "WHEN",
      .help = "Jobs that had not ended by then: 7d (default), now-5days, today, 2026-03-01",
      .read = INTO(list.query.since_time, since(text)), .is_strict = true},
+    {.name = "--until", .value = "WHEN", .help = "Jobs that had started by then. A date means its first moment",
+     .read = INTO(list.query.until_time, until(text)), .is_strict = true},
     {.name = "--user", .value = "NAMES", .help = "Whose jobs, with commas, or 'all' (default: yours)",
      .read = ADD_TO(users), .aliases = "-u", .is_strict = true},
     {.name = "--account", .value = "NAMES", .help = "Only these accounts", .read = ADD_TO(accounts),
@@ -159,7 +168,7 @@ constexpr auto flag_table = std::to_array<Flag>({
      .read = ADD_TO(names), .is_strict = true},
     {.name = "--sort", .value = "KEY", .help = "What comes first",
      .read = INTO(list.sort, one_of(sort_keys, text)), .choices = sort_keys, .is_strict = true},
-    {.name = "--group-by", .value = "KEY", .help = "Totals for each value of a column",
+    {.name = "--group-by", .value = "KEY", .help = "Totals for each kind of job, or each value of a column",
      .read = INTO(list.group_by, one_of(group_keys, text)), .choices = group_keys, .is_strict = true},
     {.name = "--csv", .help = "CSV, for a spreadsheet", .read = SWITCH(list.csv), .is_strict = true},
     {.name = "--script", .value = "FILE", .help = "Show the change to this batch script",
@@ -167,9 +176,8 @@ constexpr auto flag_table = std::to_array<Flag>({
     {.name = "--write", .help = "Make that change", .read = SWITCH(write), .is_strict = true},
     {.name = "--node", .value = "NAME", .help = "Which of the job's nodes (default: the first)",
      .read = INTO(node, text), .is_strict = true},
-    {.name = "--format", .value = "NAME", .help = "What to write, if the name after --output does not tell",
-     .read = INTO(format, text), .choices = format_choices, .is_strict = true,
-     .why_idle = why_format_is_idle},
+    {.name = "--format", .value = "NAME", .help = "The kind of file to write",
+     .read = INTO(format, text), .is_strict = true, .why_idle = why_format_is_idle},
     {.name = "--older-than", .value = "AGE",
      .help = "Those whose last sample is older: 90d, 1-00:00:00, 2026-03-01",
      .read = INTO(older_than_seconds, age(text)), .is_strict = true},
@@ -248,6 +256,12 @@ const Flag* find_flag(std::string_view typed) {
     return is_typed(flag.name) || std::ranges::any_of(split(flag.aliases, ' '), is_typed);
   });
   return found == flag_table.end() ? nullptr : found;
+}
+
+std::vector<std::string> choices_of(const Flag& flag, const Command& command) {
+  if (flag.name != "--format") return {flag.choices.begin(), flag.choices.end()};
+  const auto formats = split(command.formats, ' ');
+  return {formats.begin(), formats.end()};
 }
 
 bool is_own_flag(const Command& command, std::string_view word) {

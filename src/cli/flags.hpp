@@ -28,6 +28,8 @@ std::span<const Flag> flags();
 // By its name or an alias, with one dash or two. Null if there is none.
 const Flag* find_flag(std::string_view typed);
 
+std::vector<std::string> choices_of(const Flag& flag, const Command& command);
+
 // For a line whose other words are another program's: only the full names of the command's flags are ours.
 bool is_own_flag(const Command& command, std::string_view word);
 

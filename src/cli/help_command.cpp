@@ -39,7 +39,7 @@ std::string flag_rows(const Command& command) {
     std::string label(flag.name);
     for (const auto alias : split(flag.aliases, ' ')) label.append(", ").append(alias);
     if (!flag.value.empty()) label.append(" ").append(flag.value);
-    const std::string choices = join({flag.choices.begin(), flag.choices.end()}, ", ");
+    const std::string choices = join(choices_of(flag, command), ", ");
     rows += help_row(label, std::string(flag.help) + (choices.empty() ? "" : ": " + choices), 24);
   }
   return rows;

@@ -131,14 +131,19 @@ std::optional<double> parse_length(std::string_view text) {
   return (static_cast<double>(*days) * day_seconds) + (*clock * std::pow(60, 2 - colons));
 }
 
-std::optional<double> parse_since(const std::string& text, double now) {
+std::optional<double> parse_until(const std::string& text, double now) {
   std::optional<double> time;
   if (const auto moment = parse_moment(text, now)) {
     time = moment->time;
   } else if (const auto age = parse_length(text); age && !parse_number(text) && !is_bare_clock(text)) {
     time = now - *age;
   }
-  return time && std::isfinite(*time) && *time <= now ? time : std::nullopt;
+  return time && std::isfinite(*time) ? time : std::nullopt;
+}
+
+std::optional<double> parse_since(const std::string& text, double now) {
+  const auto time = parse_until(text, now);
+  return time <= now ? time : std::nullopt;
 }
 
 std::optional<double> parse_age(const std::string& text, double now) {

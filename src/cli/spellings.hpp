@@ -13,6 +13,8 @@ std::optional<double> parse_length(std::string_view text);
 
 // For --since: a date or time of day as sacct takes it, or an age. Empty if it has not passed.
 std::optional<double> parse_since(const std::string& text, double now);
+// The same, but a date may lie ahead.
+std::optional<double> parse_until(const std::string& text, double now);
 
 // For --older-than: the same, as seconds before now. It deletes, so it refuses what can be read in two ways.
 std::optional<double> parse_age(const std::string& text, double now);

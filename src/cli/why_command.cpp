@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "analysis/waiting.hpp"
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/job_choice.hpp"
@@ -49,6 +50,9 @@ std::string why_there_is_no_look(const Report& report) {
   if (report.job.has_ended())
     return fmt::format(
         "Job {0} has ended, and 'why' looks at a running job; 'jobperf {0}' shows what it used.", id);
+  if (const auto waiting = why_it_waits(report); waiting && !report.job.is_running())
+    return fmt::format("Job {} is pending, and 'why' looks at a running job. {} {}", id, waiting->why,
+                       waiting->what_to_do);
   if (!report.job.is_running())
     return fmt::format("Job {} is {}, and 'why' looks at a running job.", id, lower_case(report.job.state));
   const auto unsampled =

@@ -105,6 +105,7 @@ struct Job {
   std::string cluster;
   std::string engine;
   std::string name;
+  std::string comment;  // only from accounting, and only where the site stores it
   std::string user;
   std::optional<std::int64_t> uid;
   std::string group;

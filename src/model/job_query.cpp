@@ -56,9 +56,11 @@ bool JobQuery::matches(const Job& job) const {
     return pattern == job.name || fits_pattern(job.name, pattern);
   };
   const auto names_it = [&](const std::string& id) { return id == job.raw_id || names_job(id, job.id); };
-  return (!job.end_time || job.end_time >= since_time) && lets_pass(users, is_in_any_case(job.user)) &&
-         lets_pass(accounts, is_in_any_case(job.account)) && lets_pass(partitions, is(job.partition)) &&
-         lets_pass(states, is(job.state)) && lets_pass(names, fits_name) && lets_pass(ids, names_it);
+  const bool had_begun = !until_time || (job.start_time ? job.start_time : job.submit_time) < until_time;
+  return had_begun && (!job.end_time || job.end_time >= since_time) &&
+         lets_pass(users, is_in_any_case(job.user)) && lets_pass(accounts, is_in_any_case(job.account)) &&
+         lets_pass(partitions, is(job.partition)) && lets_pass(states, is(job.state)) &&
+         lets_pass(names, fits_name) && lets_pass(ids, names_it);
 }
 
 }  // namespace jobperf

@@ -12,6 +12,7 @@ namespace jobperf {
 struct JobQuery {
   std::vector<std::string> ids;
   std::optional<double> since_time;  // they had not ended before
+  std::optional<double> until_time;  // they had started by then, or been submitted if they never did
   std::vector<std::string> users;
   std::vector<std::string> accounts;
   std::vector<std::string> partitions;

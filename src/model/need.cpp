@@ -11,6 +11,12 @@ namespace {
 
 constexpr double rounding_error = 1e-6;
 
+// Upwards, by at most a 64th.
+double finely_rounded_bytes(double bytes) {
+  const double step = std::max(mib, std::exp2(std::floor(std::log2(std::max(bytes, mib)))) / 64);
+  return std::ceil((bytes / step) - rounding_error) * step;
+}
+
 }  // namespace
 
 std::string_view name_of(MemoryBasis basis) {
@@ -32,7 +38,8 @@ double tidy_seconds(double seconds) {
 }
 
 double Need::tidy_memory(double bytes) const {
-  const double tidy = memory_is_exact ? std::ceil((bytes / mib) - rounding_error) * mib : tidy_bytes(bytes);
+  double tidy = rounds_finely ? finely_rounded_bytes(bytes) : tidy_bytes(bytes);
+  if (memory_is_exact) tidy = std::ceil((bytes / mib) - rounding_error) * mib;
   if (!most_memory_factor) return tidy;
   return std::min(tidy, std::floor((bytes * *most_memory_factor / mib) + rounding_error) * mib);
 }

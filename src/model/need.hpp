@@ -26,6 +26,7 @@ struct Need {
   std::optional<double> most_memory_factor;  // of node_memory_bytes, that a node can give
   double step_core_memory_bytes = 0;         // for each core of the step that needs most
   bool memory_is_exact = false;
+  bool rounds_finely = false;  // where many runs make a small margin enough, rounding must not undo it
   // After a kill, a script that already asks for more is right.
   bool memory_is_lower_bound = false;
   bool walltime_is_lower_bound = false;

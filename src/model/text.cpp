@@ -95,6 +95,12 @@ std::string shell_line(const std::vector<std::string>& words) {
   return line;
 }
 
+std::string shell_word(std::string_view word) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./";
+  const bool is_plain = !word.empty() && word.find_first_not_of(plain) == std::string_view::npos;
+  return is_plain ? std::string(word) : shell_line({std::string(word)});
+}
+
 std::string counted(double count, std::string_view noun) {
   const auto whole = std::llround(count);
   return std::to_string(whole) + " " + std::string(noun) + (whole == 1 ? "" : "s");

@@ -28,6 +28,8 @@ std::optional<double> parse_number(std::string_view text);
 
 // The words as a shell reads them back, csh too.
 std::string shell_line(const std::vector<std::string>& words);
+// The same for a reader: in quotes only if it needs them.
+std::string shell_word(std::string_view word);
 
 // "1 node", "2 nodes".
 std::string counted(double count, std::string_view noun);

@@ -86,6 +86,7 @@ void add_request(const ScriptRequest& asked, Report& report) {
   for (auto& attempt : report.earlier_attempts) add_request(asked, attempt);
   Job& job = report.job;
   job.is_exclusive = job.is_exclusive || asked.takes_whole_nodes;
+  job.memory_is_per_core = job.memory_is_per_core || asked.core_memory_bytes;
   auto& limits = report.partition_limits;
   if (asked.gpus && report.gpus.value_or(0) == 0 && (!limits || limits->has_uncounted_gpus))
     report.gpus = job.requested.gpus = *asked.gpus * (report.kind == JobKind::array ? job.task_count : 1);

@@ -6,7 +6,9 @@
 #include "analysis/runs.hpp"
 #include "analysis/suggestion.hpp"
 #include "analysis/verdict.hpp"
+#include "analysis/workload_request.hpp"
 #include "scheduler/dialect.hpp"
+#include "session/array_advice.hpp"
 
 namespace jobperf {
 namespace {
@@ -27,10 +29,12 @@ void add_suggestions(Report& report, const Thresholds& thresholds) {
   if (runs.empty() || report.kind == JobKind::heterogeneous || !has_directives(report.job)) return;
   Suggestion& suggestion = report.suggestion.emplace(suggest(runs, thresholds));
   if (!report.job.has_ended()) suggestion.provisional = "the job is still running";
+  keep_time_of_killed_tasks(report, suggestion);
   add_directives(runs, suggestion);
   fit_findings(suggestion, report.findings);
   add_verdict(report, thresholds);
   suggestion.is_worth_showing = is_worth_showing(report, suggestion, thresholds);
+  if (report.kind == JobKind::array) report.array_advice = advise_array(report, thresholds);
 }
 
 bool grows(const Report& report, Figure Resources::* amount) {

@@ -9,6 +9,7 @@
 #include "model/units.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
+#include "view/workload_advice.hpp"
 
 namespace jobperf::view {
 namespace {
@@ -116,7 +117,7 @@ std::string suggestion_section(const Report& report, const Style& style) {
   if (!directives.lines.empty() && directives.command.empty()) {
     const std::string id = printable(report.job.id);
     body += hint(fmt::format("To change your script: jobperf advise {} --script FILE --write",
-                             contains(id, "[") ? shell_line({id}) : id),
+                             shell_word(id)),
                  style);
   }
   return section(is_array ? "Suggested Request, for Each Task" : "Suggested Request", body, style);
@@ -128,6 +129,7 @@ std::string text_advice(const Advice& advice, const Style& style) {
   const std::string basis = suggestion.runs > 1 ? counted(static_cast<double>(suggestion.runs), "Run")
                                                 : "Job " + printable(first.job.id);
   std::string text = advice.reports->size() == 1 ? findings_section(advice.findings, style) : "";
+  if (advice.array) text += array_advice_sections(*advice.array, style);
   const std::string remarks = remarks_of(suggestion, style);
   text += section("Suggested Request, from " + basis,
                   comparison(suggestion, style) + (remarks.empty() ? "" : "\n") + remarks, style);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,9 @@ struct Advice {
   Suggestion suggestion;
   const std::vector<Report>* reports = nullptr;  // of the jobs that were named
   std::string script_path;
-  std::string script_warning;     // that it may be another job's
-  std::vector<Finding> findings;  // of all those jobs, as far as the suggestion bears them out
+  std::string script_warning;        // that it may be another job's
+  std::vector<Finding> findings;     // of all those jobs, as far as the suggestion bears them out
+  std::optional<ArrayAdvice> array;  // where one array was named
   Diff diff;
   bool is_written = false;
 };

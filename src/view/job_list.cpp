@@ -15,10 +15,6 @@
 namespace jobperf::view {
 namespace {
 
-Cell hours_cell(const Figure& hours) {
-  return hours ? Cell{fmt::format("{:.{}f}", *hours, *hours < 100 ? 1 : 0)} : Cell{"-", Tone::quiet};
-}
-
 Cell efficiency_cell(const Weighted& sum, Level level) {
   const Figure percent = sum.ratio(100);
   return percent ? Cell{fmt::format("{:.0f} %", *percent), tone_of(level)} : Cell{"-", Tone::quiet};
@@ -131,14 +127,22 @@ std::string groups_table(const std::vector<Listed>& rows, std::string title, con
   return table.render(style);
 }
 
+}  // namespace
+
+Cell hours_cell(const Figure& hours) {
+  if (!hours) return {"-", Tone::quiet};
+  const double size = std::abs(*hours);
+  const bool would_read_zero = size >= 0.0005 && size < 0.05;
+  return {would_read_zero ? fmt::format("{:.3f}", *hours)
+                          : fmt::format("{:.{}f}", *hours, size < 100 ? 1 : 0)};
+}
+
 std::string csv_number(const Figure& figure) {
   if (!figure) return ",";
   // As an integer it is written several times faster.
   if (const auto whole = exact_integer(*figure)) return "," + std::to_string(*whole);
   return *figure == std::floor(*figure) ? fmt::format(",{:.0f}", *figure) : fmt::format(",{:.4f}", *figure);
 }
-
-}  // namespace
 
 std::array<std::pair<const char*, Figure>, 14> named_figures(const Tally& tally) {
   return {{{"jobs", tally.jobs},
@@ -158,7 +162,7 @@ std::array<std::pair<const char*, Figure>, 14> named_figures(const Tally& tally)
 }
 
 std::string text_list(const std::vector<Listed>& rows, const std::string& group_by, const Style& style) {
-  if (rows.empty()) return "No job matches; --since 30d looks further back, and --user all at everyone's.\n";
+  if (rows.empty()) return no_job_matches;
   Tally total;
   for (const auto& row : rows) total.add(row.tally);
   return (group_by.empty() ? jobs_table(rows, total, style) : groups_table(rows, group_by, total, style)) +

@@ -3,8 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/comparison.hpp"
 #include "analysis/report.hpp"
-#include "analysis/tally.hpp"
+#include "analysis/workload.hpp"
 #include "model/check.hpp"
 #include "model/recording.hpp"
 #include "view/advice.hpp"
@@ -19,6 +20,9 @@ std::string json_reports(const std::vector<Report>& reports);
 std::string json_advice(const Advice& advice);
 std::string json_listed_reports(const std::vector<Listed>& rows);
 std::string json_groups(const std::vector<Listed>& rows, const std::string& group_by);
+std::string json_workloads(const std::vector<Listed>& rows);
+std::string json_workload_advice(const std::vector<WorkloadAdvice>& all);
+std::string json_comparison(const Comparison& comparison);
 std::string json_checks(const std::vector<Check>& checks);
 std::string json_processes(const Report& report);
 std::string json_recordings(const std::vector<RecordingSummary>& summaries);

@@ -1,4 +1,5 @@
 #include "analysis/task_spread.hpp"
+#include "analysis/waiting.hpp"
 #include "view/json_object.hpp"
 
 namespace jobperf::view {
@@ -21,34 +22,6 @@ Json phase_json(const Phase& phase, Object object) {
   object.figure("memory_peak_bytes", phase.memory_bytes);
   object.figure("gpu_utilization_mean_percent",
                 phase.gpu_percent ? phase.gpu_percent : Absent{"none was measured"});
-  return object.take();
-}
-
-// The totals are for that many runs, as those of an array's request are.
-Json suggestion_json(const Suggestion& suggestion, double count, Reasons& reasons) {
-  Resources totals = suggestion.directives.totals;
-  for (Figure* amount :
-       {&totals.nodes, &totals.cores, &totals.memory_bytes, &totals.gpus, &totals.walltime_seconds})
-    *amount = ratio(*amount, 1, count);
-  Object object("suggested", reasons);
-  object.resources(totals);
-  object.set("memory_basis", name_of(suggestion.memory_basis));
-  object.set("memory_reason", suggestion.memory_reason);
-  object.set("worth_showing", suggestion.is_worth_showing);
-  object.set("directives", suggestion.directives.lines);
-  object.set("command", suggestion.directives.command);
-  object.set("runs", suggestion.runs);
-  object.set("provisional", !suggestion.provisional.empty());
-  object.set("remarks", suggestion.all_remarks());
-
-  const Savings savings = suggestion.savings();
-  Object saved("suggested.saves", reasons);
-  saved.figure("core_hours", savings.core_hours * count);
-  saved.figure("gpu_hours", savings.gpu_hours * count);
-  saved.figure("memory_bytes", savings.memory_bytes * count);
-  saved.figure("reserved_core_hours", savings.reserved_core_hours * count);
-  saved.figure("reserved_gpu_hours", savings.reserved_gpu_hours * count);
-  object.set("saves", saved.take());
   return object.take();
 }
 
@@ -91,8 +64,54 @@ Json array_json(const Report& report, Reasons& reasons) {
 
 }  // namespace
 
+Json suggestion_json(const Suggestion& suggestion, double count, Reasons& reasons) {
+  Resources totals = suggestion.directives.totals;
+  for (Figure* amount :
+       {&totals.nodes, &totals.cores, &totals.memory_bytes, &totals.gpus, &totals.walltime_seconds})
+    *amount = ratio(*amount, 1, count);
+  Object object("suggested", reasons);
+  object.resources(totals);
+  object.set("memory_basis", name_of(suggestion.memory_basis));
+  object.set("memory_reason", suggestion.memory_reason);
+  object.set("worth_showing", suggestion.is_worth_showing);
+  object.set("directives", suggestion.directives.lines);
+  object.set("command", suggestion.directives.command);
+  object.set("runs", suggestion.runs);
+  object.set("provisional", !suggestion.provisional.empty());
+  object.set("remarks", suggestion.all_remarks());
+
+  const Savings savings = suggestion.savings();
+  Object saved("suggested.saves", reasons);
+  saved.figure("core_hours", savings.core_hours * count);
+  saved.figure("gpu_hours", savings.gpu_hours * count);
+  saved.figure("memory_bytes", savings.memory_bytes * count);
+  saved.figure("reserved_core_hours", savings.reserved_core_hours * count);
+  saved.figure("reserved_gpu_hours", savings.reserved_gpu_hours * count);
+  object.set("saves", saved.take());
+  return object.take();
+}
+
+void add_array_advice_json(const ArrayAdvice& advice, Json& array, Reasons& reasons) {
+  const auto tasks_json = [](const TaskList& tasks) {
+    return Json{{"tasks", tasks.count}, {"options", tasks.options}, {"commands", tasks.commands}};
+  };
+  array["resubmit"] = tasks_json(advice.failed);
+  array["requests"] = Json::array();
+  for (const auto& [tasks, suggestion] : advice.requests) {
+    Reasons own;
+    Json request = tasks_json(tasks);
+    request["suggested"] = suggestion_json(suggestion, 1, own);
+    for (const auto& [path, reason] : own)
+      reasons["array.requests." + std::to_string(array["requests"].size()) + "." + path] = reason;
+    array["requests"].push_back(std::move(request));
+  }
+}
+
 void add_advice_json(const Report& report, Json& json, Reasons& reasons) {
   if (report.kind == JobKind::array) json["array"] = array_json(report, reasons);
+  if (report.array_advice) add_array_advice_json(*report.array_advice, json["array"], reasons);
+  if (const auto waiting = why_it_waits(report))
+    json["waiting"] = {{"why", waiting->why}, {"what_to_do", waiting->what_to_do}};
   const auto& [level, message, detail] = report.verdict;
   json["verdict"] = {{"level", name_of(level)}, {"message", message}, {"detail", detail}};
   const Tones& tones = report.tones;
@@ -116,6 +135,7 @@ std::string json_advice(const Advice& advice) {
   json["requested"] = requested.take();
   json["findings"] = findings_json(advice.findings);
   json["suggested"] = suggestion_json(advice.suggestion, 1, reasons);
+  if (advice.array) add_array_advice_json(*advice.array, json["array"], reasons);
   json["diff"] = advice.script_path.empty() ? "" : unified_diff(advice.diff, advice.script_path, Style());
   json["script_warning"] = advice.script_warning;
   json["written"] = advice.is_written;

@@ -90,6 +90,9 @@ inline std::string dump(const Json& json, JsonLayout layout) {
 
 Json node_json(const NodeReport& node, bool with_processes, Object object);
 void add_programs_and_why_json(const Report& report, Json& json, Reasons& reasons);
+// The totals are for that many runs, as those of an array's request are.
+Json suggestion_json(const Suggestion& suggestion, double count, Reasons& reasons);
+void add_array_advice_json(const ArrayAdvice& advice, Json& array, Reasons& reasons);
 void add_advice_json(const Report& report, Json& json, Reasons& reasons);
 
 }  // namespace jobperf::view

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/runs.hpp"
+#include "analysis/waiting.hpp"
 #include "analysis/whole_report.hpp"
 #include "model/host_list.hpp"
 #include "model/text.hpp"
@@ -21,6 +22,7 @@
 #include "view/program_table.hpp"
 #include "view/table.hpp"
 #include "view/why_text.hpp"
+#include "view/workload_advice.hpp"
 
 namespace jobperf::view {
 namespace {
@@ -198,6 +200,16 @@ std::string overall(const Report& report, const Style& style) {
   return section("Overall Job Resource Usage", body, style);
 }
 
+std::string waiting_section(const Report& report, const Style& style) {
+  const auto waiting = why_it_waits(report);
+  if (!waiting) return "";
+  const auto line = [&](const std::string& text) {
+    return "  " + wrap(printable(text), 2, style.width) + "\n";
+  };
+  return section(report.job.has_started() ? "Why the Next Task Waits" : "Why It Waits",
+                 line(waiting->why) + line("What to do: " + waiting->what_to_do), style);
+}
+
 std::string notes(const Report& report, const Style& style) {
   std::string body;
   for (const auto& note : report.notes) body += "  - " + wrap(printable(note), 4, style.width) + "\n";
@@ -214,6 +226,7 @@ std::string headline(const Report& report, const Style& style) {
 
 std::string text_report(const Report& report, const TextOptions& options, const Style& style) {
   std::string text = summary(report, style);
+  text += waiting_section(report, style);
   if (report.job.has_started()) text += overall(report, style);
   text += overview_section(report, style);
   text += node_sections(report, options.all_rows, style);
@@ -226,6 +239,7 @@ std::string text_report(const Report& report, const TextOptions& options, const 
   text += why_sections(report, options.all_rows, style);
   text += findings_section(report.findings, style);
   text += suggestion_section(report, style);
+  if (report.array_advice) text += array_advice_sections(*report.array_advice, style);
   text += notes(report, style);
   text.pop_back();
   return text;

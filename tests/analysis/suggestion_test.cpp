@@ -30,7 +30,7 @@ TEST_F(Suggestions, MemoryFollowsTheBusiestNodeInTheJobsOwnStyle) {
   first.memory_gib = 0.5;
   second.memory_gib = 2;
   EXPECT_EQ(lines(), "#SBATCH --mem=3G");
-  EXPECT_EQ(lines(10), "#SBATCH --mem=2560M");
+  EXPECT_EQ(lines(10), "#SBATCH --mem=2464M");
   job.memory_is_per_core = true;
   EXPECT_EQ(lines(), "#SBATCH --mem-per-cpu=768M");
   give_gpus(90, 40);

@@ -123,7 +123,7 @@ TEST(ParseArguments, WrongUsageNamesItsCause) {
       {"export -w", "-w goes with the report or batch or run; see 'jobperf export --help'."},
       {"7 --since 1d", "goes with list"},
       {"7 --csv=false", "goes with list"},
-      {"advise 7 -load", "-load goes with"},
+      {"compare 7 8 -load", "-load goes with"},
       {"seff 7 -record", "-record goes with"},
       {"top -debug", "top takes no -debug"},
       {"seff 7 --json", "seff takes no --json"},

@@ -95,7 +95,7 @@ def test_a_script_gets_a_diff_and_then_the_change(slurm):
         (["advise", 1, "--script", "sacct.txt", "--write"], 1, "neither a #! line"),
         (["list", "--sort", "size"], 2, "one of waste"),
         (["list", "--state", "done"], 2, "'done'"),
-        ([1, "--csv"], 2, "goes with list"),
+        ([1, "--sort=id"], 2, "goes with list"),
     ],
 )
 def test_mistakes(slurm, arguments, status, words):

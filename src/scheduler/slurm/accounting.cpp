@@ -55,6 +55,7 @@ Job read_job(const Row& row, const JobId& id, NodeLists& node_lists) {
   job.raw_id = row["JobIDRaw"].empty() ? job.id : row["JobIDRaw"];
   job.cluster = row["Cluster"];
   job.name = row["JobName"];
+  job.comment = row["Comment"];
   job.user = row["User"];
   job.uid = parse_integer(row["UID"]);
   job.group = row["Group"];

@@ -15,7 +15,7 @@ inline constexpr std::string_view sacct_fields =
     "JobID,JobIDRaw,Cluster,User,UID,Group,Account,Partition,State,ExitCode,Submit,Start,End,Elapsed,"
     "Timelimit,"
     "NNodes,NodeList,AllocCPUS,ReqCPUS,NTasks,ReqMem,AllocTRES,ReqTRES,TotalCPU,MaxRSS,TRESUsageInTot,"
-    "TRESUsageInMax,TRESUsageInMin,TRESUsageOutTot,AdminComment,JobName";
+    "TRESUsageInMax,TRESUsageInMin,TRESUsageOutTot,AdminComment,Comment,JobName";
 
 inline constexpr std::string_view sstat_fields =
     "JobID,NTasks,Nodelist,TRESUsageInTot,TRESUsageInMax,TRESUsageInMin,TRESUsageOutTot";

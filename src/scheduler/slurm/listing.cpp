@@ -27,10 +27,12 @@ Arguments selection_of(const JobQuery& query) {
   if (!query.ids.empty()) selection.push_back("--jobs=" + join(query.ids, ","));
   if (!query.accounts.empty()) selection.push_back("--accounts=" + join(query.accounts, ","));
   if (!query.partitions.empty()) selection.push_back("--partition=" + join(query.partitions, ","));
-  if (query.since_time) {
-    std::string time = format_local_time(std::max(*query.since_time, 86400.0));
-    std::ranges::replace(time, ' ', 'T');
-    selection.push_back("--starttime=" + time);
+  for (const auto& [option, time] :
+       {std::pair("--starttime=", query.since_time), {"--endtime=", query.until_time}}) {
+    if (!time) continue;
+    std::string text = format_local_time(std::max(*time, 86400.0));
+    std::ranges::replace(text, ' ', 'T');
+    selection.push_back(option + text);
   }
   return selection;
 }
@@ -129,13 +131,20 @@ Answer list_accounted(const Client& client, const JobQuery& query, const JobVisi
     visit(std::move(job));
   };
 
-  // sacct leaves out the steps and earlier sizes that ended before --starttime. So the jobs that were running
-  // at that time are asked for again, by their ids.
+  // sacct leaves out the steps and sizes that lie outside the period. So the jobs that were running at either
+  // end of it are asked for again, by their ids.
   std::set<std::string> cut_ids;
+  std::map<std::string, double> listed_until;  // of a job whose earlier attempts were whole
   const auto is_whole = [&](const Job& record) {
-    const auto& since = query.since_time;
-    if (since && record.start_time && record.start_time < since && record.end_time.value_or(*since) >= *since)
+    const auto spans = [&](const std::optional<double>& edge) {
+      return edge && record.start_time && record.start_time < edge &&
+             record.end_time.value_or(*edge) >= *edge;
+    };
+    if (spans(query.since_time)) {
       cut_ids.insert(record.id);
+    } else if (spans(query.until_time) || (query.until_time && record.state == "RESIZING")) {
+      if (cut_ids.insert(record.id).second) listed_until[record.id] = record.start_time.value_or(0);
+    }
     return !cut_ids.contains(record.id);
   };
   Answer answer = stream_jobs(client, selection_of(query), is_whole, visit_checked);
@@ -145,7 +154,12 @@ Answer list_accounted(const Client& client, const JobQuery& query, const JobVisi
     while (ids.size() < ids_at_once && !cut_ids.empty()) ids.insert(cut_ids.extract(cut_ids.begin()));
     answer = stream_jobs(
         client, {"--duplicates", "--jobs=" + join({ids.begin(), ids.end()}, ",")},
-        [&](const Job& record) { return ids.contains(record.id); }, visit_checked);
+        [&](const Job& record) {
+          const auto listed = listed_until.find(record.id);
+          return ids.contains(record.id) &&
+                 (listed == listed_until.end() || record.start_time >= listed->second);
+        },
+        visit_checked);
   }
   return answer;
 }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/arguments.hpp"
+#include "session/job_session.hpp"
+
+namespace jobperf::cli {
+
+// Visits each job that list's filters let pass, with the session that can judge it. Returns what is wrong
+// with the ids that were named.
+std::vector<std::string> visit_listed_jobs(const Arguments& arguments, const SessionOptions& options,
+                                           const std::function<void(Report&, JobSession&)>& visit);
+
+}  // namespace jobperf::cli
