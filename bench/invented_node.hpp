@@ -64,7 +64,8 @@ class InventedNode {
     if (gpu.uuid.empty()) {
       gpu = {.uuid = "GPU-" + std::to_string(random_()),
              .model = "Invented GPU",
-             .values = all_absent("it is not invented")};
+             .values = all_absent("it is not invented"),
+             .number = static_cast<int>(index)};
     }
     auto& values = gpu.values;
     values[GpuMetric::utilization] = values[GpuMetric::card_utilization] =

@@ -1,7 +1,7 @@
 // Records an invented job through the real recorder, and then ends as a killed one does, with its journal
 // unfolded.
 //
-//   make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH [MESHING_SAMPLES]]
+//   make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH [MESHING_SAMPLES [GAP_FROM GAP_TO]]]
 //
 // Samples are 10 s apart. The node in the middle holds 200 GiB for one sample, two thirds of the way.
 // While it meshes, at its start, a node uses 4 cores. JOB_ID may be a range, 1-500, or an array's, 7_1-500:
@@ -37,6 +37,8 @@ void await_journal(store::Recorder& recorder) {
   const int rounds = std::stoi(arguments.at(3));
   const int gpus = arguments.size() > 4 ? std::stoi(arguments[4]) : 0;
   const int meshing_rounds = arguments.size() > 5 ? std::stoi(arguments[5]) : 0;
+  const int gap_from = arguments.size() > 7 ? std::stoi(arguments[6]) : 0;
+  const int gap_to = arguments.size() > 7 ? std::stoi(arguments[7]) : 0;
   const double nodes = node_count;
   Job job{.id = id,
           .raw_id = raw_id,
@@ -62,9 +64,11 @@ void await_journal(store::Recorder& recorder) {
   const std::string key = job.key();
   recorder.follows(raw_id);
   recorder.job_seen(job);
-  for (const auto& node : job.nodes)
-    recorder.node_event(key, node.name, NodeSources{"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
   for (int round = 0; round < rounds; ++round) {
+    // No sampler runs in the gap, and a new one starts after it.
+    if (round >= gap_from && round < gap_to) continue;
+    for (const auto& node : round == gap_to || round == 0 ? job.nodes : std::vector<NodeAllocation>())
+      recorder.node_event(key, node.name, NodeSources{"cgroup v2", MeasuredBy::cgroup, MeasuredBy::cgroup});
     for (size_t index = 0; index < invented.size(); ++index) {
       const bool spikes = round == rounds * 2 / 3 && index == invented.size() / 2;
       recorder.node_event(
@@ -98,7 +102,8 @@ int main(int argc, char** argv) {
   try {
     return jobperf::record_each({argv + 1, argv + argc});
   } catch (const std::exception&) {
-    std::cerr << "usage: make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH [MESHING_SAMPLES]]\n";
+    std::cerr << "usage: make-recording DATABASE JOB_ID NODES SAMPLES_EACH [GPUS_EACH [MESHING_SAMPLES "
+                 "[GAP_FROM GAP_TO]]]\n";
   }
   return 2;
 }

@@ -23,16 +23,18 @@ install_licences(jobperf)
 install(FILES share/modulefile.lua DESTINATION share/modulefiles/jobperf RENAME ${PROJECT_VERSION}.lua COMPONENT module)
 
 file(GLOB deployed CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} deploy/*)
-if(deploy/wandb IN_LIST deployed)
-  install_deployed(deploy/wandb jobperf) # for users; it needs no service
-endif()
+foreach(folder deploy/ondemand deploy/wandb) # they need no service
+  if(folder IN_LIST deployed)
+    install_deployed(${folder} jobperf)
+  endif()
+endforeach()
 
 if(TARGET jobperfd)
   install(TARGETS jobperfd DESTINATION ${CMAKE_INSTALL_SBINDIR} COMPONENT jobperfd)
   install(FILES share/man/jobperfd.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8 COMPONENT jobperfd)
   install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system COMPONENT jobperfd)
   install_licences(jobperfd)
-  list(REMOVE_ITEM deployed deploy/systemd deploy/wandb)
+  list(REMOVE_ITEM deployed deploy/ondemand deploy/systemd deploy/wandb)
   foreach(folder IN LISTS deployed)
     install_deployed(${folder} jobperfd)
   endforeach()

@@ -206,4 +206,11 @@ bool was_never_used(const GpuReport& gpu) {
   return gpu.totals.utilization_mean_percent.estimate.value_or(100) < start_up_percent;
 }
 
+std::string gpu_label(const GpuReport& gpu) {
+  if (!gpu.label.empty()) return "GPU " + gpu.label;
+  const GpuSample& card = gpu.latest;
+  return card.number && !card.is_mig ? "GPU " + std::to_string(*card.number)
+                                     : card.uuid.substr(0, telling_uuid_length);
+}
+
 }  // namespace jobperf

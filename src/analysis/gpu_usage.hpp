@@ -18,4 +18,9 @@ Figure gpu_memory_of(int pid, const NodeReport& node);
 
 bool was_never_used(const GpuReport& gpu);
 
+inline constexpr size_t telling_uuid_length = 12;
+
+// "GPU 3", by its number on its node; the start of its UUID where that is not known, or names a whole card.
+std::string gpu_label(const GpuReport& gpu);
+
 }  // namespace jobperf

@@ -30,6 +30,18 @@ constexpr auto endings = std::to_array<Ending>({
     {"SUSPENDED", Level::note, "The job is suspended"},
 });
 
+// By Linux's numbers, with what most often sends each.
+std::string signal_text(int number) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"SIGHUP", "SIGINT", "SIGQUIT", "SIGILL, an instruction that this processor lacks", "SIGTRAP",
+       "SIGABRT, a failed check in the program", "SIGBUS, a bad access to memory",
+       "SIGFPE, an error in arithmetic", "SIGKILL", "SIGUSR1", "SIGSEGV, a bad access to memory", "SIGUSR2",
+       "SIGPIPE, a write to a closed pipe", "SIGALRM", "SIGTERM"});
+  const bool is_known = number <= std::ssize(names);
+  return fmt::format("signal {}{}", number,
+                     is_known ? fmt::format(" ({})", names.at(static_cast<size_t>(number) - 1)) : "");
+}
+
 bool is_close_to_its_time_limit(const Report& report) {
   constexpr double close_percent = 90;
   return report.job.is_running() && report.kind != JobKind::array &&
@@ -72,6 +84,8 @@ std::optional<Verdict> verdict_of_ending(const Report& report) {
   if (!job.exceeded_limit.empty()) verdict.message = "The job exceeded its " + job.exceeded_limit + " limit";
   if (!job.has_started()) verdict.detail = "It never ran.";
   if (job.exit_code > 0) verdict.detail = fmt::format("Its exit code was {}.", *job.exit_code);
+  if (job.exit_signal > 0 && (job.state == "FAILED" || job.is_command()))
+    verdict.detail = "It was ended by " + signal_text(*job.exit_signal) + ".";
   if (const double count = report.parts.empty() ? 0 : report.part_states.at(job.state);
       count > 0 && count < job.task_count)
     verdict.message =

@@ -158,7 +158,10 @@ class BatchWatch {
   }
 
   void follow_job(ScriptGuard& guard, bool may_be_cut_off) {
+    PageLooks looks(page_->routes(), *monitor_);
+    const auto attend_to_looks = [&] { looks.attend([&] { page_->publish(session_->report()); }); };
     const auto tick = [&] {
+      attend_to_looks();
       if (monitor_->is_running()) running_ = monitor_->jobs();
       order_the_last_look();
       if (may_be_cut_off) prepare_parting_report();
@@ -170,7 +173,7 @@ class BatchWatch {
     try {
       tick();
       follow(*monitor_, arguments_->rate_seconds, parent_fd_, guard,
-             {.tick = tick, .warn = complain, .asks_seldom = true});
+             {.tick = tick, .warn = complain, .news = attend_to_looks, .asks_seldom = true});
     } catch (const Error& error) {
       complain(error.what());
       os::wait_readable({parent_fd_, guard.fd()}, 3600);

@@ -50,6 +50,10 @@ void check_why(Arguments& arguments) {
 void check_list(Arguments& arguments) {
   const JobQuery& query = arguments.list.query;
   if (arguments.json && arguments.list.csv) throw UsageError("Choose --json or --csv");
+  const bool shapes_output = arguments.json || arguments.list.csv || !arguments.output_path.empty() ||
+                             !arguments.list.sort.empty() || !arguments.list.group_by.empty();
+  if (arguments.command == "list" && arguments.http && shapes_output)
+    throw UsageError("With -http the page sorts and groups, and nothing is printed; give only filters");
   if (query.since_time && query.until_time && query.until_time <= query.since_time)
     throw UsageError("--until must be later than --since");
 }
@@ -84,8 +88,10 @@ void check_advise(Arguments& arguments) {
 
 void choose_export_format(Arguments& arguments) {
   std::string& format = arguments.format;
-  if (format.empty() && (arguments.json || arguments.output_path.ends_with(".json"))) format = "json";
-  if (format.empty()) format = arguments.output_path.ends_with(".html") ? "html" : "csv";
+  const std::string path = lower_case(arguments.output_path);
+  const bool is_html = path.ends_with(".html") || path.ends_with(".htm");
+  if (format.empty() && (arguments.json || path.ends_with(".json"))) format = "json";
+  if (format.empty()) format = is_html ? "html" : "csv";
   if (format != "csv" && format != "json" && format != "html")
     throw UsageError("--format is csv, json or html, not '" + format + "'");
 }
@@ -147,8 +153,10 @@ constexpr auto command_table = std::to_array<Command>({
      .example = "attach 123 --node gpu07 -- nvidia-smi",
      .flags = "--node" SCHEDULER_FLAGS, .refused_flags = "--json --output"},
     {.name = "list", .run = ENTRY(list_command), .operands = Operands::jobs, .usage = "[JOB...]",
-     .summary = "Many jobs, a row each, with what they wasted", .example = "list --since 30d --sort waste",
-     .flags = LIST_FILTERS " --sort --group-by --csv --json --output -load" RECORDING_FLAGS SCHEDULER_FLAGS,
+     .summary = "Many jobs, a row each, with what they wasted; with -http, in a browser",
+     .example = "list --since 30d --sort waste",
+     .flags = LIST_FILTERS " --sort --group-by --csv --json --output -load" PAGE_FLAGS
+              RECORDING_FLAGS SCHEDULER_FLAGS,
      .unlisted_flags = "--steps --processes", .check = check_list},
     {.name = "advise", .run = ENTRY(advise_command), .operands = Operands::jobs, .usage = "[JOB...]",
      .summary = "What to request next time: for those jobs, or with list's filters for each workload",
@@ -171,6 +179,9 @@ constexpr auto command_table = std::to_array<Command>({
      .unlisted_flags = "-load", .formats = "csv json html", .check = choose_export_format},
     {.name = "url", .run = ENTRY(url_command), .operands = Operands::job_in_turn, .usage = "[JOB]",
      .summary = "The link to that job's page, with its secret", .example = "url 123",
+     .flags = SCHEDULER_FLAGS, .refused_flags = "--output"},
+    {.name = "url list", .run = ENTRY(url_command), .operands = Operands::none,
+     .summary = "The same for the page of list -http", .example = "url list",
      .flags = SCHEDULER_FLAGS, .refused_flags = "--output"},
     {.name = "recordings", .run = ENTRY(recordings_command), .operands = Operands::none,
      .summary = "List your recordings", .example = "recordings --started yesterday",

@@ -50,6 +50,7 @@ int run_command(const Arguments& arguments);
 // Becomes the command, and returns only if that cannot be run.
 int run_unmeasured(const os::Command& command, const std::string& why);
 int load_command(const Arguments& arguments);
+int list_page_command(const Arguments& arguments);
 int advise_workloads_command(const Arguments& arguments);
 // The internal ones. The words start with the command's own name.
 int enter_command(const std::vector<std::string>& words);

@@ -33,6 +33,7 @@ std::string order_of_rows(const ListOptions& options) {
 }  // namespace
 
 int list_command(const Arguments& arguments) {
+  if (arguments.http) return list_page_command(arguments);
   const ListOptions& options = arguments.list;
   Output output(arguments, STDOUT_FILENO);
   const bool shows_tones = arguments.json || (output.style().colour && !options.csv);

@@ -41,6 +41,8 @@ class ListProgress {
   size_t jobs_ = 0;
 };
 
+}  // namespace
+
 JobQuery query_of(const Arguments& arguments, bool has_scheduler) {
   constexpr double week_seconds = 7 * 86400;
   JobQuery query = arguments.list.query;
@@ -54,14 +56,12 @@ JobQuery query_of(const Arguments& arguments, bool has_scheduler) {
   return query;
 }
 
-}  // namespace
-
 std::vector<std::string> visit_listed_jobs(const Arguments& arguments, const SessionOptions& options,
                                            const std::function<void(Report&, JobSession&)>& visit) {
   const auto scheduler = arguments.load ? nullptr : detect_scheduler(arguments.scheduler);
   const JobQuery query = query_of(arguments, scheduler != nullptr);
   JobSession session(options, scheduler.get());
-  ListProgress progress(!arguments.debug);
+  ListProgress progress(!arguments.debug && !arguments.http);
   std::vector<std::string> problems;
   std::set<std::string> seen_ids;
   const auto add = [&](Report report) {

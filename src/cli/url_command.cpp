@@ -36,7 +36,8 @@ int url_command(const Arguments& arguments) {
         "The link holds a secret, and others may read where it would go; print it on your terminal, or into "
         "a file made under 'umask 077'.");
   }
-  const std::string& id = arguments.job;
+  const bool is_of_the_list = arguments.command == "url list";
+  const std::string id = is_of_the_list ? "list" : arguments.job;
   const std::string& cluster = arguments.scheduler.cluster;
   auto links = web::posted_links();
   std::erase_if(links, [&](const web::PostedLink& link) {
@@ -48,6 +49,8 @@ int url_command(const Arguments& arguments) {
       links, [&](const web::PostedLink& link) { return short_id(link.job_ids.front()) == short_id(id); });
   const auto link = std::ranges::find_if(
       links, [&](const web::PostedLink& posted) { return is_served(posted, arguments.scheduler); });
+  if (link == links.end() && is_of_the_list)
+    throw Error("No list of your jobs is being served; start one with 'jobperf list -http'.");
   if (link == links.end()) {
     throw Error(fmt::format("No page of yours is being served{}; start one with 'jobperf -http {}'.",
                             id.empty() ? "" : " for job " + id, id.empty() ? "JOB" : id));

@@ -90,7 +90,10 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   const bool had_ended = monitor.has_ended();
 
   bool shows_progress = arguments.watch;
+  PageLooks looks(page->routes(), monitor);
+  const auto attend_to_looks = [&] { looks.attend([&] { page->publish(session->report()); }); };
   const auto tick = [&] {
+    attend_to_looks();
     if (!shows_progress && !arguments.http) return;
     const Report report = session->report();
     page->publish(report);
@@ -103,7 +106,10 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
     output.show(report);
   };
   try {
-    const WatchHooks hooks{.tick = tick, .warn = warn, .asks_seldom = enclosing && enclosing->is_array_task};
+    const WatchHooks hooks{.tick = tick,
+                           .warn = warn,
+                           .news = attend_to_looks,
+                           .asks_seldom = enclosing && enclosing->is_array_task};
     follow(monitor, arguments.rate_seconds, signals.fd(), guard, hooks);
     if (guard.wants_only_output() && has_other_outlets(arguments, recorder != nullptr)) {
       if (arguments.output_path.empty() && std::exchange(shows_progress, false))

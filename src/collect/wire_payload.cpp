@@ -34,6 +34,7 @@ std::string gpu_fields(const GpuSample& gpu) {
                   escape(gpu.throttle_reasons.absent), escape(gpu.processes.absent));
   for (const auto& info : gpu_metric_table)
     fields += fmt::format(" {}={}", info.name, figure_text(gpu.values[info.metric]));
+  if (gpu.number) fields += fmt::format(" number={}", *gpu.number);
   for (const auto& reason : gpu.throttle_reasons.items) fields += " throttle=" + escape(reason);
   for (const auto& process : gpu.processes.items) {
     fields += fmt::format(" process={},{},{}", process.pid, escape(process.name),
@@ -45,6 +46,7 @@ std::string gpu_fields(const GpuSample& gpu) {
 void read_gpu_field(std::string_view key, std::string_view value, GpuSample& gpu) {
   if (key == "model") gpu.model = unescape(value);
   if (key == "mig") gpu.is_mig = value == "1";
+  if (key == "number") gpu.number = parse_integer(value);
   if (key == "shared") gpu.is_shared = value == "1";
   if (key == "problem") gpu.problem = unescape(value);
   if (key == "no-throttles") gpu.throttle_reasons.absent = unescape(value);

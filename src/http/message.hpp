@@ -9,8 +9,9 @@
 
 namespace jobperf::http {
 
-// A GET or HEAD.
+// A GET or HEAD, or a POST without a body.
 struct Request {
+  bool is_post = false;
   std::string path;
   std::map<std::string, std::string> query;
   std::multimap<std::string, std::string> headers;  // names in lower case
@@ -26,6 +27,7 @@ struct Response {
   std::string body;
   std::map<std::string, std::string> headers;
   bool is_for_the_owner = false;  // if so, it is compressed, and under load its connection is closed last
+  int patience_seconds = 0;       // for so long, the handler is asked again before this is sent
 };
 
 // Fills in the path and the query. False if the target is malformed.

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -25,6 +26,7 @@ constexpr size_t most_connections = 64;
 constexpr std::chrono::seconds request_time(10);
 constexpr std::chrono::seconds response_time(60);
 constexpr std::chrono::seconds farewell_time(1);
+constexpr std::chrono::milliseconds asking_pause(200);
 
 Response refusal(unsigned status, const char* sentence) {
   return {.status = status, .body = std::string(sentence) + "\n"};
@@ -42,7 +44,8 @@ os::Address peer_of(const Tcp::socket& socket) {
 // One request and its answer. Closing after each leaves no idle connections to keep track of.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(Tcp::socket socket, const Handler& handler) : stream_(std::move(socket)), handler_(&handler) {
+  Exchange(Tcp::socket socket, const Handler& handler, std::atomic<int>& writes)
+      : stream_(std::move(socket)), handler_(&handler), writes_(&writes) {
     parser_.header_limit(most_header_bytes);
     parser_.body_limit(0);
   }
@@ -52,7 +55,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     beast::http::async_read(stream_, buffer_, parser_,
                             [self = shared_from_this()](beast::error_code error, size_t /*bytes*/) {
                               if (error != beast::error::timeout && self->stream_.socket().is_open())
-                                self->send(self->answer(error));
+                                self->send_when_ready(error, 0);
                             });
   }
 
@@ -61,6 +64,16 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void close() { stream_.close(); }
 
  private:
+  void send_when_ready(beast::error_code error, int askings) {
+    Response response = answer(error);
+    if (asking_pause * askings >= std::chrono::seconds(response.patience_seconds))
+      return send(std::move(response));
+    pause_.expires_after(asking_pause);
+    pause_.async_wait([self = shared_from_this(), askings](beast::error_code /*error*/) {
+      if (self->stream_.socket().is_open()) self->send_when_ready({}, askings + 1);
+    });
+  }
+
   Response answer(beast::error_code error) {
     using beast::http::verb;
     if (error == beast::http::error::header_limit || error == beast::http::error::buffer_overflow)
@@ -70,8 +83,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     const auto& message = parser_.get();
     if (error || !parse_target({message.target().data(), message.target().size()}, request))
       return refusal(400, "The request is malformed.");
-    if (message.method() != verb::get && message.method() != verb::head)
-      return refusal(405, "Only GET and HEAD are served.");
+    request.is_post = message.method() == verb::post;
+    if (message.method() != verb::get && message.method() != verb::head && !request.is_post)
+      return refusal(405, "Only GET, HEAD and POST are served.");
     for (const auto& field : message) {
       std::string name(field.name_string());
       std::ranges::transform(name, name.begin(),
@@ -103,8 +117,10 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     response_.content_length(response.body.size());
     if (parser_.get().method() != beast::http::verb::head) response_.body() = std::move(response.body);
     stream_.expires_after(response_time);
+    if (serves_the_owner_) ++*writes_;
     beast::http::async_write(stream_, response_,
                              [self = shared_from_this()](beast::error_code error, size_t /*bytes*/) {
+                               if (self->serves_the_owner_) --*self->writes_;
                                if (error) return;
                                shutdown(self->stream_.socket().native_handle(), SHUT_WR);
                                self->stream_.expires_after(farewell_time);
@@ -123,7 +139,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   beast::tcp_stream stream_;
+  asio::steady_timer pause_{stream_.get_executor()};
   const Handler* handler_;
+  std::atomic<int>* writes_;  // to the owner, that are under way
   beast::flat_buffer buffer_{size_t{2} * most_header_bytes};
   beast::http::request_parser<beast::http::string_body> parser_;
   beast::http::response<beast::http::string_body> response_;
@@ -143,6 +161,7 @@ class Server::Loop {
   }
 
   int port() const { return acceptor_.local_endpoint().port(); }
+  bool is_writing() const { return writes_ > 0; }
   void stop() { context_.stop(); }
 
   void run() {
@@ -170,7 +189,8 @@ class Server::Loop {
     if (socket < 0) return;
     exchanges_.remove_if([](const auto& exchange) { return exchange.expired(); });
     if (exchanges_.size() >= most_connections) drop_the_oldest();
-    const auto exchange = std::make_shared<Exchange>(Tcp::socket(context_, protocol_, socket), handler_);
+    const auto exchange =
+        std::make_shared<Exchange>(Tcp::socket(context_, protocol_, socket), handler_, writes_);
     exchanges_.push_back(exchange);
     exchange->start();
   }
@@ -184,6 +204,7 @@ class Server::Loop {
   }
 
   Handler handler_;
+  std::atomic<int> writes_ = 0;
   asio::io_context context_{1};
   Tcp protocol_ = Tcp::v4();
   Tcp::acceptor acceptor_;
@@ -194,6 +215,10 @@ class Server::Loop {
 Server::Server(os::Fd listener, Handler handler)
     : loop_(std::make_shared<Loop>(std::move(listener), std::move(handler))), port_(loop_->port()) {
   std::thread([loop = loop_] { loop->run(); }).detach();
+}
+
+bool Server::is_writing() const {
+  return loop_->is_writing();
 }
 
 Server::~Server() {

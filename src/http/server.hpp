@@ -20,6 +20,8 @@ class Server {
   ~Server();
 
   int port() const { return port_; }
+  // Whether an answer to the owner would be cut off if the process ended now.
+  bool is_writing() const;
 
  private:
   class Loop;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -72,6 +73,7 @@ struct GpuSample {
   PerGpuMetric<Figure> values;
   Listing<std::string> throttle_reasons;
   Listing<GpuProcess> processes;  // the job's own
+  std::optional<int> number;      // its card's on the node, as in /dev/nvidia3, whichever cards the job sees
 
   bool operator==(const GpuSample&) const = default;
 };

@@ -73,7 +73,7 @@ std::vector<Captured> capture(const std::vector<Command>& commands, double timeo
 }
 
 Captured stream(const Command& command, double timeout_seconds,
-                const std::function<void(std::string_view)>& take) {
+                const std::function<void(std::string_view)>& take, int cancel_fd) {
   std::optional<Helper> helper;
   try {
     helper.emplace(command, Helper::Lifetime::dies_with_parent);
@@ -83,8 +83,9 @@ Captured stream(const Command& command, double timeout_seconds,
   helper->input().close();
   Captured result;
   for (std::string piece; helper->output() || helper->errors(); piece.clear()) {
-    const auto ready = wait_readable({helper->output().get(), helper->errors().get()}, timeout_seconds);
-    if (!ready[0] && !ready[1]) return result;
+    const auto ready =
+        wait_readable({helper->output().get(), helper->errors().get(), cancel_fd}, timeout_seconds);
+    if (ready[2] || (!ready[0] && !ready[1])) return result;
     if (ready[0] && !read_some(helper->output().get(), piece)) helper->output().close();
     if (ready[1] && !read_some(helper->errors().get(), result.errors)) helper->errors().close();
     if (result.errors.size() > most_captured_bytes) return printed_too_much();

@@ -23,6 +23,6 @@ std::vector<Captured> capture(const std::vector<Command>& commands, double timeo
 
 // Passes the output to `take` as it arrives, and keeps none of it. The time-out starts anew with each piece.
 Captured stream(const Command& command, double timeout_seconds,
-                const std::function<void(std::string_view)>& take);
+                const std::function<void(std::string_view)>& take, int cancel_fd = -1);
 
 }  // namespace jobperf::os

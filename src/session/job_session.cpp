@@ -143,6 +143,11 @@ void JobSession::load(std::string id) {
                     "-record-db names another file.",
                     id_, store_->path()));
   }
+  const JobSet recorded = context_.recordings.jobs(id_, os::now());
+  if (!options_.recordings.started.empty() && !recorded.jobs.front().earlier_attempts.empty())
+    notes_ = {
+        "Several attempts started then, and this is the last of them; a more exact --started, as in "
+        "'2026-03-01 08:15:30', chooses another."};
   ask_about_recorded_job();
 }
 

@@ -150,6 +150,7 @@ void each_field(GpuSample& value, auto&& field) {
   field("values", value.values);
   field("throttle_reasons", value.throttle_reasons);
   field("processes", value.processes);
+  field("number", value.number);
 }
 
 void each_field(Process& value, auto&& field) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/gpu_usage.hpp"
 #include "model/text.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
@@ -45,8 +46,7 @@ std::string render(const Table& table, const GpuRows& rows, const Style& style) 
 
 // The start of the UUID, which nvidia-smi and CUDA_VISIBLE_DEVICES take too.
 Cell label_cell(const GpuReport& gpu) {
-  constexpr size_t length = 12;
-  return {printable(gpu.label.empty() ? gpu.latest.uuid.substr(0, length) : gpu.label)};
+  return {printable(gpu.label.empty() ? gpu.latest.uuid.substr(0, telling_uuid_length) : gpu.label)};
 }
 
 Cell model_cell(const GpuReport& gpu) {

@@ -13,11 +13,6 @@ Json named_json(const NamedTexts& texts, const NamedFigures& figures, Object obj
   return object.take();
 }
 
-Json workload_json(const Workload& workload) {
-  Reasons unused;
-  return named_json(workload_texts(workload), workload_figures(workload), Object("", unused));
-}
-
 Json advice_json(const WorkloadAdvice& advice) {
   Reasons reasons;
   Json json = workload_json(advice.workload);
@@ -39,6 +34,11 @@ Json advice_json(const WorkloadAdvice& advice) {
 }
 
 }  // namespace
+
+Json workload_json(const Workload& workload) {
+  Reasons unused;
+  return named_json(workload_texts(workload), workload_figures(workload), Object("", unused));
+}
 
 std::string json_workloads(const std::vector<Listed>& rows) {
   Json list = Json::array();

@@ -17,6 +17,8 @@ Json gpu_json(const GpuReport& gpu, Object object) {
   const GpuSample& latest = gpu.latest;
   object.text("uuid", latest.uuid, "the site's summary calls it GPU " + gpu.label);
   object.text("model", latest.model, latest.problem.empty() ? "its source does not say" : latest.problem);
+  object.figure("number", {latest.number, "its source does not say"});
+  object.set("label", gpu_label(gpu));
   object.set("mig", latest.is_mig);
   object.set("shared", latest.is_shared);
   object.figure("utilization_mean_percent", gpu.totals.utilization_mean_percent.estimate);

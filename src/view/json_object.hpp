@@ -88,6 +88,7 @@ inline std::string dump(const Json& json, JsonLayout layout) {
          "\n";
 }
 
+Json workload_json(const Workload& workload);
 Json node_json(const NodeReport& node, bool with_processes, Object object);
 void add_programs_and_why_json(const Report& report, Json& json, Reasons& reasons);
 // The totals are for that many runs, as those of an array's request are.

@@ -30,6 +30,7 @@ Json time_json(const TimeSplit& time, bool has_stacks, const std::string& path, 
 
 Json cause_json(const Cause& cause, Object object) {
   object.set("id", cause.id);
+  object.set("title", cause.title);
   object.set("ranks", cause.ranks);
   object.set("message", cause.evidence + " " + cause.remedy);
   return object.take();

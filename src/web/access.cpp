@@ -24,10 +24,13 @@ std::string bearer_of(const http::Request& request) {
 
 }  // namespace
 
+bool Access::is_given_the_secret(const http::Request& request) const {
+  return !secret.empty() &&
+         (is_secret(request.header("x-jobperf-token"), secret) || is_secret(bearer_of(request), secret));
+}
+
 bool Access::admits(const http::Request& request) const {
-  if (secret.empty() || is_secret(request.header("x-jobperf-token"), secret) ||
-      is_secret(bearer_of(request), secret))
-    return true;
+  if (secret.empty() || is_given_the_secret(request)) return true;
   const bool is_from_a_proxy =
       std::ranges::any_of(proxies, [&](const os::Network& proxy) { return proxy.contains(request.peer); });
   return is_from_a_proxy && !owner.empty() && request.header("x-forwarded-user") == owner;

@@ -13,6 +13,7 @@ struct Access {
   std::string owner;
   std::vector<os::Network> proxies;  // trusted to give the user's name in X-Forwarded-User
 
+  bool is_given_the_secret(const http::Request& request) const;
   bool admits(const http::Request& request) const;
 };
 

@@ -29,6 +29,18 @@ void each_node(const Report& report, const Visit& visit) {
   for (const auto& part : report.parts) std::ranges::for_each(part.nodes, visit);
 }
 
+const Report& charted_run(const Report& whole, const ChartQuery& query) {
+  const auto part = std::ranges::find(whole.parts, query.part, [](const Report& one) { return one.job.id; });
+  if (part == whole.parts.end() && !query.part.empty() && query.part != whole.job.id)
+    throw UsageError("The job has no part '" + query.part + "'.");
+  const Report& run = part == whole.parts.end() ? whole : *part;
+  if (query.attempt.value_or(run.job.attempt) == run.job.attempt) return run;
+  for (const auto& attempt : run.earlier_attempts) {
+    if (attempt.job.attempt == query.attempt) return attempt;
+  }
+  throw UsageError("The job has no such attempt.");
+}
+
 ChartRequest request_of(const Report& report, const ChartQuery& query) {
   static const std::vector<std::string> pages_own{"cpu_seconds",      "memory_bytes",
                                                   "cache_bytes",      "read_bytes",
@@ -109,10 +121,15 @@ void append_trace(const std::string& job_id, const Trace& trace, const std::vect
 }
 
 // A later history of the same part fills the gaps of an earlier one.
-std::vector<std::pair<std::string, Trace>> traces_of(const JobView& view, const ChartRequest& request) {
+std::vector<std::pair<std::string, Trace>> traces_of(const JobView& view, const ChartQuery& query,
+                                                     const ChartRequest& request) {
   std::vector<std::pair<std::string, Trace>> traces;
   std::map<std::array<std::string, 4>, size_t> places;
-  for (const auto& [job_id, history] : view.histories) {
+  const bool is_of_one_part = !query.part.empty() && query.part != view.report.job.id;
+  for (const auto& [job_id, attempt, is_last_attempt, history] : view.histories) {
+    if ((is_of_one_part && job_id != query.part) ||
+        (query.attempt ? attempt != query.attempt : !is_last_attempt))
+      continue;
     for (auto& trace : history->chart(request)) {
       const auto [place, is_new] =
           places.try_emplace({job_id, trace.node, trace.gpu, trace.metric}, traces.size());
@@ -138,11 +155,11 @@ std::vector<std::pair<std::string, Trace>> traces_of(const JobView& view, const 
 
 std::string chart_json(const JobView& view, const ChartQuery& query) {
   std::ranges::for_each(query.figures, figure_kind);
-  const ChartRequest request = request_of(view.report, query);
+  const ChartRequest request = request_of(charted_run(view.report, query), query);
   std::string text = fmt::format(R"({{"start":{:.6f},"end":{:.6f},"points":{},"traces":[)",
                                  request.start_time, request.end_time, request.points);
   const char* separator = "";
-  for (const auto& [job_id, trace] : traces_of(view, request))
+  for (const auto& [job_id, trace] : traces_of(view, query, request))
     append_trace(job_id, trace, query.figures, text += std::exchange(separator, ","));
   return text + "]}\n";
 }

@@ -11,6 +11,8 @@ namespace jobperf::web {
 
 struct PartHistory {
   std::string job_id;
+  int attempt = 1;
+  bool is_last_attempt = true;
   std::shared_ptr<const History> history;
 };
 
@@ -20,6 +22,8 @@ struct JobView {
   std::vector<PartHistory> histories;  // where two of one part overlap, the first counts
   double interval_seconds = 0;
   bool is_final = false;  // no later view will follow
+  bool server_ends_with_job = false;
+  bool is_being_recorded = false;
 };
 
 struct ChartQuery {
@@ -29,6 +33,8 @@ struct ChartQuery {
   std::vector<std::string> metrics;  // those of GPUs start with "gpu_"; by default, the page's
   std::vector<std::string> figures{"low", "mean", "high"};
   std::string node;
+  std::string part;                 // the id of a task or component; by default, all
+  std::optional<int> attempt;       // by default, the last
   size_t most_numbers = 2'000'000;  // a chart with more numbers gets fewer points
 };
 

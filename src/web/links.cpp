@@ -41,8 +41,8 @@ std::string tunnel_of(const Way& way, bool with_secret) {
 }
 
 std::string announcement(const Way& way, const std::string& job_id, bool may_show_secret) {
-  std::string text = fmt::format("The job's page:        {}\n{}", link_of(way, may_show_secret),
-                                 tunnel_of(way, may_show_secret));
+  std::string text = fmt::format("{:<23}{}\n{}", job_id == "list" ? "The list's page:" : "The job's page:",
+                                 link_of(way, may_show_secret), tunnel_of(way, may_show_secret));
   if (!may_show_secret && !way.secret.empty() && !(goes_through_portal(way) && way.portal_names_user)) {
     text += fmt::format(
         "Others may read this, so the link lacks its secret: 'jobperf url {}' prints it whole.\n", job_id);

@@ -19,7 +19,7 @@ struct Way {
 std::string link_of(const Way& way, bool with_secret);
 // Instructions for an ssh tunnel from another machine. Empty if there is a portal.
 std::string tunnel_of(const Way& way, bool with_secret);
-// What a server prints when it starts.
+// What a server prints when it starts. The id of the list of jobs is "list".
 std::string announcement(const Way& way, const std::string& job_id, bool may_show_secret);
 
 }  // namespace jobperf::web

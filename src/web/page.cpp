@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "os/identity.hpp"
 #include "view/json.hpp"
+#include "web/status.hpp"
 
 // Embeds the script and the styles that esbuild has bundled from ui/.
 asm(".pushsection .rodata\n"
@@ -50,30 +52,46 @@ std::string without_angle_brackets(std::string_view json) {
 
 }  // namespace
 
-std::string served_page() {
-  return page_with("", "'self'");
+std::string served_page(PageKind kind) {
+  return page_with(kind == PageKind::list ? R"("list")" : "", "'self'");
+}
+
+std::string all_of_the_page_json(const JobView& view, size_t most_numbers) {
+  const auto chart_of = [&](const Report& run, ChartQuery query) {
+    constexpr double most_points = 20000;
+    const double seconds =
+        run.used.measured_until - run.used.measured_since.value_or(run.used.measured_until);
+    const double ticks = view.interval_seconds > 0 ? seconds / view.interval_seconds : 0;
+    query.points = static_cast<size_t>(std::clamp(2 * ticks, 600.0, most_points));
+    return chart_json(view, query);
+  };
+  const Report& report = view.report;
+  std::vector<const Report*> earlier;
+  for (const auto& part : report.parts.empty() ? std::span(&report, 1) : std::span(report.parts)) {
+    for (const auto& attempt : part.earlier_attempts) {
+      if (attempt.used.measured_since) earlier.push_back(&attempt);
+    }
+  }
+  // The earlier attempts share a third.
+  const size_t numbers_for_earlier = earlier.empty() ? 0 : most_numbers / 3;
+  std::string attempts;
+  for (const Report* attempt : earlier) {
+    const Job& job = attempt->job;
+    attempts += fmt::format(R"({}{{"job_id":{},"attempt":{},"chart":{}}})", attempts.empty() ? "" : ",",
+                            view::json_text(job.id), job.attempt,
+                            chart_of(*attempt, {.part = job.id,
+                                                .attempt = job.attempt,
+                                                .most_numbers = numbers_for_earlier / earlier.size()}));
+  }
+  return fmt::format(R"({{"status":{},"report":{},"processes":{},"chart":{},"attempts":[{}]}})",
+                     status_json(status_of(view)), view::json_report(report, view::JsonLayout::one_line),
+                     view::json_processes(report),
+                     chart_of(report, {.most_numbers = most_numbers - numbers_for_earlier}), attempts);
 }
 
 std::string exported_page(const JobView& view) {
-  constexpr double most_points = 20000;
   constexpr size_t numbers_that_can_be_mailed = 600'000;
-  const auto& facts = view.report.recording;
-  const double ticks = facts && facts->interval_seconds > 0
-                           ? (facts->last_time - facts->first_time) / facts->interval_seconds
-                           : 0;
-  const ChartQuery all{.points = static_cast<size_t>(std::clamp(2 * ticks, 600.0, most_points)),
-                       .most_numbers = numbers_that_can_be_mailed};
-  return page_with(without_angle_brackets(fmt::format(
-                       R"({{"status":{},"report":{},"processes":{},"chart":{}}})", status_json(view, 1),
-                       view::json_report(view.report, view::JsonLayout::one_line),
-                       view::json_processes(view.report), chart_json(view, all))),
-                   "'none'");
-}
-
-std::string status_json(const JobView& view, unsigned long version) {
-  return fmt::format(R"({{"version":{},"final":{},"interval_seconds":{}}})"
-                     "\n",
-                     version, view.is_final, view.interval_seconds);
+  return page_with(without_angle_brackets(all_of_the_page_json(view, numbers_that_can_be_mailed)), "'none'");
 }
 
 }  // namespace jobperf::web

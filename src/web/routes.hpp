@@ -1,40 +1,29 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <mutex>
+#include <functional>
 #include <string>
 
 #include "http/message.hpp"
 #include "web/access.hpp"
-#include "web/job_view.hpp"
 
 namespace jobperf::web {
 
-// Answers the page's requests from the latest JobView. publish() never waits for a request to finish.
-class Routes {
- public:
-  explicit Routes(Access access);
-
-  void publish(JobView view);
-  http::Response answer(const http::Request& request);
-
-  // When the owner last asked for anything; 0 for never.
-  double asked_time() const { return asked_time_; }
-  // Whether the owner has been told that the view is final, and has fetched its report.
-  bool told_final() const { return told_final_status_ && told_final_report_; }
-
- private:
-  http::Response answer_owner(const http::Request& request);
-
-  Access access_;
-  std::string page_;
-  std::mutex mutex_;
-  std::shared_ptr<const JobView> view_;
-  unsigned long version_ = 0;
-  std::atomic<double> asked_time_ = 0;
-  std::atomic<bool> told_final_status_ = false;
-  std::atomic<bool> told_final_report_ = false;
+// What the answer to a request may depend on, beside the request.
+struct Visitor {
+  bool has_the_secret = false;  // and is not only named by a portal, whose other pages could have sent it
 };
+
+using OwnerRoutes = std::function<http::Response(const http::Request&, const Visitor&)>;
+
+// Gives everyone the page, which has no data, and only the owner anything else. Errors become sentences.
+std::function<http::Response(const http::Request&)> guarded(Access access, std::string page,
+                                                            OwnerRoutes routes);
+
+http::Response sentence_response(unsigned status, const std::string& text);
+http::Response json_response(std::string body);
+// For that long, the server asks again in place of sending it. Proxies give up after a minute.
+http::Response not_yet(http::Response response, int seconds);
+// The problem, or else that there is nothing to show so far.
+http::Response no_view_response(const std::string& problem, const char* sentence);
 
 }  // namespace jobperf::web

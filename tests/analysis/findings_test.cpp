@@ -179,6 +179,7 @@ TEST_F(Findings, AGpuJobIsJudgedByItsGpusWhereTheyWereMeasured) {
   }
   second.gpu_percent = 0;
   EXPECT_TRUE(message().starts_with("1 of the job's 2 GPUs went unused."));
+  EXPECT_TRUE(message().ends_with(" Idle: GPU 1 on n2."));
   first.gpu_percent = second.gpu_percent = Absent{"MIG"};
   EXPECT_EQ(ids(), "");
   first.cores = second.cores = 1;

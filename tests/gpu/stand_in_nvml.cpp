@@ -150,6 +150,10 @@ Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
 Status nvmlDeviceGetUUID(Device device, char* buffer, unsigned size) {
   return text(device, "uuid", buffer, size);
 }
+Status nvmlDeviceGetMinorNumber(Device device, unsigned* number) {
+  *number = static_cast<unsigned>(place_of(device).card);
+  return success;
+}
 Status nvmlDeviceGetName(Device device, char* buffer, unsigned size) {
   return text(device, "name", buffer, size);
 }

@@ -44,6 +44,10 @@ class Browser:
     def text(self, selector):
         return " ".join(" ".join(self.page.locator(selector).allInnerTexts().now).split())
 
+    def arrives_at(self, selector):
+        """A link between the list and a job loads the page anew, and nothing can be read meanwhile."""
+        assert self.page.locator(selector).first().waitFor().now is None
+
     def sees(self, selector, words):
         return eventually(lambda: words in (text := self.text(selector)) and text)
 
@@ -54,13 +58,30 @@ class Browser:
         box = area.boundingBox().now
         self.do("mouse.move", box["x"] + box["width"] * share, box["y"] + box["height"] / 2, {"steps": 3})
 
-    def drag(self, selector, start, end):
-        before = self.text("#span")
+    def drag_without_an_answer(self, selector, start, end):
         self.point_at(selector, start)
         self.do("mouse.down")
         self.point_at(selector, end)
         self.do("mouse.up")
+
+    def drag(self, selector, start, end):
+        before = self.text("#span")
+        self.drag_without_an_answer(selector, start, end)
         eventually(lambda: self.text("#span") != before)
+
+    def assert_is_withdrawn(self):
+        assert (self.text("#state"), self.text("#verdict h2")) == ("NOT KNOWN", "No news of the job")
+        assert " now" not in self.text("#meters, [aria-label=Nodes] th:visible, [aria-label=GPUs] th:visible").lower()
+        assert not self.do("isVisible", "[aria-label=Processes]")
+        assert self.page.locator(".tone-ok").count().now == 0
+
+    def assert_is_accessible(self):
+        """By axe-core, in the light and in the dark."""
+        self.do("evaluate", (ROOT / "ui/node_modules/axe-core/axe.min.js").read_text())
+        for _ in range(2):
+            found = self.do("evaluate", "axe.run({ preload: false })")["violations"]
+            assert not found, [(one["id"], one["nodes"][0]["html"], one["nodes"][0]["failureSummary"]) for one in found]
+            self.do("evaluate", "document.querySelector('header > button').click()")
 
     def hosts_asked(self):
         return {urlsplit(url).netloc for url in self.page.seen.requests.now}
@@ -76,6 +97,15 @@ def open_browser(prefix=(), **context):
         assert browser.page.seen.errors.now == []
 
 
+def browser_on_login(cluster, user=None, **context):
+    """It has the cluster's network, and its host names."""
+    hosts = f'mount --bind {cluster.folder}/etc/hosts /etc/hosts && exec "$@"'
+    login = (cluster.folder / "pid-login").read_text().strip()
+    if user:
+        context["httpCredentials"] = {"username": user, "password": "secret"}
+    return open_browser(["nsenter", "-t", login, "-n", "unshare", "-m", "sh", "-c", hosts, "-"], **context)
+
+
 class Served:
     """A jobperf with -http on the loopback address, in the home of `recordings`."""
 
@@ -89,7 +119,7 @@ class Served:
                 recordings.command("-http", *arguments), env=environment, stdout=log, stderr=log
             )
         line = eventually(
-            lambda: next((line for line in self.log.read_text().splitlines() if "job's page: " in line), None)
+            lambda: next((line for line in self.log.read_text().splitlines() if "'s page: " in line), None)
         )
         self.link = line.split()[-1]
         self.port = urlsplit(self.link).port

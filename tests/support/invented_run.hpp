@@ -65,7 +65,7 @@ struct InventedRun {
     sample.values[Metric::crowded_threads] = use.crowded;
     sample.values[Metric::io_waiting_threads] = use.io_waiting;
     if (use.gpu_gib == 0) return sample;
-    GpuSample& gpu = sample.gpus.emplace_back(GpuSample{.is_shared = use.gpu_is_shared});
+    GpuSample& gpu = sample.gpus.emplace_back(GpuSample{.is_shared = use.gpu_is_shared, .number = 1});
     gpu.values[GpuMetric::utilization] = use.gpu_percent;
     gpu.values[GpuMetric::memory] = use.gpu_gib * gib;
     gpu.values[GpuMetric::memory_total] = 80 * gib;

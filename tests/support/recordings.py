@@ -51,9 +51,19 @@ class Recordings:
 
         return eventually(fitting_report)
 
-    def invent(self, job, nodes, samples_each, gpus_each=0, meshing=0):
+    def invent(self, job, nodes, samples_each, gpus_each=0, meshing=0, gap=range(0)):
         result = execute(
-            [ROOT / "build/release/make-recording", self.path, job, nodes, samples_each, gpus_each, meshing]
+            [
+                ROOT / "build/release/make-recording",
+                self.path,
+                job,
+                nodes,
+                samples_each,
+                gpus_each,
+                meshing,
+                gap.start,
+                gap.stop,
+            ]
         )
         assert (result.returncode, result.stderr) == (0, "")
 

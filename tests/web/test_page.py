@@ -24,7 +24,10 @@ def test_a_command_live_to_its_end(recordings, browser, tmp_path):
 
         served.process.send_signal(signal.SIGUSR1)
         browser.sees("#connection", "The job has ended")
-        assert (browser.text("#state"), browser.text("#verdict")) == ("FAILED", "The job failed")
+        assert (browser.text("#state"), browser.text("#verdict")) == (
+            "FAILED",
+            "The job failed It was ended by signal 10 (SIGUSR1).",
+        )
         assert browser.hosts_asked() == {f"127.0.0.1:{served.port}"}
 
     recordings.text("export", "--output", tmp_path / "job.html")
@@ -50,6 +53,7 @@ def test_it_reconnects(recordings, browser):
         os.kill(command, signal.SIGKILL)
     browser.sees("#connection", "No answer since")
     assert "Peak memory 10" in browser.text("#meters")
+    browser.assert_is_withdrawn()
     with serve(300):
         browser.sees("#meters", "Peak memory 30")
         assert browser.text("#connection").startswith("Live")

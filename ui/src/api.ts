@@ -10,6 +10,8 @@ export interface Total {
 
 export interface Gpu {
   uuid: string | null;
+  label: string;
+  utilization_percent: Figure;
   model: string | null;
   utilization_mean_percent: Figure;
   memory_peak_bytes: Figure;
@@ -20,6 +22,7 @@ export interface Gpu {
 export interface JobNode {
   name: string;
   status: string;
+  coverage_percent: Figure;
   cores: Figure;
   cores_mean: Figure;
   cores_now: Figure;
@@ -41,6 +44,41 @@ export interface Step {
   end_time: string | null;
   cpu_seconds: Figure;
   memory_peak_bytes: Figure;
+}
+
+export interface Program {
+  name: string;
+  processes: number;
+  cpu_user_seconds: number;
+  cpu_system_seconds: number;
+  memory_peak_bytes: number;
+  first_time: string;
+  last_time: string;
+}
+
+export type TimeSplit = Record<`${"compute" | "mpi" | "thread_wait" | "io" | "cpu_wait" | "idle"}_percent`, Figure>;
+
+export interface Rank {
+  rank: Figure;
+  node: string;
+  name: string;
+  time: TimeSplit;
+  call: string | null;
+}
+
+export interface Why {
+  seconds: number;
+  end_time: string;
+  time: TimeSplit;
+  causes: { title: string; message: string }[];
+  groups: string[];
+  ranks: Rank[];
+  notes: string[];
+}
+
+export interface TaskList {
+  tasks: number;
+  commands: string[];
 }
 
 export interface Report {
@@ -78,6 +116,7 @@ export interface Report {
     gpu_memory_peak_percent: Figure;
     gpu_energy_wh: Figure;
     incomplete: boolean;
+    coverage_percent: Figure;
   };
   efficiency: { walltime_percent: Figure; cpu_percent: Figure; memory_percent: Figure };
   nodes: JobNode[];
@@ -85,7 +124,11 @@ export interface Report {
   parts: Report[];
   earlier_attempts: Report[];
   notes: string[];
-  phases: { start_time: string; end_time: string; cores_mean: number }[];
+  phases: { start_time: string; end_time: string; cores_mean: number; gpu_utilization_mean_percent: Figure }[];
+  programs: Program[];
+  why: Why | null;
+  recording: object | null;
+  array?: { resubmit?: TaskList; requests?: TaskList[] };
   totals: Record<string, Total | undefined>;
   verdict: { level: Level; message: string; detail: string };
   tones: Record<"state" | "walltime" | "cpu" | "memory" | "gpu" | "gpu_memory", Level>;
@@ -112,6 +155,18 @@ export interface Status {
   version: number;
   final: boolean;
   interval_seconds: number;
+  age_seconds: number;
+  ends_with_job: boolean;
+  recorded: boolean;
+  why: "off" | "ready" | "looking";
+  problem: string;
+  zones: Zone[];
+}
+
+export interface Zone {
+  since: number;
+  name: string;
+  offset_seconds: number;
 }
 
 export interface Trace {
@@ -132,6 +187,80 @@ export interface Range {
 export interface Chart extends Range {
   points: number;
   traces: Trace[];
+}
+
+/** All that a job's page shows, as an exported page and /api/ending have it. */
+export interface Saved {
+  status: Status;
+  report: Report;
+  processes: Process[];
+  chart: Chart;
+  attempts: { job_id: string; attempt: number; chart: Chart }[];
+}
+
+export interface JobRow {
+  job_id: string;
+  name: string;
+  user: string;
+  state: string;
+  ended: boolean;
+  workload_id: number;
+  level: Level;
+  verdict: string;
+  start_time: string | null;
+  walltime_seconds: Figure;
+  cores: Figure;
+  memory_bytes: Figure;
+  cpu_percent: Figure;
+  memory_percent: Figure;
+  gpu_percent: Figure;
+  unused_core_hours: Figure;
+  coverage_percent: Figure;
+}
+
+export interface WorkloadRow {
+  id: number;
+  workload: string;
+  kind: string;
+  user: string;
+  runs: number;
+  failed: number;
+  measured: number;
+  memory_requested_highest_bytes: Figure;
+  memory_peak_median_bytes: Figure;
+  memory_peak_highest_bytes: Figure;
+  walltime_highest_seconds: Figure;
+  unused_gib_hours: Figure;
+  unused_core_hours: Figure;
+}
+
+export interface Jobs {
+  jobs: JobRow[];
+  workloads: WorkloadRow[];
+  problems: string[];
+}
+
+/** Without its state, its verdict and all that was true only for the moment. What has ended stays as it is. */
+export function withdrawn(report: Report, detail: string): Report {
+  if (report.job.end_time) return report;
+  const unknown = "unknown";
+  return {
+    ...report,
+    job: { ...report.job, state: "NOT KNOWN" },
+    verdict: { level: unknown, message: "No news of the job", detail },
+    tones: { state: unknown, walltime: unknown, cpu: unknown, memory: unknown, gpu: unknown, gpu_memory: unknown },
+    findings: [],
+    suggested: null,
+    used: { ...report.used, cores_now: null },
+    nodes: report.nodes.map((node) => ({
+      ...node,
+      cores_now: null,
+      memory_bytes: null,
+      gpus: node.gpus.map((gpu) => ({ ...gpu, utilization_percent: null })),
+    })),
+    steps: report.steps.map((step) => (step.end_time ? step : { ...step, state: "NOT KNOWN" })),
+    parts: report.parts.map((part) => withdrawn(part, detail)),
+  };
 }
 
 export function partsOf(report: Report): Report[] {

@@ -1,4 +1,4 @@
-import type { Figure } from "./api";
+import type { Figure, Zone } from "./api";
 
 export type Format = (value: number) => string;
 
@@ -50,13 +50,38 @@ export const duration: Format = (seconds) => {
     .join(" ");
 };
 
-export function clock(time: number, withSeconds = true): string {
-  const date = new Date(time * 1000);
-  return [date.getHours(), date.getMinutes(), ...(withSeconds ? [date.getSeconds()] : [])].map(twoDigits).join(":");
+/** The cluster's, in which the report's sentences are too. */
+let zones: Zone[] = [];
+
+export function setZones(all: Zone[]): void {
+  zones = all;
 }
 
+/** A date whose UTC fields are those of the cluster's clocks. */
+export function clusterDate(time: number): Date {
+  const zone = zones.filter(({ since }) => since <= time).at(-1) ?? zones[0];
+  return new Date((time + (zone?.offset_seconds ?? 0)) * 1000);
+}
+
+export function zoneSentence(): string {
+  const names = zones.map(({ name, offset_seconds }) => {
+    const minutes = Math.abs(offset_seconds) / 60;
+    const offset = `UTC${offset_seconds < 0 ? "−" : "+"}${Math.floor(minutes / 60)}${minutes % 60 ? `:${twoDigits(minutes % 60)}` : ""}`;
+    return name === "UTC" ? name : /^[A-Z]/.test(name) ? `${name} (${offset})` : offset;
+  });
+  return `Times are the cluster's: ${[...new Set(names)].join(" and ")}.`;
+}
+
+export function clock(time: number, withSeconds = true): string {
+  return clusterDate(time)
+    .toISOString()
+    .slice(11, withSeconds ? 19 : 16);
+}
+
+const DAYS = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
+
 export function day(time: number): string {
-  return new Date(time * 1000).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+  return DAYS.format(clusterDate(time));
 }
 
 export const moment: Format = (time) => `${day(time)} ${clock(time)}`;

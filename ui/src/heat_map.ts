@@ -61,8 +61,7 @@ export class HeatMap {
           size: 78,
           grid: { show: false },
           splits,
-          values: (_, ticks) =>
-            ticks.map((tick) => (this.rows[Math.floor(tick)]?.label ?? "").replace(" GPU ", "/").slice(-10)),
+          values: (_, ticks) => ticks.map((tick) => this.rows[Math.floor(tick)]?.shortLabel ?? ""),
         }),
       ],
       series: [{}, { paths: () => null, points: { show: false } }],
@@ -99,7 +98,11 @@ export class HeatMap {
     const figures = this.rows.map((row) => (figure === "high" ? highest(row.high) : mean(row.mean)));
     const buttons = outliers(figures, leastTop / 10).map((place) => {
       const { label, node } = this.rows[place] as Row;
-      return button(`${label}: ${orDash(figures[place], format)}`, `Show only ${node}`, () => this.choose(node));
+      return button(
+        `${label}: ${orDash(figures[place], format)}`,
+        `${label}: ${orDash(figures[place], format)}. Show only ${node}`,
+        () => this.choose(node),
+      );
     });
     const usual = `${figure === "high" ? "peak" : "average"} of ${orDash(median(figures), format)}`;
     fill(

@@ -4,7 +4,7 @@ import type { Chart, Figure } from "./api";
 import { element, fill, themeColour } from "./dom";
 import { orDash } from "./format";
 import type { Line } from "./lines";
-import { highest, known } from "./statistics";
+import { highest, known, mean } from "./statistics";
 import { axis, TimePlot, type Stage } from "./time_plot";
 import type { Topic } from "./topics";
 
@@ -96,19 +96,20 @@ export class LinePlot {
     ctx.restore();
   }
 
-  /** At the cursor, else the latest. */
+  /** At the cursor, else over all that is in view. */
   private drawLegend(): void {
-    const { format, limit } = this.topic;
+    const { format, limit, figure } = this.topic;
     const item = (kind: string, label: string, value: string): HTMLElement =>
       element("li", {}, element("span", { class: `key ${kind}` }), `${label} `, element("b", {}, value));
     const items = this.lines.map(({ label, colour, dashed, values }) => {
-      const value = this.point === null ? known(values).at(-1) : values[this.point];
+      const value = this.point === null ? (figure === "high" ? highest(values) : mean(values)) : values[this.point];
       return item(`line-${colour % 8}${dashed ? " dashed" : ""}`, label, orDash(value, format));
     });
     if (limit && this.limits.length > 0) {
       const remark = this.limits.every((value) => value > this.top) ? " (above the plot)" : "";
       items.push(item("limit", limit.name, this.limits.map(format).join(", ") + remark));
     }
-    fill(this.legend, ...items);
+    const heading = this.point !== null ? "At the cursor:" : figure === "high" ? "Peak in view:" : "Average in view:";
+    fill(this.legend, element("li", {}, heading), ...items);
   }
 }

@@ -1,4 +1,4 @@
-import type { Figure, Level, Report, Total } from "./api";
+import { nodesOf, type Figure, type Level, type Report, type Total } from "./api";
 import { element, type Child } from "./dom";
 import * as format from "./format";
 
@@ -31,7 +31,7 @@ function card(meter: Meter): Child {
   return element(
     "div",
     { class: "card meter" },
-    element("h3", {}, label),
+    element("h2", {}, label),
     element("strong", {}, format.orDash(used, show)),
     bar(meter),
     element("p", { class: "quiet" }, details.filter(Boolean).join(" · ")),
@@ -44,6 +44,27 @@ function memoryRemark({ used }: Report): string {
   const lower = format.bytes(used.memory_peak_lower_bytes);
   const upper = used.memory_peak_upper_bytes;
   return upper === null ? `at least ${lower}` : `between ${lower} and ${format.bytes(upper)}`;
+}
+
+/** One node's limit kills the job, however empty the others are. */
+function fullestNode(report: Report): Meter[] {
+  const nodes = nodesOf(report).flatMap(({ name, memory_peak_bytes: peak, memory_limit_bytes: limit }) =>
+    peak !== null && limit ? [{ name, peak, limit }] : [],
+  );
+  const fullest = nodes.sort((one, other) => other.peak / other.limit - one.peak / one.limit)[0];
+  if (!fullest || nodesOf(report).length < 2 || report.job.kind === "array") return [];
+  const { name, peak, limit } = fullest;
+  return [
+    {
+      label: "Fullest node",
+      used: peak,
+      show: format.bytes,
+      of: `${format.bytes(limit)} on ${name}`,
+      percent: (100 * peak) / limit,
+      tone: report.tones.memory,
+      whyAbsent: undefined,
+    },
+  ];
 }
 
 export function meters(report: Report): Child[] {
@@ -80,6 +101,7 @@ export function meters(report: Report): Child[] {
       whyAbsent: absent["used.memory_peak_bytes"],
       remark: memoryRemark(report),
     },
+    ...fullestNode(report),
   ];
   if (requested.gpus || used.gpu_memory_peak_bytes !== null) {
     all.push(

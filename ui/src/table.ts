@@ -1,15 +1,27 @@
 import type { Figure } from "./api";
-import { button, element, fill } from "./dom";
+import { button, element, fill, type Child } from "./dom";
 import { orDash, type Format } from "./format";
+import { choose, chosen } from "./place";
 
 export interface Column<Row> {
   title: string;
   value: (row: Row) => Figure | string;
   /** Text has none. */
   format?: Format;
+  /** In place of the value's text. */
+  draw?: (row: Row) => Child;
 }
 
-const FIRST_ROWS = 12;
+interface Options<Row> {
+  firstRows?: number;
+  /** So that a row keeps the focus and the selection when it moves. */
+  key?: (row: Row) => string;
+  remembersOrder?: boolean;
+  isInsideACard?: boolean;
+}
+
+/** More would make the page slow. */
+const ROWS_AT_ONCE = 500;
 
 /** A section with a table that sorts by any column. Columns without a figure are left out. */
 export class Table<Row> {
@@ -18,18 +30,25 @@ export class Table<Row> {
   private readonly body = element("tbody");
   private readonly remark = element("p", { class: "quiet" });
   private readonly more = button("", "Show more or fewer rows", () => {
-    this.showsAll = !this.showsAll;
+    this.shownRows = this.shownRows < this.rows.length ? this.shownRows + ROWS_AT_ONCE : this.firstRows;
     this.draw();
   });
+  private readonly scroller: HTMLElement;
   private readonly headers: HTMLElement[];
   private rows: Row[] = [];
   private order: { column: Column<Row>; sign: number } | null = null;
-  private showsAll = false;
+  private readonly firstRows: number;
+  private shownRows: number;
 
   constructor(
-    title: string,
+    private readonly title: string,
     private readonly columns: Column<Row>[],
+    private readonly options: Options<Row> = {},
   ) {
+    this.shownRows = this.firstRows = options.firstRows ?? 12;
+    const remembered = options.remembersOrder ? chosen(title) : "";
+    const column = columns.find((one) => one.title === remembered.slice(1));
+    if (column) this.order = { column, sign: remembered.startsWith("-") ? -1 : 1 };
     this.headers = columns.map((column) =>
       element(
         "th",
@@ -39,12 +58,16 @@ export class Table<Row> {
     );
     this.head.append(...this.headers);
     const table = element("table", {}, element("thead", {}, this.head), this.body);
-    const scroller = element("div", { class: "scroller" }, table);
+    this.scroller = element(
+      "div",
+      { class: "scroller", tabindex: "0", role: "group", "aria-label": `${title}, as a table` },
+      table,
+    );
     this.root = element(
       "section",
-      { class: "card", "aria-label": title, hidden: "" },
-      element("h2", {}, title),
-      scroller,
+      { class: options.isInsideACard ? "" : "card", "aria-label": title, hidden: "" },
+      element(options.isInsideACard ? "h3" : "h2", {}, title),
+      this.scroller,
       this.remark,
       this.more,
     );
@@ -61,6 +84,7 @@ export class Table<Row> {
   private sortBy(column: Column<Row>): void {
     const usual = column.format ? -1 : 1;
     this.order = { column, sign: this.order?.column === column ? -this.order.sign : usual };
+    if (this.options.remembersOrder) choose({ [this.title]: `${this.order.sign < 0 ? "-" : "."}${column.title}` });
     this.draw();
   }
 
@@ -68,10 +92,13 @@ export class Table<Row> {
     if (!this.order) return this.rows;
     const { column, sign } = this.order;
     const names = new Intl.Collator("en", { numeric: true });
-    return [...this.rows].sort((one, other) => {
-      const [a, b] = [column.value(one) ?? -1, column.value(other) ?? -1];
-      return sign * (typeof a === "number" && typeof b === "number" ? a - b : names.compare(String(a), String(b)));
-    });
+    return this.rows
+      .map((row) => ({ row, value: column.value(row) ?? -1 }))
+      .sort(
+        ({ value: a }, { value: b }) =>
+          sign * (typeof a === "number" && typeof b === "number" ? a - b : names.compare(String(a), String(b))),
+      )
+      .map(({ row }) => row);
   }
 
   private draw(): void {
@@ -82,14 +109,27 @@ export class Table<Row> {
       header.hidden = !used.includes(column);
       header.ariaSort = this.order?.column !== column ? null : this.order.sign > 0 ? "ascending" : "descending";
     });
-    const cell = ({ value, format }: Column<Row>, row: Row): HTMLElement => {
+    const cell = ({ value, format, draw }: Column<Row>, row: Row): HTMLElement => {
       const shown = value(row);
       const text = typeof shown === "string" ? shown : orDash(shown, format ?? String);
-      return element("td", { class: format ? "number" : "" }, text);
+      return element("td", { class: format ? "number" : "" }, draw ? draw(row) : text);
     };
-    const rows = this.sorted().slice(0, this.showsAll ? undefined : FIRST_ROWS);
-    fill(this.body, ...rows.map((row) => element("tr", {}, ...used.map((column) => cell(column, row)))));
-    this.more.hidden = this.rows.length <= FIRST_ROWS;
-    this.more.textContent = this.more.ariaLabel = this.showsAll ? "Show fewer" : `Show all ${this.rows.length}`;
+    const { key } = this.options;
+    const rows = this.sorted().slice(0, this.shownRows);
+    fill(
+      this.body,
+      ...rows.map((row) =>
+        element("tr", key ? { "data-key": key(row) } : {}, ...used.map((column) => cell(column, row))),
+      ),
+    );
+    const left = this.rows.length - rows.length;
+    this.scroller.hidden = rows.length === 0;
+    this.more.hidden = this.rows.length <= this.firstRows;
+    this.more.textContent = this.more.ariaLabel =
+      left === 0
+        ? "Show fewer"
+        : left > ROWS_AT_ONCE
+          ? `Show ${ROWS_AT_ONCE} more of ${left}`
+          : `Show all ${this.rows.length}`;
   }
 }

@@ -2,10 +2,12 @@ import uPlot from "uplot";
 
 import type { Chart, Figure, Range } from "./api";
 import { element, themeColour } from "./dom";
-import { clock, day } from "./format";
+import { clock, clusterDate, day } from "./format";
 
 export interface StepMark extends Range {
   label: string;
+  /** Steps that run together lie in different ones. */
+  lane: number;
 }
 
 /** What all plots share. */
@@ -14,6 +16,7 @@ export interface Stage {
   phases: StepMark[];
   zoom(range: Range | null): void;
   point(time: Figure, from: TimePlot | null): void;
+  tap(time: number): void;
 }
 
 export const FONT = "12px system-ui, sans-serif";
@@ -51,6 +54,11 @@ export class TimePlot {
   ) {
     this.root = element("div", { class: "canvas", tabindex: "0", role: "img", "aria-label": label });
     this.root.addEventListener("dblclick", () => stage.zoom(null));
+    this.root.addEventListener("pointerup", ({ pointerType, clientX }) => {
+      const plot = this.plot;
+      if (plot && pointerType !== "mouse")
+        stage.tap(plot.posToVal(clientX - plot.over.getBoundingClientRect().left, "x"));
+    });
     new ResizeObserver(() => this.plot?.setSize({ width: this.root.clientWidth, height: this.plot.height })).observe(
       this.root,
     );
@@ -64,6 +72,7 @@ export class TimePlot {
     options: () => Partial<uPlot.Options> & { height: number },
   ): void {
     this.range = chart;
+    shape += ` ${this.lanes()}`;
     const step = (chart.end - chart.start) / chart.points;
     const times = Array.from({ length: chart.points }, (_, point) => chart.start + (point + 0.5) * step);
     if (this.plot && shape === this.shape) {
@@ -80,6 +89,10 @@ export class TimePlot {
     if (plot) this.follow(() => plot.setCursor({ left: time === null ? -10 : plot.valToPos(time, "x"), top: -10 }));
   }
 
+  private lanes(): number {
+    return this.stage.steps.reduce((most, { lane }) => Math.max(most, lane + 1), 1);
+  }
+
   private follow(move: () => void): void {
     this.isFollowing = true;
     move();
@@ -90,7 +103,9 @@ export class TimePlot {
     return {
       ...own,
       width: this.root.clientWidth,
-      padding: [STEP_STRIP + 2, 8, 0, 0],
+      height: own.height + (this.lanes() - 1) * STEP_STRIP,
+      padding: [this.lanes() * STEP_STRIP + 2, 24, 0, 0],
+      tzDate: (time) => uPlot.tzDate(clusterDate(time), "Etc/UTC"),
       legend: { show: false },
       series: own.series ?? [{}],
       scales: { ...own.scales, x: { range: () => [this.range.start, this.range.end] } },
@@ -147,7 +162,7 @@ export class TimePlot {
     const scale = uPlot.pxRatio;
     const x = (time: number): number => this.xOf(time, bbox);
     const visible = this.stage.steps.filter((step) => step.end >= start && step.start <= end);
-    const [top, height] = [bbox.top - STEP_STRIP * scale, (STEP_STRIP - 2) * scale];
+    const height = (STEP_STRIP - 2) * scale;
     const [strip, text] = [themeColour("strip"), themeColour("quiet")];
     ctx.save();
     ctx.font = `${11 * scale}px system-ui, sans-serif`;
@@ -155,9 +170,10 @@ export class TimePlot {
     ctx.textBaseline = "middle";
     for (const step of visible) {
       const [left, width] = [x(step.start), Math.max(scale, x(step.end) - x(step.start) - scale)];
+      const top = bbox.top - (step.lane + 1) * STEP_STRIP * scale;
       ctx.fillStyle = strip;
       ctx.fillRect(left, top, width, height);
-      if (visible.length <= 40 && step.start > start) ctx.fillRect(left, top, scale, bbox.height + STEP_STRIP * scale);
+      if (visible.length <= 40 && step.start > start) ctx.fillRect(left, top, scale, bbox.top + bbox.height - top);
       ctx.fillStyle = text;
       if (ctx.measureText(step.label).width + 8 * scale < width)
         ctx.fillText(step.label, left + 4 * scale, top + height / 2);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,6 +19,7 @@ struct GpuIdentity {
   bool is_mig = false;
   std::string old_name;      // of a MIG instance before driver 470: MIG-GPU-<card's uuid>/<gi>/<ci>
   bool is_reachable = true;  // otherwise its UUID is not known
+  std::optional<int> number;
 };
 
 // A process on a card, which may belong to anyone.

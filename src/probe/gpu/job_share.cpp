@@ -70,7 +70,8 @@ GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& rea
                    .problem = reading.problem,
                    .values = reading.values,
                    .throttle_reasons = reading.throttle_reasons,
-                   .processes = {.absent = reading.users.absent}};
+                   .processes = {.absent = reading.users.absent},
+                   .number = identity.number};
   if (tenants.ours.empty() && tenants.some_untraceable) {
     sample.processes.absent = "the driver's process ids are not those of this PID namespace";
   }

@@ -152,6 +152,7 @@ void add_mig_instances(const Nvml& nvml, nvml::Device card, const GpuIdentity& w
         text_of(nvml->uuid, device), text_of(nvml->name, device), whole.index, true,
         "MIG-" + whole.uuid + "/" + std::to_string(instance) + "/" + std::to_string(compute_instance)};
     if (!identity.uuid.starts_with("MIG-")) identity.uuid = identity.old_name;
+    identity.number = whole.number;
     if (identity.model.empty()) identity.model = whole.model + " MIG";
     inventory.devices.push_back(std::make_shared<NvidiaDevice>(identity, nvml, device, card, instance));
   }
@@ -163,6 +164,7 @@ struct OpenedCard {
   std::string uuid;
   std::string model;
   bool has_mig = false;
+  std::optional<int> number;
 };
 
 OpenedCard open_card(const nvml::Library& nvml, unsigned index) {
@@ -173,6 +175,7 @@ OpenedCard open_card(const nvml::Library& nvml, unsigned index) {
   if (card.status != nvml::success) return card;
   card.uuid = uuid.data();
   card.model = text_of(nvml.name, card.handle);
+  if (unsigned number = 0; nvml.minor_number(card.handle, &number) == nvml::success) card.number = number;
   unsigned mode = 0;
   unsigned pending_mode = 0;
   card.has_mig =
@@ -212,7 +215,8 @@ void add_card(const Nvml& nvml, const std::optional<OpenedCard>& card, GpuInvent
         std::make_shared<UnreachableDevice>(position, card ? nvml::describe(card->status) : driver_hangs));
     return;
   }
-  const GpuIdentity identity{card->uuid, card->model, position};
+  const GpuIdentity identity{
+      .uuid = card->uuid, .model = card->model, .index = position, .number = card->number};
   if (card->has_mig) {
     add_mig_instances(nvml, card->handle, identity, inventory);
   } else {

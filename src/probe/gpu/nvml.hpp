@@ -154,6 +154,7 @@ struct GpmMetrics {
   FUNCTION(count, nvmlDeviceGetCount_v2, unsigned*)                                                      \
   FUNCTION(handle, nvmlDeviceGetHandleByIndex_v2, unsigned, Device*)                                     \
   FUNCTION(uuid, nvmlDeviceGetUUID, Device, char*, unsigned)                                             \
+  FUNCTION(minor_number, nvmlDeviceGetMinorNumber, Device, unsigned*)                                    \
   FUNCTION(name, nvmlDeviceGetName, Device, char*, unsigned)                                             \
   FUNCTION(utilization, nvmlDeviceGetUtilizationRates, Device, Utilization*)                             \
   FUNCTION(memory, nvmlDeviceGetMemoryInfo, Device, Memory*)                                             \

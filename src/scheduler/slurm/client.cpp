@@ -75,7 +75,8 @@ Answer Client::ask_briefly(const Arguments& question) const {
 Answer Client::stream(const Arguments& question, const std::function<void(std::string_view)>& take) const {
   constexpr double patience = 15;
   const double seconds = options_.timeout_seconds * patience;
-  return answer_of(os::stream(command(question), seconds, take), question.front(), seconds);
+  return answer_of(os::stream(command(question), seconds, take, options_.cancel_fd), question.front(),
+                   seconds);
 }
 
 std::vector<Answer> Client::ask_all_and_config(std::vector<Arguments> questions) {

@@ -161,9 +161,9 @@ Job read_job(std::string_view record, NodeLists& node_lists) {
   return job;
 }
 
-constexpr std::array squeue_fields{"JobID",    "JobArrayID", "Cluster",    "State",
-                                   "Reason",   "UserName",   "SubmitTime", "StartTime",
-                                   "TimeUsed", "TimeLimit",  "tres-alloc", "Name"};
+constexpr std::array squeue_fields{"JobID",      "JobArrayID", "Cluster",   "State",    "Reason",
+                                   "UserName",   "SubmitTime", "StartTime", "TimeUsed", "TimeLimit",
+                                   "tres-alloc", "Partition",  "Account",   "Name"};
 
 }  // namespace
 
@@ -220,6 +220,8 @@ std::vector<Job> parse_squeue(std::string_view text) {
     job.cluster = row["Cluster"];
     job.name = row["Name"];
     job.user = row["UserName"];
+    job.partition = row["Partition"];
+    job.account = unless_null(row["Account"]);
     job.state = row["State"];
     job.submit_time = parse_time(row["SubmitTime"]);
     if (job.state == "PENDING") {
