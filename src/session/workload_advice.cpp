@@ -61,7 +61,9 @@ void add_caveats(const std::vector<const Report*>& jobs, const std::vector<const
     suggestion.provisional = "some of its jobs have not ended";
   // The filters may have let only some of the tasks pass, so they are not listed here.
   if (workload.name.kind == WorkloadKind::array && (workload.failed > 0 || !usual_tasks(jobs).empty())) {
-    suggestion.remarks.push_back("Some tasks failed, or need far more than the rest. For their lists: jobperf advise " + shell_word(workload.name.array_id));
+    suggestion.remarks.push_back(
+        "Some tasks failed, or need far more than the rest. For their lists: jobperf advise " +
+        shell_word(workload.name.array_id));
   }
 }
 

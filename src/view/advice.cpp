@@ -116,9 +116,8 @@ std::string suggestion_section(const Report& report, const Style& style) {
   body += remarks_of(*report.suggestion, style);
   if (!directives.lines.empty() && directives.command.empty()) {
     const std::string id = printable(report.job.id);
-    body += hint(fmt::format("To change your script: jobperf advise {} --script FILE --write",
-                             shell_word(id)),
-                 style);
+    body += hint(
+        fmt::format("To change your script: jobperf advise {} --script FILE --write", shell_word(id)), style);
   }
   return section(is_array ? "Suggested Request, for Each Task" : "Suggested Request", body, style);
 }
