@@ -20,6 +20,17 @@ Phase phase_of(Stretch stretch) {
   return phase;
 }
 
+// A bucket beside another phase may hold some of that, which is much where the two differ tenfold.
+Phase phase_without_changeovers(Stretch stretch, Stretch whole) {
+  Stretch inner = stretch.subspan(stretch.begin() == whole.begin() ? 0 : 1);
+  if (stretch.end() != whole.end()) inner = inner.first(inner.size() - 1);
+  Phase phase = phase_of(stretch);
+  const Phase steady = phase_of(inner);
+  phase.cores = steady.cores;
+  phase.gpu_percent = steady.gpu_percent;
+  return phase;
+}
+
 // The squared distance of cores and GPUs from their means, each as a share of its range.
 double scatter(Stretch stretch, double most_cores) {
   const Phase mean = phase_of(stretch);
@@ -83,7 +94,7 @@ std::vector<Phase> find_phases(const std::vector<Bucket>& profile, double least_
   std::vector<Phase> phases;
   double unexplained = 0;
   for (const Stretch stretch : stretches) {
-    phases.push_back(phase_of(stretch));
+    phases.push_back(phase_without_changeovers(stretch, profile));
     unexplained += scatter(stretch, most_cores);
   }
   const bool is_clear = phases.size() > 1 && phases.size() <= most_phases &&

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support.browser import Served, open_browser
 from support.product import eventually
 
@@ -12,7 +14,6 @@ KEYS = """[...document.querySelectorAll('#cpu .legend li:has(.key:not(.limit))')
 
 def test_the_fullest_node_the_legend_and_the_key(recordings, browser):
     recordings.invent(7, 4, 600, 1, meshing=200)
-    assert max(phase["cores_mean"] for phase in recordings.load(7)["phases"]) <= 4 * 64
     with Served(recordings, "-load", 7) as served:
         browser.do("goto", served.link)
         browser.sees("#meters", "Fullest node 200 GiB 83 % of 240 GiB on node3")
@@ -20,6 +21,13 @@ def test_the_fullest_node_the_legend_and_the_key(recordings, browser):
         assert re.search(r"lowest to highest sample phase 1 of 2, with GPUs at \d+ %", browser.text("#key"))
         assert "of the run was seen" in browser.text("header")
         browser.assert_is_accessible()
+
+
+@pytest.mark.parametrize("meshing", [197, 198, 199])
+def test_a_phase_has_none_of_the_next_ones_cores(recordings, meshing):
+    """Each node meshes on four cores, and the phase ends inside one of the profile's parts."""
+    recordings.invent(7, 4, 600, meshing=meshing)
+    assert recordings.load(7)["phases"][0]["cores_mean"] == pytest.approx(16, rel=0.02)
 
 
 def test_a_heat_map_is_accessible_and_its_highest_line_has_the_peak(recordings, browser):
