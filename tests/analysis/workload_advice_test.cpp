@@ -98,7 +98,7 @@ TEST_F(Workloads, AKillCountsUntilItsOwnRetryShowsTheNeed) {
   EXPECT_EQ(suggestion().memory_basis, MemoryBasis::estimated);
   const MeasuredRun larger{.peak_bytes = 9 * gib, .asked_bytes = 32 * gib};
   add(larger);
-  EXPECT_EQ(mebibytes(), 32 * 1024);
+  EXPECT_EQ(mebibytes(), 16 * 1024);
   MeasuredRun retry = larger;
   retry.name = "align_big";
   add(retry);

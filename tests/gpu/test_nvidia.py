@@ -77,6 +77,8 @@ def test_every_figure_of_a_hopper_card(nvml):
     assert gpu == {
         "uuid": "GPU-aaaa",
         "model": "NVIDIA H100 80GB HBM3",
+        "number": 0,
+        "label": "GPU 0",
         "mig": False,
         "shared": True,
         "utilization_percent": 98,
