@@ -11,8 +11,10 @@
 #include "session/workload_advice.hpp"
 #include "support/measured_run.hpp"
 
-int main() {
-  using namespace jobperf;
+namespace jobperf {
+namespace {
+
+void replay() {
   constexpr double preset_seconds = 7 * 86400;
   std::deque<Report> reports;
   std::vector<const Report*> jobs;
@@ -34,12 +36,26 @@ int main() {
       std::cout << std::llround(task.asked_bytes) << ' '
                 << std::llround(advice.sets_time ? *totals.walltime_seconds : preset_seconds) << '\n';
     }
-    for (; task.asked_bytes < task.peak_bytes; task.asked_bytes *= 2) {
+    while (task.asked_bytes < task.peak_bytes) {
       MeasuredRun killed = task;
       killed.state = "OUT_OF_MEMORY";
       killed.peak_bytes = task.asked_bytes;
       add(killed);
+      task.asked_bytes *= 2;
     }
     add(task);
   }
+}
+
+}  // namespace
+}  // namespace jobperf
+
+int main() {
+  try {
+    jobperf::replay();
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+  return 0;
 }

@@ -98,13 +98,13 @@ CsvCells request_cells(NamedTexts texts, const Suggestion& suggestion, const std
   texts.emplace_back("provisional", suggestion.provisional);
   texts.emplace_back("directives", join(suggestion.directives.lines, " "));
   texts.emplace_back("remarks", remarks);
-  return {std::move(texts),
-          {{"requested_cores", before.cores},
-           {"requested_memory_bytes", before.memory_bytes},
-           {"requested_walltime_seconds", before.walltime_seconds},
-           {"suggested_cores", after.cores},
-           {"suggested_memory_bytes", after.memory_bytes},
-           {"suggested_walltime_seconds", after.walltime_seconds}}};
+  NamedFigures figures{{"requested_cores", before.cores},
+                       {"requested_memory_bytes", before.memory_bytes},
+                       {"requested_walltime_seconds", before.walltime_seconds},
+                       {"suggested_cores", after.cores},
+                       {"suggested_memory_bytes", after.memory_bytes},
+                       {"suggested_walltime_seconds", after.walltime_seconds}};
+  return {std::move(texts), std::move(figures)};
 }
 
 CsvCells csv_cells(const WorkloadAdvice& advice) {
