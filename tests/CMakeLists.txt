@@ -3,11 +3,10 @@ option(JOBPERF_FUZZER "Build only the fuzzer" OFF)
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*targets.cpp fuzz/shown.cpp)
 set(fuzz_libraries Boost::headers static_fmt ZLIB::ZLIB)
 if(JOBPERF_FUZZER)
-  # Two files are all that it needs of the layers that take longest to build.
+  # One file is all that it needs of the layer that takes longest to build.
   set(src ${PROJECT_SOURCE_DIR}/src)
-  add_executable(fuzzer fuzz/fuzzer.cpp ${fuzz_targets} ${src}/cli/spellings.cpp ${src}/http/message.cpp)
-  target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/layers/cli
-                                            ${PROJECT_BINARY_DIR}/layers/http)
+  add_executable(fuzzer fuzz/fuzzer.cpp ${fuzz_targets} ${src}/http/message.cpp)
+  target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/layers/http)
   target_link_libraries(fuzzer PRIVATE jobperf_config jobperf_session jobperf_view ${fuzz_libraries})
   set_source_files_properties(${src}/http/message.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
@@ -52,7 +51,7 @@ add_subdirectory(stacks)
 
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS *_test.cpp)
 if(NOT JOBPERF_SERVICE)
-  list(FILTER unit_tests EXCLUDE REGEX /tests/daemon/)
+  list(FILTER unit_tests EXCLUDE REGEX "/tests/(daemon|staff)/")
 endif()
 file(GLOB simulation CONFIGURE_DEPENDS simulation/*.cpp)
 list(FILTER simulation EXCLUDE REGEX "(main|_test)\\.cpp$")
@@ -61,5 +60,5 @@ target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit-tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
                                               SPINNER="$<TARGET_FILE:spinner>")
 add_dependencies(unit-tests spinner spinner-static spinner-stripped spinner-library)
-target_link_libraries(unit-tests PRIVATE jobperf_cli $<TARGET_NAME_IF_EXISTS:jobperf_daemon> GTest::gtest_main
+target_link_libraries(unit-tests PRIVATE jobperf_cli $<TARGET_NAME_IF_EXISTS:jobperf_staff> GTest::gtest_main
                                          rapidcheck ${fuzz_libraries})

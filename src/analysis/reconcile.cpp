@@ -140,7 +140,13 @@ void add_samples(const std::vector<Evidence>& evidence, Report& report) {
   report.used.measured_until = longest.last_time;
   report.profile = longest.profile;
   for (const auto& source : evidence) {
-    if (source.recording) report.recording = source.recording;
+    report.custody = std::max(report.custody, source.custody);
+    if (!source.recording) continue;
+    const auto rank = [](const RecordingFacts& facts) {
+      return std::tuple(!facts.is_the_sites, facts.samples);
+    };
+    if (!report.recording || rank(*source.recording) > rank(*report.recording))
+      report.recording = source.recording;
   }
 }
 
@@ -246,6 +252,9 @@ Report reconcile(const Job& job, const RunSpans& spans, const std::vector<Eviden
   add_rates(spans, report);
   add_other_tools_peaks(report);
   add_notes_of_sources(accounts, report);
+  if (report.custody == Custody::jobs_owner)
+    report.notes.push_back("Some figures are from reports in " + job.user + "'s own folder, and " + job.user +
+                           " could have changed them.");
 
   const auto is_missing = [](const NodeReport& node) {
     return node.status != NodeStatus::ok && node.status != NodeStatus::released;

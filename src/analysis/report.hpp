@@ -172,6 +172,7 @@ struct Report {
   std::vector<std::string> notes;
   std::vector<Bucket> profile;
   std::optional<RecordingFacts> recording;
+  Custody custody = Custody::nobody;
   std::vector<OverviewRow> overview;
   bool shows_processes = false;
   std::vector<Program> programs;   // in the order in which they began

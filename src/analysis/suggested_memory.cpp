@@ -242,7 +242,7 @@ class MemorySizer {
     if (holds_whole_nodes(*latest_) && !suggestion_->need.cores)
       return "the job holds whole nodes, so nobody else could use it";
     if (blind_ != nullptr && (blind_has_ended_ || !has_sighted_run_)) {
-      const bool was_recorded = blind_->recording || !blind_has_ended_;
+      const bool was_recorded = (blind_->recording && !blind_->recording->is_the_sites) || !blind_has_ended_;
       return name_of_blind_run() + why_blind_ + (was_recorded ? "" : std::string(". ") + how_to_measure);
     }
     if (!has_sighted_run_) return "no run has got far enough to show what it needs";

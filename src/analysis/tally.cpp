@@ -23,6 +23,7 @@ void add_use(const Figure& held_hours, const Figure& percent_used, double covera
 Tally tally_of(const Report& report, bool counts_memory) {
   const Usage& used = report.used;
   Tally tally{.jobs = report.job.task_count, .walltime_seconds = used.walltime_seconds};
+  tally.editable_jobs = report.custody == Custody::jobs_owner ? 1 : 0;
   if (!used.walltime_seconds) return tally;
   tally.core_hours = ratio(report.held.core_seconds, 3600);
   tally.gpu_hours = ratio(report.held.gpu_seconds, 3600);
@@ -43,6 +44,7 @@ Tally tally_of(const Report& report, bool counts_memory) {
 
 void Tally::add(const Tally& other) {
   jobs += other.jobs;
+  editable_jobs += other.editable_jobs;
   for (const auto field : {&Tally::walltime_seconds, &Tally::core_hours, &Tally::gpu_hours,
                            &Tally::unused_core_hours, &Tally::unused_gpu_hours, &Tally::unused_gib_hours}) {
     (this->*field).add(other.*field);

@@ -27,6 +27,7 @@ struct Tally {
   Weighted cpu_coverage;
   Weighted memory_coverage;
   Weighted gpu_coverage;
+  double editable_jobs = 0;  // other users', with figures from files that they can change
 
   void add(const Tally& other);
 };

@@ -177,9 +177,14 @@ std::vector<std::string> whole_notes(const std::vector<Report>& parts) {
 }
 
 void add_recording(const RecordingFacts& part, std::optional<RecordingFacts>& whole) {
-  const RecordingFacts before = whole.value_or(RecordingFacts{.first_time = part.first_time});
-  whole = {before.samples + part.samples, std::max(before.interval_seconds, part.interval_seconds),
-           std::min(before.first_time, part.first_time), std::max(before.last_time, part.last_time)};
+  const RecordingFacts before =
+      whole.value_or(RecordingFacts{.first_time = part.first_time, .is_the_sites = true});
+  whole = {before.samples + part.samples,
+           std::max(before.interval_seconds, part.interval_seconds),
+           std::min(before.first_time, part.first_time),
+           std::max(before.last_time, part.last_time),
+           nullptr,
+           before.is_the_sites && part.is_the_sites};
 }
 
 }  // namespace
@@ -205,6 +210,7 @@ Report whole_report(const std::string& id, JobKind kind, std::vector<Report> par
     for (const auto field :
          {&Held::node_seconds, &Held::core_seconds, &Held::gpu_seconds, &Held::byte_seconds})
       (whole.held.*field).add(part.held.*field);
+    whole.custody = std::max(whole.custody, part.custody);
     if (part.recording) add_recording(*part.recording, whole.recording);
   }
   if (started.empty()) started.push_back(&parts.front());  // for its reasons

@@ -6,8 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/flags.hpp"
-#include "cli/spellings.hpp"
 #include "model/error.hpp"
+#include "model/spellings.hpp"
 #include "model/text.hpp"
 #include "scheduler/node_agent.hpp"
 

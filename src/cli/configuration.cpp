@@ -4,7 +4,9 @@
 #include <variant>
 
 #include "cli/output.hpp"
+#include "http/client.hpp"
 #include "model/error.hpp"
+#include "model/text.hpp"
 #include "os/background_call.hpp"
 #include "os/system.hpp"
 
@@ -26,8 +28,13 @@ Loaded load_in_time() {
   call.start();
   Loaded loaded = call.result(patience_seconds)
                       .value_or("The configuration takes too long to read; check your home folder.");
-  if (const auto* config = std::get_if<config::Config>(&loaded))
+  if (const auto* config = std::get_if<config::Config>(&loaded)) {
     std::ranges::for_each(config->warnings, complain);
+    // The site's other mistakes are for 'jobperfd check' to tell, and not for every user.
+    for (const auto& mistake : config->mistakes) {
+      if (contains(mistake, "prometheus.url")) complain(mistake);
+    }
+  }
   return loaded;
 }
 
@@ -66,7 +73,8 @@ SessionOptions session_options(const Arguments& arguments) {
           .thresholds = config.advice,
           .shows_processes = arguments.text.processes,
           .shows_bounds = arguments.json || arguments.http,
-          .warn = complain};
+          .warn = complain,
+          .ask_prometheus = http::prometheus_client(config.prometheus_url)};
 }
 
 std::unique_ptr<store::Recorder> recorder_if_asked(const Arguments& arguments) {

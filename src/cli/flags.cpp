@@ -4,8 +4,8 @@
 #include <array>
 
 #include "analysis/listing.hpp"
-#include "cli/spellings.hpp"
 #include "model/error.hpp"
+#include "model/spellings.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
 

@@ -5,9 +5,9 @@ namespace {
 
 void each_measured_attempt(const Report& report,
                            const std::function<void(const Report&, bool is_last)>& visit) {
-  if (report.parts.empty() && report.used.measured_since) visit(report, true);
+  if (report.parts.empty() && (report.used.measured_since || report.recording)) visit(report, true);
   for (const auto& attempt : report.earlier_attempts) {
-    if (attempt.used.measured_since) visit(attempt, false);
+    if (attempt.used.measured_since || attempt.recording) visit(attempt, false);
   }
   for (const auto& part : report.parts) each_measured_attempt(part, visit);
 }

@@ -9,9 +9,6 @@ namespace jobperf::config {
 namespace {
 
 bool apply_site_setting(const Setting& setting, Config& config) {
-  const auto any_text = [&] {
-    return setting.text("text in quotes", [](const std::string& /*value*/) { return true; });
-  };
   const auto size = [](std::string_view text) { return parse_size(text); };
   const std::string& name = setting.name;
   if (name == "reports.folder") {
@@ -30,17 +27,17 @@ bool apply_site_setting(const Setting& setting, Config& config) {
   } else if (name == "service.forget_after") {
     config.service.forget_seconds = setting.seconds(1);
   } else if (name == "service.alert_command") {
-    config.service.alert_command = any_text();
+    config.service.alert_command = setting.any_text();
   } else if (name == "service.dcgm_mapping_folder") {
     config.service.dcgm_mapping_folder = setting.absolute_path();
   } else if (name == "database.name") {
-    config.database.name = any_text();
+    config.database.name = setting.any_text();
   } else if (name == "database.host") {
-    config.database.host = any_text();
+    config.database.host = setting.any_text();
   } else if (name == "database.port") {
     config.database.port = static_cast<int>(setting.number(1, highest_port));
   } else if (name == "database.user") {
-    config.database.user = any_text();
+    config.database.user = setting.any_text();
   } else if (name == "database.options_file") {
     config.database.options_file = setting.absolute_path();
   } else if (name == "database.snapshot_interval") {
@@ -73,15 +70,31 @@ void apply_setting(const Setting& setting, Config& config) {
     config.ondemand.url = setting.url();
   } else if (setting.name == "ondemand.proxies") {
     config.ondemand.proxies = setting.networks();
-  } else if (!apply_site_setting(setting, config)) {  // a later version may know it
+  } else if (setting.name == "prometheus.url") {
+    const std::string url = setting.url();
+    if (url.starts_with("https"))
+      setting.refuse(R"(an address without TLS, such as "http://prometheus:9090")");
+    config.prometheus_url = url;
+  } else if (!apply_site_setting(setting, config) &&
+             !apply_staff_setting(setting, config)) {  // a later version may know it
     config.warnings.push_back(place_of(setting.path, setting.node.source()) + "there is no setting " +
                               setting.name + ", so it is ignored.");
   }
 }
 
+void apply_or_note(const Setting& setting, const Needed& needed, Config& config) {
+  try {
+    apply_setting(setting, config);
+  } catch (const std::runtime_error& error) {
+    if (std::ranges::any_of(needed, [&](std::string_view start) { return setting.name.starts_with(start); }))
+      throw;
+    config.mistakes.emplace_back(error.what());
+  }
+}
+
 }  // namespace
 
-void apply(const std::string& text, const std::string& path, Config& config) {
+void apply(const std::string& text, const std::string& path, Config& config, const Needed& needed) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw std::runtime_error(path + " is UTF-16; save it as UTF-8.");
   toml::table root;
@@ -92,11 +105,11 @@ void apply(const std::string& text, const std::string& path, Config& config) {
   }
   for (const auto& [section, node] : root) {
     if (!node.is_table()) {
-      apply_setting({path, std::string(section.str()), node}, config);
+      apply_or_note({path, std::string(section.str()), node}, needed, config);
       continue;
     }
     for (const auto& [key, value] : *node.as_table()) {
-      apply_setting({path, std::string(section.str()) + "." + std::string(key.str()), value}, config);
+      apply_or_note({path, std::string(section.str()) + "." + std::string(key.str()), value}, needed, config);
     }
   }
 }

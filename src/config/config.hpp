@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/thresholds.hpp"
@@ -9,6 +11,8 @@
 
 // docs/configuration.md describes the files.
 namespace jobperf::config {
+
+inline constexpr double day = 86400;
 
 struct Http {
   std::string listen;      // a numeric address; empty for all
@@ -47,6 +51,50 @@ struct Database {
   std::string user;
   std::string options_file;
   double snapshot_seconds = 600;  // 0 for none
+  std::string staff_options_file;
+  double keep_snapshots_seconds = 14 * day;  // 0 for ever, as for the next
+  double keep_jobs_seconds = 0;
+};
+
+struct Mail {
+  std::string command = "/usr/sbin/sendmail -oi -t";
+  std::string from;    // empty for the command's own choice
+  std::string domain;  // of the users' addresses; empty for their bare names
+};
+
+struct Exemptions {
+  std::vector<std::string> users;
+  std::vector<std::string> accounts;
+  std::vector<std::string> partitions;
+};
+
+// A job wastes a resource if it uses less than that share. A user is told once the hours add up to that many.
+struct WasteLimit {
+  double percent = 0;
+  double least_hours = 0;
+};
+
+struct Notify {
+  double period_seconds = 7 * day;
+  double quiet_seconds = 7 * day;
+  double least_jobs = 3;
+  WasteLimit cpu{50, 100};
+  WasteLimit memory{25, 1000};
+  WasteLimit gpu{15, 10};
+  std::string template_file;
+  Exemptions exempt;
+};
+
+struct IdleGpu {
+  enum class Action : std::uint8_t { off, warn, cancel };
+  Action action = Action::off;
+  double percent = 1;
+  double warn_seconds = 3600;
+  double cancel_seconds = 7200;
+  double most_cancels = 10;  // in one run
+  std::string warning_template_file;
+  std::string cancel_template_file;
+  Exemptions exempt;
 };
 
 struct Config {
@@ -56,15 +104,24 @@ struct Config {
   std::string reports_folder;
   Service service;
   Database database;
+  double keep_reports_seconds = 30 * day;  // 0 for ever
+  std::string prometheus_url;              // without a slash at its end
+  Mail mail;
+  Notify notify;
+  IdleGpu idle_gpu;
   std::vector<std::string> warnings;
+  std::vector<std::string> mistakes;  // wrong values of settings that the caller does not need
 };
+
+// The starts of settings' names, such as "service.". A wrong value of any other must not stop a program.
+using Needed = std::vector<std::string_view>;
 
 // From all the files that there are. Throws std::runtime_error, which names the file and line.
 Config load();
 // The same without the home folder's, for the service and its hooks.
-Config load_site();
+Config load_site(const Needed& needed);
 
 // Overrides what the text sets.
-void apply(const std::string& text, const std::string& path, Config& config);
+void apply(const std::string& text, const std::string& path, Config& config, const Needed& needed = {""});
 
 }  // namespace jobperf::config

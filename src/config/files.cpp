@@ -25,7 +25,7 @@ std::string text_of(const std::string& path) {
   return text;
 }
 
-Config load_with(const std::string& own_file) {
+Config load_with(const std::string& own_file, const Needed& needed) {
   const std::string prefix = std::filesystem::path(os::own_executable()).parent_path().parent_path();
   const std::string named = os::environment_variable("JOBPERF_CONFIG");
 
@@ -33,7 +33,7 @@ Config load_with(const std::string& own_file) {
   for (const std::string& path :
        {std::string("/etc/jobperf/config.toml"), prefix + "/etc/jobperf/config.toml", own_file, named}) {
     if (path.empty() || (path != named && !os::exists(path))) continue;
-    apply(text_of(path), path, config);
+    apply(text_of(path), path, config, needed);
   }
   return config;
 }
@@ -43,11 +43,11 @@ Config load_with(const std::string& own_file) {
 Config load() {
   std::string own_folder = os::environment_variable("XDG_CONFIG_HOME");
   if (own_folder.empty()) own_folder = os::home_folder() + "/.config";
-  return load_with(own_folder + "/jobperf/config.toml");
+  return load_with(own_folder + "/jobperf/config.toml", {"advice.", "http.", "ondemand.", "reports.folder"});
 }
 
-Config load_site() {
-  return load_with("");
+Config load_site(const Needed& needed) {
+  return load_with("", needed);
 }
 
 }  // namespace jobperf::config

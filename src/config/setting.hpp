@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/config.hpp"
+#include "model/spellings.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -55,14 +56,42 @@ struct Setting {
   }
 
   std::string url() const {
-    std::string url =
-        text(R"(an address such as "https://ondemand.example.edu")", [](const std::string& value) {
-          const bool has_scheme = value.starts_with("https://") || value.starts_with("http://");
-          return has_scheme &&
-                 value.find_first_not_of(std::string(host_characters) + ":/[]~%") == std::string::npos;
-        });
+    std::string url = text(R"(an address such as "http://host.example.edu")", [](const std::string& value) {
+      const bool has_scheme = value.starts_with("https://") || value.starts_with("http://");
+      return has_scheme &&
+             value.find_first_not_of(std::string(host_characters) + ":/[]~%") == std::string::npos;
+    });
     url.erase(url.find_last_not_of('/') + 1);
     return url;
+  }
+
+  std::string any_text() const {
+    return text("text in quotes", [](const std::string& /*value*/) { return true; });
+  }
+
+  // A single name needs no brackets.
+  std::vector<std::string> names() const {
+    std::vector<std::string> names;
+    const auto add = [&](const toml::node& item) {
+      const auto word = item.value_exact<std::string>();
+      if (!word || word->find_first_of(", ") != std::string::npos)
+        refuse(R"(a list of names, such as ["first", "second"])");
+      if (!word->empty()) names.push_back(*word);
+    };
+    if (const auto* list = node.as_array()) {
+      for (const auto& item : *list) add(item);
+    } else {
+      add(node);
+    }
+    return names;
+  }
+
+  // For what deletes, mails or cancels, where 30 must not be taken for seconds by one who means days.
+  double seconds_with_unit(double lowest) const {
+    const bool is_bare = node.is_number() || parse_number(trim(node.value_or(std::string_view())));
+    const double value = quantity(parse_length, lowest, R"(a time such as "2h" or "30d")");
+    if (is_bare && value != 0) refuse(R"(a time with its unit, such as "2h" or "30d")");
+    return value;
   }
 
   std::string absolute_path() const {
@@ -107,5 +136,8 @@ struct Setting {
     return networks;
   }
 };
+
+// For the settings of `jobperfd usage`, `notify`, `mail` and `prune`. False for any other.
+bool apply_staff_setting(const Setting& setting, Config& config);
 
 }  // namespace jobperf::config

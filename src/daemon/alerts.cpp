@@ -17,13 +17,21 @@ void Alerts::update(const DeliveryStatus& status) {
   const std::string& destination = status.destination;
   Alerted& alerted = alerted_[destination];
   const bool was_failing = std::exchange(alerted.is_failing, !status.problem.empty());
-  if (alerted.is_failing && (!was_failing || os::now() >= alerted.next_failure_time)) {
+  // An item that keeps failing must not hide that an outage begins.
+  const bool has_worsened =
+      !std::exchange(alerted.is_unreachable, status.is_unreachable) && status.is_unreachable;
+  if (alerted.is_failing && (!was_failing || has_worsened || os::now() >= alerted.next_failure_time)) {
     alerted.next_failure_time = os::now() + reminder_seconds;
     raise("failing", destination,
           fmt::format("Delivery to the {} fails, and is tried again: {}.", destination, status.problem));
   }
   if (was_failing && !alerted.is_failing)
     raise("recovered", destination, fmt::format("Delivery to the {} works again.", destination));
+  if (!status.refusal_for_staff.empty() && os::now() >= alerted.next_refusal_time) {
+    alerted.next_refusal_time = os::now() + reminder_seconds;
+    raise("refused", destination,
+          fmt::format("One user's reports wait on the node: {}.", status.refusal_for_staff));
+  }
   if (status.queue.dropped > alerted.dropped && os::now() >= alerted.next_loss_time) {
     alerted.next_loss_time = os::now() + reminder_seconds;
     const double lost = status.queue.dropped - std::exchange(alerted.dropped, status.queue.dropped);

@@ -18,6 +18,8 @@ class Alerts {
  private:
   struct Alerted {
     bool is_failing = false;
+    bool is_unreachable = false;
+    double next_refusal_time = 0;
     double next_failure_time = 0;
     double next_loss_time = 0;
     double dropped = 0;

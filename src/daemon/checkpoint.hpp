@@ -22,7 +22,12 @@ struct Progress {
   double last_seen_time = 0;
   std::uint64_t cgroup_inode = 0;
   std::map<std::string, Counters> gpu_counters;  // by UUID: the card's own counters, as last read
+  double announced_time = 0;
+  bool has_skipped_steps = false;  // some ran elsewhere, or here between two looks
+  std::int64_t next_step = 0;      // the number after that of the latest step that was seen
 };
+
+using RecentEnds = std::map<std::string, double>;  // the times, by job id
 
 struct JobState {
   DaemonReport report;
@@ -32,14 +37,16 @@ struct JobState {
 
 // Throws std::system_error.
 void save_checkpoint(const std::string& path, const std::string& boot_id,
-                     const std::vector<const JobState*>& jobs);
+                     const std::vector<const JobState*>& jobs, const RecentEnds& ends = {});
 
 struct Checkpoint {
   std::vector<JobState> jobs;
   bool is_of_this_boot = true;
+  RecentEnds ends;
 };
 
-// Returns the intact jobs of a damaged file, and renames it. Throws Error for a file of a later version.
+// Returns the intact jobs of a damaged or unreadable file, and sets it aside. Throws Error for a file of a
+// later version.
 Checkpoint load_checkpoint(const std::string& path, const std::string& boot_id);
 
 }  // namespace jobperf::daemon

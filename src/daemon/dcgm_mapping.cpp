@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <set>
 
 #include "model/text.hpp"
+#include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
 
@@ -28,12 +30,17 @@ std::vector<std::string> dcgm_names(const std::string& list, const std::string& 
   return names;
 }
 
-void map_job(const std::string& folder, const std::string& job_id, const std::vector<std::string>& names) {
+void map_job(const std::string& folder, const std::string& job_id, const std::vector<std::string>& names,
+             double patience_seconds) {
   constexpr mode_t folder_for_all = 0755;
   constexpr mode_t file_for_all = 0644;
   mkdir(folder.c_str(), folder_for_all);
   const os::Fd lock = os::open_folder(folder);
-  flock(lock.get(), LOCK_EX);
+  for (const double deadline = os::now() + patience_seconds; flock(lock.get(), LOCK_EX | LOCK_NB) != 0;) {
+    constexpr double pause_seconds = 0.005;
+    if (errno != EWOULDBLOCK || os::now() >= deadline) os::throw_errno("cannot lock " + folder);
+    os::wait_readable({}, pause_seconds);
+  }
 
   std::set<std::string> files(names.begin(), names.end());
   for (auto& name : os::list_names(folder)) {

@@ -15,7 +15,9 @@ std::string dcgm_name(const probe::GpuIdentity& gpu);
 // out.
 std::vector<std::string> dcgm_names(const std::string& list, const std::string& known);
 
-// Puts the job in those GPUs' files, and takes it out of all others. Throws std::system_error.
-void map_job(const std::string& folder, const std::string& job_id, const std::vector<std::string>& names);
+// Puts the job in those GPUs' files, and takes it out of all others. Any user can hold the folder's lock, so
+// it waits only so long for that. Throws std::system_error.
+void map_job(const std::string& folder, const std::string& job_id, const std::vector<std::string>& names,
+             double patience_seconds);
 
 }  // namespace jobperf::daemon

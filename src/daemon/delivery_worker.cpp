@@ -7,7 +7,10 @@
 #include <thread>
 #include <utility>
 
+#include "daemon/log.hpp"
+#include "daemon/user_names.hpp"
 #include "os/clock.hpp"
+#include "os/system.hpp"
 
 namespace jobperf::daemon {
 
@@ -23,14 +26,14 @@ class DeliveryWorker::Work {
       const bool retries = os::now() >= retry_time;
       has_news_ = false;
       lock.unlock();
-      const bool is_reachable = deliver_all(retries);
+      deliver_all(retries);
       lock.lock();
       busy_since_.reset();
-      if (retries)
-        pause_seconds = problem_.empty() ? 0 : std::clamp(pause_seconds * 2, 1.0, longest_pause_seconds);
+      const bool is_done = outcome_.problem.empty() && outcome_.refused == 0;
+      if (retries) pause_seconds = is_done ? 0 : std::clamp(pause_seconds * 2, 1.0, longest_pause_seconds);
       if (retries) retry_time = os::now() + pause_seconds;
-      const auto is_woken = [&] { return is_abandoned_ || (has_news_ && is_reachable); };
-      if (problem_.empty()) {
+      const auto is_woken = [&] { return is_abandoned_ || (has_news_ && !outcome_.is_unreachable); };
+      if (is_done) {
         changed_.wait(lock, is_woken);
       } else {
         changed_.wait_for(lock, std::chrono::duration<double>(retry_time - os::now()), is_woken);
@@ -55,44 +58,78 @@ class DeliveryWorker::Work {
     constexpr double hang_seconds = 60;
     const auto size = queue_.size();
     const std::scoped_lock lock(mutex_);
-    const bool hangs = busy_since_ && os::now() - *busy_since_ > hang_seconds;
-    return {name_, hangs ? "it does not answer" : problem_, failures_, size};
+    DeliveryStatus status = outcome_;
+    status.destination = name_;
+    status.queue = size;
+    if (busy_since_ && os::now() - *busy_since_ > hang_seconds) {
+      status.problem = "it does not answer";
+      status.is_unreachable = true;
+    }
+    return status;
   }
 
  private:
-  // An item that is refused, say for a user's quota, does not hold up the others. Returns whether the
-  // destination could be reached.
-  bool deliver_all(bool retries) {
-    if (retries) refused_.clear();
-    std::string problem = refused_.empty() ? "" : status().problem;
-    bool is_reachable = true;
+  // An item that fails does not hold up the others, and is left alone until the next retry.
+  void deliver_all(bool retries) {
+    std::unique_lock lock(mutex_);
+    const bool tries_all = retries || outcome_.is_unreachable;
+    DeliveryStatus outcome = tries_all ? DeliveryStatus{.failures = outcome_.failures} : outcome_;
+    lock.unlock();
+    const auto names = queue_.names();
+    std::erase_if(failed_, [&](const std::string& name) { return !std::ranges::binary_search(names, name); });
     try {
       begin_call();
       destination_->open();
-      for (const auto& name : queue_.names()) {
-        if (!refused_.contains(name)) deliver(name, problem);
+      for (const auto& name : names) {
+        if (tries_all || !failed_.contains(name)) deliver(name, outcome);
       }
     } catch (const std::exception& error) {
-      problem = error.what();
-      is_reachable = false;
+      outcome.problem = error.what();
+      outcome.is_unreachable = true;
     }
     destination_->close();
-    const std::scoped_lock lock(mutex_);
-    problem_ = problem;
-    if (!problem.empty()) ++failures_;
-    return is_reachable;
+    if (!outcome.problem.empty()) ++outcome.failures;
+    lock.lock();
+    outcome_ = std::move(outcome);
   }
 
-  void deliver(const std::string& name, std::string& problem) {
+  void deliver(const std::string& name, DeliveryStatus& outcome) {
+    const auto keep = [&](const std::exception& error) {
+      if (failed_.insert(name).second)
+        log_line("An item for the " + name_ + " is kept, and tried again: " + error.what() + ".");
+    };
     try {
       begin_call();
-      if (const auto item = queue_.read(name); !item.empty()) destination_->deliver(item);
+      if (auto item = queue_.read(name); !item.empty()) {
+        name_users(item);
+        destination_->deliver(item);
+      }
       queue_.remove(name);
     } catch (const Unreachable&) {
       throw;
+    } catch (const Refused& error) {
+      ++outcome.refused;
+      if (error.needs_staff) outcome.refusal_for_staff = error.what();
+      keep(error);
+    } catch (const Unreadable& error) {
+      ++outcome.unreadable;
+      outcome.problem = error.what();
+      keep(error);
     } catch (const std::exception& error) {
-      problem = error.what();
-      refused_.insert(name);
+      outcome.problem = error.what();
+      keep(error);
+    }
+  }
+
+  // The sampling thread does not wait for a directory that hangs, so a report may come without the name.
+  void name_users(std::vector<DaemonReport>& item) {
+    for (auto& report : item) {
+      if (!report.job.user.empty() || !report.job.uid) continue;
+      report.job.user = user_names_.of(*report.job.uid);
+      if (!report.job.user.empty()) continue;
+      const std::string number = std::to_string(*report.job.uid);
+      if (!report.ending.empty()) throw Refused("the lookup of user " + number + " does not return", false);
+      report.job.user = number;  // a snapshot holds other users' jobs too
     }
   }
 
@@ -104,12 +141,12 @@ class DeliveryWorker::Work {
   std::string name_;
   ReportQueue queue_;
   std::unique_ptr<Destination> destination_;
-  std::set<std::string> refused_;
+  std::set<std::string> failed_;
+  UserNames user_names_{os::user_name};
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::string problem_;
-  double failures_ = 0;
+  DeliveryStatus outcome_;  // of the last round
   std::optional<double> busy_since_;
   bool has_news_ = false;
   bool is_abandoned_ = false;

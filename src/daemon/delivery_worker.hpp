@@ -14,6 +14,10 @@ struct DeliveryStatus {
   std::string problem;  // empty while all goes well
   double failures = 0;
   ReportQueue::Size queue;
+  bool is_unreachable = false;  // the problem is not only that of some items
+  double refused = 0;           // items that wait because of their owners, which is no problem of the node's
+  double unreadable = 0;
+  std::string refusal_for_staff;
 };
 
 // Takes a queue's items to their destination, on a thread of its own, until each has arrived.

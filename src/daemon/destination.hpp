@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "model/daemon_report.hpp"
@@ -11,6 +12,15 @@ namespace jobperf::daemon {
 class Unreachable : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// An item cannot be delivered because of its owner, such as for a full quota. The destination works.
+class Refused : public std::runtime_error {
+ public:
+  Refused(const std::string& cause, bool staff_must_act)
+      : std::runtime_error(cause), needs_staff(staff_must_act) {}
+
+  bool needs_staff;
 };
 
 // Where reports go. Any call may hang.

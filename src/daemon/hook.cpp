@@ -1,6 +1,7 @@
 #include "daemon/hook.hpp"
 
 #include <fcntl.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -42,7 +43,8 @@ std::string attempt(const std::function<void()>& action) {
 
 std::string tell_the_service(Hook hook) {
   if (geteuid() != 0) throw Error("Only root can tell of a job's start or end.");
-  const config::Service settings = config::load_site().service;
+  const config::Config config = config::load_site({"service.state_folder"});
+  const config::Service& settings = config.service;
   const StateFolder state{settings.state_folder};
   DaemonReport event = unsampled_report(job_of_this_hook(), "", os::system_time());
   if (hook == Hook::epilog) event.ending = epilog_ending;
@@ -52,13 +54,15 @@ std::string tell_the_service(Hook hook) {
     post_event(state.events(), event);
   };
   const auto map = [&] {
+    constexpr double dcgm_patience_seconds = 5;
     const std::string list = hook == Hook::prolog ? event.job.gpu_list : "";
     map_job(settings.dcgm_mapping_folder, event.job.id,
-            dcgm_names(list, os::read_file(state.gpu_names()).value_or("")));
+            dcgm_names(list, os::read_file(state.gpu_names()).value_or("")), dcgm_patience_seconds);
   };
   // The GPUs are mapped before the event is posted, so that this cannot undo the service's corrections.
-  const std::string problems = settings.dcgm_mapping_folder.empty() ? "" : attempt(map);
-  return problems + attempt(post);
+  std::string problems = settings.dcgm_mapping_folder.empty() ? "" : attempt(map);
+  problems += attempt(post);
+  return problems + join(config.mistakes, "\n");
 }
 
 // The child closes the scheduler's pipes, or the scheduler would wait for it.
@@ -71,7 +75,13 @@ std::string tell_the_service(Hook hook) {
   alarm(longest_life_seconds);
   std::string problems;
   const std::string failure = attempt([&] { problems = tell_the_service(hook); });
-  os::write_all(answer_fd, problems + failure);
+  problems += failure;
+  os::write_all(answer_fd, problems);
+  close(answer_fd);
+  // Slurm throws a hook's output away.
+  for (const auto line : split(problems, '\n'))
+    syslog(LOG_DAEMON | LOG_WARNING, "%s: %s", hook == Hook::prolog ? "prolog" : "epilog",
+           view::printable(line).c_str());
   std::_Exit(0);
 }
 

@@ -4,13 +4,37 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <optional>
+#include <system_error>
+
 #include "daemon/log.hpp"
+#include "daemon/state_folder.hpp"
 #include "model/error.hpp"
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
 #include "store/daemon_report_json.hpp"
 
 namespace jobperf::daemon {
+namespace {
+
+// One that is left for later would come after its job's other events, so it is set aside.
+std::optional<DaemonReport> read_event(const std::string& path, const std::string& place_aside) {
+  try {
+    const auto text = os::read_file(path);
+    if (!text) throw Error(os::error_text(errno));
+    return store::parse_daemon_report(*text);
+  } catch (const Error& error) {
+    try {
+      set_aside(path, place_aside, error.what());
+    } catch (const std::system_error& failure) {
+      log_line(failure.what());
+    }
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 void post_event(const std::string& folder, const DaemonReport& event) {
   constexpr size_t most_waiting = 20'000;
@@ -35,16 +59,16 @@ void HookEvents::take(const std::function<void(const DaemonReport&)>& handle,
   auto names = os::list_names(folder_);
   std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
   if (names.empty()) return;
-  for (auto& path : names) {
-    path.insert(0, folder_ + "/");
-    try {
-      handle(store::parse_daemon_report(os::read_file(path).value_or("")));
-    } catch (const Error& error) {
-      log_line(fmt::format("The event {} is dropped: {}.", path, error.what()));
+  std::vector<std::string> handled;
+  for (const auto& name : names) {
+    const std::string path = folder_ + "/" + name;
+    if (const auto event = read_event(path, folder_ + "-" + name)) {
+      handle(*event);
+      handled.push_back(path);
     }
   }
   commit();
-  for (const auto& path : names) unlink(path.c_str());
+  for (const auto& path : handled) unlink(path.c_str());
 }
 
 }  // namespace jobperf::daemon

@@ -50,8 +50,7 @@ bool JobFinder::examine(int pid, Known& known) {
   const Known* parent = examined(process->parent);
   if (parent != nullptr && parent->daemon_of != nullptr) {
     // Until it runs a program of its own, it may not yet be the user's, nor in the job's cgroup.
-    if (process->is_forked_copy || process->state == 'Z' || procfs_.file(pid, "cmdline").empty())
-      return false;
+    if (process->is_forked_copy || process->state == 'Z' || !procfs_.has_command_line(pid)) return false;
     examine_child(*process, *parent->daemon_of);
     return true;
   }
@@ -93,6 +92,7 @@ void JobFinder::examine_child(const probe::ProcessStat& process, const NodeAgent
   LocalJob job = agent.job_of_process(variables);
   job.id = step->job_id;
   job.uid = uid;
+  if (!job.array_task.starts_with(job.id + "_")) job.array_task.clear();
   sightings_.push_back({&agent, *step, std::move(job), process.pid, false,
                         start_time_of(process, system_->boot_time()),
                         agent.has_daemon_per_step() ? process.parent : 0});

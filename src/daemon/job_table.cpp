@@ -18,6 +18,7 @@ JobTable::JobTable(const config::Service& settings, Finish finish, System system
       boot_id_(trim(probe::Procfs(system_.root).system_file("sys/kernel/random/boot_id"))),
       gpus_(StateFolder{settings.state_folder}.gpu_names(), [this] { handle_exits(); }) {
   auto checkpoint = load_checkpoint(StateFolder{settings.state_folder}.jobs(), boot_id_);
+  recent_ends_ = std::move(checkpoint.ends);
   for (auto& state : checkpoint.jobs) {
     const NodeAgent* agent = node_agent(state.report.job.engine);
     if (agent == nullptr) continue;
@@ -55,21 +56,33 @@ void JobTable::end_job(Jobs::iterator job, const DaemonReport& report) {
   has_changed_ = true;
 }
 
+// After a crash, events come again that the saved state has taken in.
+bool JobTable::was_handled(const DaemonReport& event, const TrackedJob* job) const {
+  constexpr double rounding_seconds = 0.002;
+  const double time = event.start_time;
+  if (job != nullptr && job->state().progress.was_announced) {
+    const double announced_time = std::max(job->state().progress.announced_time, job->report().start_time);
+    if (event.ending.empty() && std::abs(announced_time - time) < rounding_seconds) return true;
+  }
+  const auto end = recent_ends_.find(event.job.id);
+  return end != recent_ends_.end() && time < end->second + (event.ending.empty() ? 0 : rounding_seconds);
+}
+
 void JobTable::handle(const DaemonReport& hook_event) {
   const double time = hook_event.start_time;
   if (node_agent(hook_event.job.engine) == nullptr) return;
   auto job = find(hook_event.job, false);
+  if (was_handled(hook_event, job == jobs_.end() ? nullptr : &*job)) return;
   if (!hook_event.ending.empty()) {
     if (job != jobs_.end()) end_job(job, job->close(time, epilog_ending));
     return;
   }
-  if (job != jobs_.end() && (job->state().progress.was_announced || !job->has_processes())) {
-    if (std::abs(job->report().start_time - time) < 1e-3) return;  // the same event, again after a crash
-    end_job(job, job->close_without_epilog());                     // requeued, and its epilog was missed
+  if (job != jobs_.end() && (job->state().progress.was_announced || job->has_left())) {
+    end_job(job, job->close_without_epilog());  // requeued, and its epilog was missed
     job = jobs_.end();
   }
   if (job == jobs_.end()) job = begin_job(hook_event.job, time);
-  job->announce(hook_event.job);
+  job->announce(hook_event.job, time);
   has_changed_ = true;
 }
 
@@ -89,6 +102,8 @@ void JobTable::look() {
   }
   std::vector<DaemonReport> given_gpus;
   for (auto& job : jobs_) {
+    if (const LocalJob& known = job.report().job; known.user.empty() && known.uid)
+      job.name_user(user_names_.of(*known.uid));
     job.check_presence(finder_, exits_);
     if (job.lacks_gpu_probe() && job.may_be_there()) given_gpus.push_back(job.report());
   }
@@ -112,6 +127,11 @@ void JobTable::processes_ended(const std::vector<int>& pids) {
 void JobTable::sample() {
   scan_within_budget();
   for (auto& job : jobs_) job.sample();
+  // A job may have ended while the folder could not be changed.
+  for (const auto& [id, names] : std::map(mapped_)) {
+    const auto has_it = [&id](const TrackedJob& job) { return job.report().job.id == id; };
+    if (std::ranges::none_of(jobs_, has_it)) map_gpus(id, {});
+  }
   for (const auto& job : jobs_) {
     const std::string& id = job.report().job.id;
     if (!job.may_be_there() && mapped_.contains(id)) map_gpus(id, {});
@@ -133,9 +153,9 @@ void JobTable::scan_within_budget() {
   for (size_t turns = jobs_.size(); turns > 0 && scan_credit_seconds_ > 0; --turns) {
     TrackedJob& job = *std::ranges::min_element(jobs_, {}, &TrackedJob::last_scan_time);
     if (std::abs(system_.time() - job.last_scan_time()) < shortest_pause_seconds) return;
-    const double cpu_before = os::thread_cpu_seconds();
+    const double cpu_before = probe::reading_cpu_seconds();
     job.scan_processes();
-    scan_credit_seconds_ -= os::thread_cpu_seconds() - cpu_before;
+    scan_credit_seconds_ -= probe::reading_cpu_seconds() - cpu_before;
   }
 }
 
@@ -143,10 +163,15 @@ void JobTable::scan_within_budget() {
 // differently from the driver.
 void JobTable::map_gpus(const std::string& job_id, std::vector<std::string> names) {
   if (settings_->dcgm_mapping_folder.empty() || (!names.empty() && mapped_[job_id] == names)) return;
+  constexpr double patience_seconds = 0.25;
+  constexpr double pause_seconds = 60;
+  if (os::now() < next_mapping_time_) return;
   try {
-    map_job(settings_->dcgm_mapping_folder, job_id, names);
+    map_job(settings_->dcgm_mapping_folder, job_id, names, patience_seconds);
   } catch (const std::exception& error) {
     log_line(error.what());
+    next_mapping_time_ = os::now() + pause_seconds;
+    return;
   }
   mapped_.erase(job_id);
   if (!names.empty()) mapped_[job_id] = std::move(names);
@@ -158,7 +183,7 @@ void JobTable::save() {
   for (const auto& job : jobs_) states.push_back(&job.state());
   has_changed_ = false;
   try {
-    save_checkpoint(StateFolder{settings_->state_folder}.jobs(), boot_id_, states);
+    save_checkpoint(StateFolder{settings_->state_folder}.jobs(), boot_id_, states, recent_ends_);
     disk_.problem.clear();
   } catch (const std::exception& error) {
     disk_.problem = error.what();

@@ -11,6 +11,8 @@
 #include "daemon/node_gpus.hpp"
 #include "daemon/state_folder.hpp"
 #include "daemon/tracked_job.hpp"
+#include "daemon/user_names.hpp"
+#include "probe/wary_reads.hpp"
 
 namespace jobperf::daemon {
 
@@ -44,6 +46,9 @@ class JobTable {
   // Whether a process has ended since the last call.
   bool has_had_exits() { return std::exchange(has_had_exits_, false); }
 
+  // Reads of /proc and lookups of users that have not returned.
+  size_t stuck_calls() { return wary_reads_.stuck_reads() + user_names_.stuck_lookups(); }
+
   // Whether a job has come or gone since the last save.
   bool has_changed() const { return has_changed_; }
   void save();
@@ -54,6 +59,7 @@ class JobTable {
   using Jobs = std::list<TrackedJob>;
 
   Jobs::iterator find(const LocalJob& job, bool trusts_id);
+  bool was_handled(const DaemonReport& event, const TrackedJob* job) const;
   Jobs::iterator begin_job(const LocalJob& job, double start_time);
   void end_job(Jobs::iterator job, const DaemonReport& report);
   void scan_within_budget();
@@ -62,12 +68,15 @@ class JobTable {
   const config::Service* settings_;
   Finish finish_;
   System system_;
+  probe::WaryReads wary_reads_;
+  UserNames user_names_{system_.user_name};
   std::string boot_id_;
   NodeGpus gpus_;
   ExitWatch exits_;
   JobFinder finder_{system_};
   Jobs jobs_;
-  std::map<std::string, double> recent_ends_;               // by job id
+  RecentEnds recent_ends_;
+  double next_mapping_time_ = 0;
   std::map<std::string, std::vector<std::string>> mapped_;  // dcgm-exporter's GPU names, by job id
   double scan_credit_seconds_ = 0;
   bool has_changed_ = false;

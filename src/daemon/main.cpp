@@ -1,7 +1,5 @@
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
@@ -13,22 +11,27 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "os/signals.hpp"
+#include "staff/commands.hpp"
 
 namespace jobperf::daemon {
 namespace {
 
-constexpr const char* usage =
-    R"(Measures every Slurm or PBS job on this node, for Prometheus, a folder of reports and a database.
+std::string help_text() {
+  return R"(Measures every Slurm or PBS job on this node, for Prometheus, a folder of reports and a database.
 
-Usage:
-  jobperfd [--listen HOST:PORT]   the service, as root; it serves /metrics on 127.0.0.1:9477 by default
-  jobperfd prolog                 the scheduler's hook for a job's start; it always exits 0
-  jobperfd epilog                 the same for its end
-  jobperfd schema                 prints the SQL that makes the database's tables
-  jobperfd --help | --version
+On each node:
+  jobperfd [--listen HOST:PORT]     the service, as root; it serves /metrics on 127.0.0.1:9477 by default
+  jobperfd prolog                   the scheduler's hook for a job's start; it always exits 0
+  jobperfd epilog                   the same for its end
+
+For administrators:
+)" + staff::command_summaries() +
+         R"(  jobperfd schema                   prints the SQL that makes the database's tables
+  jobperfd [COMMAND] --help | --version
 
 Its settings are in /etc/jobperf/config.toml; see 'man jobperfd'.
 )";
+}
 
 std::optional<config::Endpoint> listen_option(std::vector<std::string> words) {
   if (words.empty()) return std::nullopt;
@@ -46,21 +49,16 @@ std::optional<config::Endpoint> listen_option(std::vector<std::string> words) {
   return endpoint;
 }
 
-void print(const std::string& text) {
-  if (!os::write_all(STDOUT_FILENO, text)) os::throw_errno("cannot write to stdout");
-}
-
 void dispatch(const std::vector<std::string>& words) {
   const std::string first = words.empty() ? "" : words.front();
   if (first == "prolog" || first == "epilog")
     return run_hook(first == "prolog" ? Hook::prolog : Hook::epilog);
-  if (first == "--help" || first == "-h") return print(usage);
-  if (first == "--version") return print("jobperfd " JOBPERF_VERSION "\n");
-  if (first == "schema" && words.size() == 1) return print(join(schema_statements(), ";\n\n") + ";\n");
+  if (first == "--help" || first == "-h") return staff::print(help_text());
+  if (first == "--version") return staff::print("jobperfd " JOBPERF_VERSION "\n");
+  if (first == "schema" && words.size() == 1) return staff::print(join(schema_statements(), ";\n\n") + ";\n");
 
   const auto endpoint = listen_option(words);
-  config::Config config = config::load_site();
-  std::ranges::for_each(config.warnings, log_line);
+  config::Config config = staff::site_settings({"service.", "reports.", "database."});
   if (endpoint) config.service.listen = *endpoint;
   run_service(std::move(config));
 }
@@ -69,6 +67,7 @@ int exit_status(const std::vector<std::string>& words) {
   umask(S_IWGRP | S_IWOTH);  // every file is made with the mode that it needs
   os::block_signals({SIGPIPE, SIGXFSZ});
   try {
+    if (const auto status = staff::run_command(words)) return *status;
     dispatch(words);
     return 0;
   } catch (const UsageError& error) {

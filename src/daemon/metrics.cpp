@@ -54,6 +54,7 @@ void add_traffic(const std::string& kind, const std::vector<probe::Traffic>& dev
 std::string job_metrics(const std::list<TrackedJob>& jobs) {
   std::vector<Labelled<TrackedJob>> items;
   std::vector<Labelled<TrackedJob>> described;
+  std::vector<Labelled<TrackedJob>> tasks;
   for (const auto& tracked : jobs) {
     if (!tracked.may_be_there()) continue;
     const LocalJob& job = tracked.report().job;
@@ -64,9 +65,15 @@ std::string job_metrics(const std::list<TrackedJob>& jobs) {
                              label("engine", job.engine) + "," + label("account", job.account) + "," +
                              label("partition", job.partition),
                          &tracked});
+    if (!job.array_task.empty())
+      tasks.push_back({items.back().labels + "," + label("task", job.array_task), &tracked});
   }
   view::Exposition text;
   text.add("info", as_gauge, "What the job is", described, [](const TrackedJob& /*job*/) { return 1; });
+  text.add("array_task_info", as_gauge, "The array's task whose raw id would name the whole array", tasks,
+           [](const TrackedJob& /*job*/) { return 1; });
+  text.add("sample_time_seconds", as_gauge, "When its totals were last read", items,
+           [](const TrackedJob& job) { return job.report().totals_time; });
   text.add("start_time_seconds", as_gauge, "When the job came to the node", items,
            [](const TrackedJob& job) { return job.report().start_time; });
   text.add("cores", as_gauge, view::cores_help, items,
@@ -93,6 +100,10 @@ std::string node_metrics(const ServiceStatus& status) {
   text.add("jobs", as_gauge, "Jobs on the node", service, std::mem_fn(&ServiceStatus::jobs));
   text.add("last_sample_time_seconds", as_gauge, "When the jobs were last sampled", service,
            std::mem_fn(&ServiceStatus::last_sample_time));
+  text.add("stuck_calls", as_gauge, "Reads of a process, and lookups of a user, that have not returned",
+           service, std::mem_fn(&ServiceStatus::stuck_calls));
+  text.add("unreadable_files", as_gauge, "Its own files that it cannot read, and has kept", service,
+           std::mem_fn(&ServiceStatus::unreadable_files));
 
   std::vector<Labelled<DeliveryStatus>> deliveries;
   deliveries.reserve(status.deliveries.size());
@@ -105,6 +116,8 @@ std::string node_metrics(const ServiceStatus& status) {
            std::mem_fn(&DeliveryStatus::failures));
   text.add("waiting", as_gauge, "Reports and snapshots that wait on the node", deliveries,
            [](const DeliveryStatus& one) { return one.queue.items; });
+  text.add("refused", as_gauge, "Those that wait because of their owners, as for a full quota", deliveries,
+           std::mem_fn(&DeliveryStatus::refused));
   text.add("waiting_bytes", as_gauge, "Disk space that they take", deliveries,
            [](const DeliveryStatus& one) { return one.queue.bytes; });
   text.add("dropped", as_counter, "Those lost to the queue's limit", deliveries,

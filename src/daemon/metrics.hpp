@@ -17,6 +17,8 @@ struct ServiceStatus {
   double jobs = 0;
   double last_sample_time = 0;
   std::vector<DeliveryStatus> deliveries;
+  double stuck_calls = 0;
+  double unreadable_files = 0;
 };
 
 // This also reads the node's network traffic.

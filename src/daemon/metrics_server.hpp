@@ -1,30 +1,35 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <string>
 
 #include "config/config.hpp"
-#include "http/server.hpp"
+#include "os/background_call.hpp"
+#include "os/fd.hpp"
 
 namespace jobperf::daemon {
 
-// Serves the text that it was last given, so that a scrape reads nothing and waits for nothing.
+// Serves the text that it was last given, so that a scrape reads nothing and waits for nothing. What answers
+// is a child process that runs as nobody, and can reach no file. Make it before any thread starts.
 class MetricsServer {
  public:
-  explicit MetricsServer(const config::Endpoint& endpoint);
+  // The child is confined to a folder that only root can enter.
+  MetricsServer(const config::Endpoint& endpoint, const std::string& closed_folder);
 
-  int port() const { return server_.port(); }
+  int port() const { return port_; }
+  // Readable once the child has ended.
+  int end_fd() const { return end_notice_.get(); }
+  // It does not wait for the child.
   void publish(std::string text);
 
  private:
-  struct Page {
-    std::mutex mutex;
-    std::string text;
-  };
+  struct Outbox;
 
-  std::shared_ptr<Page> page_ = std::make_shared<Page>();
-  http::Server server_;
+  int port_ = 0;
+  os::Fd end_notice_;
+  std::shared_ptr<Outbox> outbox_;
+  std::optional<os::BackgroundCall<bool>> sender_;
 };
 
 }  // namespace jobperf::daemon

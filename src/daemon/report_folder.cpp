@@ -1,12 +1,14 @@
 #include "daemon/report_folder.hpp"
 
 #include <fcntl.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <system_error>
+#include <tuple>
 
+#include "daemon/acting_as.hpp"
 #include "daemon/log.hpp"
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
@@ -17,31 +19,27 @@
 namespace jobperf::daemon {
 namespace {
 
-// Changes the user for file access only, and in this thread only, so the user cannot signal or trace
-// jobperfd.
-class ActingAs {
- public:
-  explicit ActingAs(uid_t uid) : before_(static_cast<uid_t>(setfsuid(uid))) {
-    if (static_cast<uid_t>(setfsuid(uid)) != uid)
-      throw std::runtime_error("jobperfd may not act as other users");
-  }
-  ActingAs(const ActingAs&) = delete;
-  ActingAs& operator=(const ActingAs&) = delete;
-  ~ActingAs() { setfsuid(before_); }
-
- private:
-  uid_t before_;
-};
-
-// The user may have put a link or another user's folder in its place, so both are refused.
-os::Fd open_own_folder(const os::Fd& parent, const std::string& name, uid_t uid, mode_t mode) {
+// The user may have put a link or another user's folder in its place, so both are refused. The user may also
+// have changed its mode or group, which would keep the reports from staff, so those are put back.
+os::Fd open_own_folder(const os::Fd& parent, const std::string& name, uid_t uid, mode_t mode, gid_t group) {
   const auto make = [&] { return mkdirat(parent.get(), name.c_str(), mode) == 0 || errno == EEXIST; };
   if (!make()) os::throw_errno("cannot make the folder " + name);
-  os::Fd folder(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   struct stat status{};
+  if (fstatat(parent.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_uid != uid)
+    throw Refused("the folder " + name + " belongs to another user", true);
+  os::Fd folder(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (!folder && (errno == EACCES || errno == ENOTDIR || errno == ELOOP))
+    throw Refused("cannot open the folder " + name + ": " + os::error_text(errno), false);
   if (!folder || fstat(folder.get(), &status) != 0) os::throw_errno("cannot open the folder " + name);
-  if (status.st_uid != uid) throw std::runtime_error("the folder " + name + " belongs to another user");
+  if (status.st_uid != uid) throw Refused("the folder " + name + " belongs to another user", true);
+  if ((mode & S_IRGRP) != 0 && status.st_gid != group) std::ignore = fchown(folder.get(), uid, group);
+  if ((status.st_mode & mode) != mode) fchmod(folder.get(), (status.st_mode & ACCESSPERMS) | mode);
   return folder;
+}
+
+// What a user can bring about in their own folder.
+bool is_up_to_the_owner(const std::system_error& error) {
+  return error.code().value() == EDQUOT || error.code().value() == EISDIR || error.code().value() == EEXIST;
 }
 
 class ReportFolder final : public Destination {
@@ -61,11 +59,14 @@ class ReportFolder final : public Destination {
     for (const auto& report : item) {
       if (!report.job.uid)
         log_line("Job " + report.job.id + " gets no report: no hook or process named its owner.");
+      const std::string place = "job " + report.job.id + " of " + report.job.user + ", in " + path_ + ": ";
       try {
         if (report.job.uid) write(report, static_cast<uid_t>(*report.job.uid));
-      } catch (const std::exception& error) {
-        throw std::runtime_error("job " + report.job.id + " of " + report.job.user + ", in " + path_ + ": " +
-                                 error.what());
+      } catch (const Refused& error) {
+        throw Refused(place + error.what(), error.needs_staff);
+      } catch (const std::system_error& error) {
+        if (is_up_to_the_owner(error)) throw Refused(place + error.what(), false);
+        throw std::runtime_error(place + error.what());
       }
     }
   }
@@ -86,9 +87,10 @@ class ReportFolder final : public Destination {
       os::throw_errno("cannot hand the folder " + file.user_folder + " to its user");
     }
 
-    const ActingAs owner(uid);
-    const os::Fd folder = open_own_folder(open_own_folder(top_, file.user_folder, uid, folder_mode),
-                                          file.job_folder, uid, folder_mode);
+    const gid_t group = has_group ? status_.st_gid : getegid();
+    const ActingAs owner(uid, group);
+    const os::Fd folder = open_own_folder(open_own_folder(top_, file.user_folder, uid, folder_mode, group),
+                                          file.job_folder, uid, folder_mode, group);
     struct stat ignored{};
     if (fstatat(folder.get(), (file.stem + ".json").c_str(), &ignored, AT_SYMLINK_NOFOLLOW) == 0) return;
     os::put_file(folder, file.stem + ".txt", view::daemon_report_text(report), file_mode, os::Sync::yes);

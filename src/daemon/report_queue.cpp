@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cmath>
 #include <filesystem>
 
@@ -23,11 +24,14 @@ constexpr const char* snapshot_prefix = "snapshot-";  // sorts after "job-"
 ReportQueue::ReportQueue(std::string folder, double limit_bytes)
     : folder_(std::move(folder)), limit_bytes_(limit_bytes) {
   os::make_private_folders(folder_);
+  os::open_folder(folder_);  // one that cannot be listed would pass for empty
   for (const auto& name : os::list_names(folder_)) {
     if (name.starts_with('.')) {
       unlink(path_of(name).c_str());
     } else {
-      enter(name, std::filesystem::file_size(path_of(name)), std::nullopt);
+      std::error_code error;
+      const auto bytes = std::filesystem::file_size(path_of(name), error);
+      enter(name, error ? 0 : bytes, std::nullopt);
     }
   }
 }
@@ -52,6 +56,8 @@ void ReportQueue::put(const std::vector<const DaemonReport*>& item) {
   }
   while (bytes_ > limit_bytes_) {
     const auto snapshot = items_.lower_bound(snapshot_prefix);
+    if (snapshot == items_.end())
+      log_line(path_of(items_.begin()->first) + " is dropped, since the queue is full.");
     erase(std::string(snapshot == items_.end() ? items_.begin()->first : snapshot->first));
     ++dropped_;
   }
@@ -80,21 +86,31 @@ std::vector<std::string> ReportQueue::names() const {
   return names;
 }
 
-std::vector<DaemonReport> ReportQueue::read(const std::string& name) const {
+std::vector<DaemonReport> ReportQueue::read(const std::string& name) {
   std::unique_lock lock(mutex_);
   const auto item = items_.find(name);
   if (item == items_.end()) return {};
-  const std::string text =
-      item->second.unwritten ? *item->second.unwritten : os::read_file(path_of(name)).value_or("");
+  const auto text = item->second.unwritten ? item->second.unwritten : os::read_file(path_of(name));
+  if (!text) {
+    const std::string cause = path_of(name) + " cannot be read: " + os::error_text(errno);
+    if (std::error_code ignored; std::filesystem::symlink_status(path_of(name), ignored).type() !=
+                                 std::filesystem::file_type::not_found)
+      throw Unreadable(cause);
+    log_line(cause + "; something else has removed it.");
+    erase(name);
+    ++dropped_;
+    return {};
+  }
   lock.unlock();
 
-  const auto lines = split(text, '\n');
+  const auto lines = split(*text, '\n');
+  if (lines.empty()) throw Unreadable(path_of(name) + " is empty");
   std::vector<DaemonReport> reports;
   reports.reserve(lines.size());
   try {
     for (const auto line : lines) reports.push_back(store::parse_daemon_report(line));
   } catch (const Error& error) {
-    throw Error(fmt::format("{} cannot be read: {}", path_of(name), error.what()));
+    throw Unreadable(fmt::format("{} cannot be read: {}", path_of(name), error.what()));
   }
   return reports;
 }

@@ -7,8 +7,14 @@
 #include <vector>
 
 #include "model/daemon_report.hpp"
+#include "model/error.hpp"
 
 namespace jobperf::daemon {
+
+class Unreadable : public Error {
+ public:
+  using Error::Error;
+};
 
 // Reports that wait on the node's disk. Any thread may use it. An item is an ended job's report, or one
 // snapshot of all running jobs. Beyond the limit, the oldest snapshots are dropped first, and then the oldest
@@ -27,8 +33,8 @@ class ReportQueue {
   void put(const std::vector<const DaemonReport*>& item);
   // Ended jobs first.
   std::vector<std::string> names() const;
-  // Empty if it has been dropped meanwhile. Throws Error if it is damaged.
-  std::vector<DaemonReport> read(const std::string& name) const;
+  // Empty if it has been dropped meanwhile. Throws Unreadable, and keeps the item.
+  std::vector<DaemonReport> read(const std::string& name);
   void remove(const std::string& name);
   Size size() const;
 

@@ -34,18 +34,20 @@ class ExtraLooks {
   double next_time() const { return next_time_; }
 
   void hurry() {
+    hurried_time_ = os::now();
     pause_seconds_ = shortest_pause_seconds;
     next_time_ = std::min(next_time_, os::now() + pause_seconds_);
   }
 
-  void looked(double interval_seconds) {
-    pause_seconds_ *= 2;
+  void looked(double interval_seconds, bool awaits_a_step) {
+    if (!awaits_a_step || os::now() > hurried_time_ + close_watch_seconds) pause_seconds_ *= 2;
     next_time_ = pause_seconds_ < interval_seconds ? os::now() + pause_seconds_
                                                    : std::numeric_limits<double>::infinity();
   }
 
  private:
   static constexpr double shortest_pause_seconds = 0.1;
+  double hurried_time_ = 0;
   double pause_seconds_ = std::numeric_limits<double>::infinity();
   double next_time_ = std::numeric_limits<double>::infinity();
 };
@@ -65,7 +67,7 @@ class Service {
       : config_(std::move(config)),
         state_{config_.service.state_folder},
         lock_(lock_state_folder(state_)),
-        server_(config_.service.listen),
+        server_(config_.service.listen, state_.path),
         reports_(config_.reports_folder.empty()
                      ? nullptr
                      : start_worker("reports", report_folder(config_.reports_folder))),
@@ -88,7 +90,8 @@ class Service {
       const bool samples = os::now() >= next_sample_time_;
       if (samples || has_events || os::now() >= looks_.next_time()) {
         table_.look();
-        looks_.looked(config_.service.interval_seconds);
+        looks_.looked(config_.service.interval_seconds,
+                      !std::ranges::all_of(table_.jobs(), &TrackedJob::is_seen));
       }
       if (samples) sample();
       if (os::now() >= next_glance_time()) glance();
@@ -101,6 +104,10 @@ class Service {
 
       const auto ready = wait_and_handle_exits(stop_signals);
       if (ready[0]) return save();
+      if (ready[3]) {
+        save();
+        throw Error("The process that serves /metrics has ended, so the service ends too; start it again.");
+      }
       has_events = ready[2];
     }
   }
@@ -113,7 +120,7 @@ class Service {
     std::optional<os::Precedence> precedence;
     if (std::ranges::any_of(table_.jobs(), &TrackedJob::has_processes)) precedence.emplace();
     auto ready =
-        os::wait_readable({stop_signals.fd(), table_.exits_fd(), events_.fd()},
+        os::wait_readable({stop_signals.fd(), table_.exits_fd(), events_.fd(), server_.end_fd()},
                           std::min({next_sample_time_, looks_.next_time(), next_glance_time()}) - os::now());
     // A script often ends just after its last step.
     constexpr double burst_seconds = 0.1;
@@ -186,6 +193,9 @@ class Service {
     for (const DeliveryWorker* worker : workers())
       alerts_.update(status.deliveries.emplace_back(worker->status()));
     alerts_.update(status.deliveries.emplace_back(table_.disk()));
+    status.stuck_calls = static_cast<double>(table_.stuck_calls());
+    status.unreadable_files = static_cast<double>(state_.damaged_files());
+    for (const auto& delivery : status.deliveries) status.unreadable_files += delivery.unreadable;
     server_.publish(job_metrics(table_.jobs()) + node_metrics(status));
   }
 

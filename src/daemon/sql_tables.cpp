@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "daemon/sql_connection.hpp"
 #include "model/text.hpp"
-#include "model/units.hpp"
 
 namespace jobperf::daemon {
 namespace {
@@ -18,11 +19,7 @@ class SqlRow {
   void text(std::string_view name, size_t length, const std::string& value) {
     add(name, fmt::format("VARCHAR({}) NOT NULL", length), (*quote_)(value.substr(0, length)));
   }
-  void time(std::string_view name, double time) {
-    std::string text = format_rfc3339(time);
-    text.pop_back();
-    add(name, "DATETIME(3) NOT NULL", (*quote_)(text));
-  }
+  void time(std::string_view name, double time) { add(name, "DATETIME(3) NOT NULL", sql_time(time)); }
   void flag(std::string_view name, bool value) { add(name, "BOOLEAN NOT NULL", value ? "TRUE" : "FALSE"); }
   void figure(std::string_view name, const Figure& value) {
     add(name, "DOUBLE", value && std::isfinite(*value) ? fmt::format("{}", *value) : "NULL");
@@ -88,21 +85,57 @@ SqlRow common_columns(const char* table, const DaemonReport& report, const GpuTi
   return row;
 }
 
-SqlRow node_row(const DaemonReport& report, const Quote& quote) {
+// They may be NULL, since earlier releases leave them out.
+std::vector<std::pair<std::string, Figure>> added_node_columns(const DaemonReport& report) {
+  const auto& sources = report.measured.sources;
+  const auto from_cgroup = [&](MeasuredBy NodeSources::* by) {
+    return sources ? Figure(*sources.*by == MeasuredBy::cgroup ? 1 : 0) : Figure();
+  };
+  const double counted_seconds =
+      report.is_complete ? report.run_seconds()
+                         : std::clamp(report.totals_time - report.start_time, 0.0, report.sampled_seconds);
+  std::vector<std::pair<std::string, Figure>> columns{
+      {"counted_seconds", sources ? counted_seconds : 0},
+      {"cpu_from_cgroup", from_cgroup(&NodeSources::cpu)},
+      {"memory_from_cgroup", from_cgroup(&NodeSources::memory)}};
+  for (const Metric metric : later_sql_metrics)
+    columns.emplace_back(metric_table.at(static_cast<size_t>(metric)).name, report.value(metric));
+  return columns;
+}
+
+std::string notices_table_statement() {
+  return "CREATE TABLE IF NOT EXISTS jobperf_notices (\n"
+         "  id BIGINT AUTO_INCREMENT PRIMARY KEY,\n"
+         "  time DATETIME(3) NOT NULL,\n"
+         "  kind VARCHAR(16) NOT NULL,\n"
+         "  user VARCHAR(128) NOT NULL,\n"
+         "  job_id VARCHAR(128) NOT NULL,\n"
+         "  subject TEXT NOT NULL,\n"
+         "  KEY (user, time),\n"
+         "  KEY (time)\n"
+         ") ENGINE=InnoDB CHARACTER SET utf8mb4";
+}
+
+// Null stands for all columns.
+SqlRow node_row(const DaemonReport& report, const Quote& quote,
+                const std::set<std::string>* columns = nullptr) {
   SqlRow row = common_columns("node", report, nullptr, quote);
   row.text("engine", 16, report.job.engine);
   if (!is_snapshot(report)) {
     row.text("ending", 16, report.ending);
-    row.flag("complete", report.is_complete);
+    row.flag("complete", report.is_surely_complete());
   }
   row.figure("cores", report.job.cores);
   row.figure("memory_limit_bytes", report.job.memory_limit_bytes);
   row.figure("gpus", report.job.gpu_count);
-  for (const Metric metric : {Metric::cpu, Metric::memory_peak, Metric::memory_peak_upper, Metric::oom_kills,
-                              Metric::read, Metric::written})
+  for (const Metric metric : first_sql_metrics)
     row.figure(metric_table.at(static_cast<size_t>(metric)).name, report.value(metric));
   row.statistic("used_cores", report.cores_used, is_snapshot(report));
   row.statistic("memory_bytes", report.memory(), is_snapshot(report));
+  if (is_snapshot(report)) return row;
+  for (const auto& [name, value] : added_node_columns(report)) {
+    if (columns == nullptr || columns->contains(name)) row.figure(name, value);
+  }
   return row;
 }
 
@@ -135,14 +168,31 @@ std::vector<std::string> schema_statements() {
           gpu_row(ended, {}, unused).definition("end_time"),
           node_row(running, unused).definition("time"),
           gpu_row(running, {}, unused).definition("time"),
+          notices_table_statement(),
+          revisions_table_statement(),
           "CREATE TABLE IF NOT EXISTS jobperf_format (version INT PRIMARY KEY) ENGINE=InnoDB",
           fmt::format("INSERT IGNORE INTO jobperf_format VALUES ({})", database_format)};
 }
 
-std::vector<std::string> insert_statements(const std::vector<DaemonReport>& item, const Quote& quote) {
+std::string revisions_table_statement() {
+  return "CREATE TABLE IF NOT EXISTS jobperf_revisions (revision INT PRIMARY KEY, time DATETIME(3) NOT NULL, "
+         "description TEXT NOT NULL) ENGINE=InnoDB CHARACTER SET utf8mb4";
+}
+
+std::vector<Revision> revisions() {
+  Revision columns{1, "more totals for each job and node", "jobperf_nodes"};
+  for (const auto& [name, value] : added_node_columns({})) {
+    columns.columns.push_back(name);
+    columns.statements.push_back("ALTER TABLE jobperf_nodes ADD COLUMN " + name + " DOUBLE");
+  }
+  return {columns, {2, "the log of notices", "jobperf_notices", {"kind"}, {notices_table_statement()}}};
+}
+
+std::vector<std::string> insert_statements(const std::vector<DaemonReport>& item, const Quote& quote,
+                                           const std::set<std::string>& node_columns) {
   std::vector<std::string> statements;
   for (const auto& report : item) {
-    statements.push_back(node_row(report, quote).insertion());
+    statements.push_back(node_row(report, quote, &node_columns).insertion());
     for (const auto& gpu : report.measured.gpus)
       statements.push_back(gpu_row(report, gpu, quote).insertion());
   }

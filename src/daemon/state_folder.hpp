@@ -15,6 +15,12 @@ struct StateFolder {
 
   // Throws if it cannot be made, or if anyone but root could write to it.
   void prepare() const;
+  // How many files have been set aside.
+  size_t damaged_files() const;
 };
+
+// Renames a file that cannot be used to `place` + ".damaged", or to a numbered name if that is taken, and
+// logs why. Throws std::system_error.
+void set_aside(const std::string& path, const std::string& place, const std::string& why);
 
 }  // namespace jobperf::daemon

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <utility>
 
+#include "daemon/hook_events.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
-#include "os/system.hpp"
 
 namespace jobperf::daemon {
 namespace {
@@ -14,11 +15,11 @@ namespace {
 constexpr const char* gone_ending = "gone";
 
 void fill_in(LocalJob& job, const LocalJob& more) {
-  for (const auto field : {&LocalJob::cluster, &LocalJob::user, &LocalJob::account, &LocalJob::partition}) {
+  for (const auto field : {&LocalJob::cluster, &LocalJob::user, &LocalJob::account, &LocalJob::partition,
+                           &LocalJob::array_task}) {
     if ((job.*field).empty()) job.*field = more.*field;
   }
   if (!job.uid) job.uid = more.uid;
-  if (job.user.empty() && job.uid) job.user = os::user_name(*job.uid);
   if (!job.cores) job.cores = more.cores;
   if (!job.memory_limit_bytes) job.memory_limit_bytes = more.memory_limit_bytes;
 }
@@ -32,6 +33,11 @@ std::string gpus_to_look_for(const DaemonReport& report) {
   return std::ssize(uuids) >= report.job.gpu_count ? join(uuids, ",") : report.job.gpu_list;
 }
 
+JobScope distrustful(JobScope scope) {
+  scope.trusts_names = false;
+  return scope;
+}
+
 }  // namespace
 
 TrackedJob::TrackedJob(JobState state, const NodeAgent& agent, const config::Service& settings,
@@ -39,19 +45,19 @@ TrackedJob::TrackedJob(JobState state, const NodeAgent& agent, const config::Ser
     : state_(std::move(state)),
       settings_(&settings),
       system_(&system),
+      has_daemon_per_step_(agent.has_daemon_per_step()),
       witness_(agent.witness_file(report().job.id)),
-      host_(agent.scope(report().job.id), state_, system),
+      host_(distrustful(agent.scope(report().job.id)), state_, system),
       gpus_(state_),
-      sampled_cpu_seconds_(report().value(Metric::cpu).value_or(0)) {
-  fill_in(state_.report.job, {});
-}
+      sampled_cpu_seconds_(report().value(Metric::cpu).value_or(0)) {}
 
-void TrackedJob::announce(const LocalJob& job) {
+void TrackedJob::announce(const LocalJob& job, double time) {
   LocalJob announced = job;
   fill_in(announced, report().job);
   if (announced.gpu_list != report().job.gpu_list) gpu_probe_.reset();
   state_.report.job = std::move(announced);
   state_.progress.was_announced = true;
+  state_.progress.announced_time = time;
 }
 
 void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
@@ -61,6 +67,7 @@ void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
   // A step that spans the job has kept its cgroup from the start, however long the prolog took.
   const double start_time = sighting.step.spans_job ? report().start_time : sighting.start_time;
   if (sighting.is_daemon) {
+    if (sighting.step.number && !progress.has_spanning_step) note_step(*sighting.step.number);
     processes_[sighting.pid] = {.is_daemon = true, .start_time = start_time};
     if (sighting.step.is_placeholder) host_.attach(sighting.pid);  // it may never have a child
     return;
@@ -70,6 +77,26 @@ void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
   add_process(sighting.pid,
               {.works = !sighting.step.is_placeholder, .start_time = start_time, .reaper = sighting.reaper},
               exits);
+}
+
+// While an earlier step keeps the cgroup, even a step that is never seen is counted.
+void TrackedJob::note_step(std::int64_t number) {
+  constexpr size_t most_listed = 1000;
+  Progress& progress = state_.progress;
+  if (number > progress.next_step && !has_processes()) progress.has_skipped_steps = true;
+  progress.next_step = std::max(progress.next_step, number + 1);
+  auto& seen = state_.report.seen_steps;
+  if (seen.size() < most_listed && std::ranges::count(seen, std::to_string(number)) == 0)
+    seen.push_back(std::to_string(number));
+}
+
+// No later step's number tells of one that came after the last that was seen. Only a prompt epilog rules it
+// out.
+bool TrackedJob::may_lack_steps(double end_time, std::string_view ending) const {
+  const Progress& progress = state_.progress;
+  return has_daemon_per_step_ && !progress.has_spanning_step &&
+         (progress.has_skipped_steps || ending != epilog_ending ||
+          end_time - progress.last_seen_time > close_watch_seconds);
 }
 
 void TrackedJob::add_process(int pid, Watched process, const ExitWatch& exits) {
@@ -167,6 +194,12 @@ void TrackedJob::sample() {
   if (const Figure cpu = report.value(Metric::cpu); cpu && elapsed > 0) {
     report.cores_used.add((*cpu - std::exchange(sampled_cpu_seconds_, *cpu)) / elapsed, elapsed);
     host_.add_gauges(seconds);
+    const double run_seconds = now - report.start_time;
+    const double step = settings_->interval_seconds;
+    report.cores_timeline.add(Sketch::Keep::mean, run_seconds - elapsed, run_seconds,
+                              *report.cores_used.latest, step);
+    if (const Figure bytes = report.value(Metric::memory))
+      report.memory_timeline.add(Sketch::Keep::highest, run_seconds - seconds, run_seconds, *bytes, step);
   }
   report.sampled_seconds += seconds;
   report.end_time = std::max(now, report.start_time);
@@ -184,6 +217,17 @@ void TrackedJob::read_gpus(GpuMeter::Purpose purpose, double seconds) {
     cards.push_back({std::move(share), &reader.identity(), &reader.latest()});
   }
   gpus_.add(cards, purpose, system_->time(), seconds);
+  if (purpose != GpuMeter::Purpose::sample) return;
+  DaemonReport& report = state_.report;
+  const double until = report.run_seconds();
+  for (const GpuTimeline& gpu : std::span(report.measured.gpus).first(cards.size())) {
+    GpuDetails& details = report.gpu_details[gpu.latest.uuid];
+    const double step = settings_->interval_seconds;
+    if (const Figure& percent = gpu.latest.values[GpuMetric::utilization])
+      details.utilization_timeline.add(Sketch::Keep::mean, until - seconds, until, *percent, step);
+    if (const Figure& bytes = gpu.latest.values[GpuMetric::memory])
+      details.memory_timeline.add(Sketch::Keep::highest, until - seconds, until, *bytes, step);
+  }
 }
 
 DaemonReport TrackedJob::close(double end_time, const char* ending) {
@@ -203,6 +247,11 @@ DaemonReport TrackedJob::close(double end_time, const char* ending) {
   closed.ending = ending;
   closed.is_complete =
       cpu && !progress.awaits_totals && !progress.has_lost_totals && !may_have_missed_a_step(end_time);
+  closed.may_lack_steps = may_lack_steps(end_time, ending);
+  if (closed.is_complete && tail_seconds > 0 && !closed.cores_timeline.points.empty()) {
+    closed.cores_timeline.add(Sketch::Keep::mean, closed.run_seconds() - tail_seconds, closed.run_seconds(),
+                              (*cpu - sampled_cpu_seconds_) / tail_seconds, settings_->interval_seconds);
+  }
   // The whole run's mean is known exactly, with the time after the last sample.
   if (const Figure mean = ratio(cpu, closed.run_seconds()); mean && closed.is_complete) {
     closed.cores_used.add(mean, 0);

@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "config/config.hpp"
@@ -16,6 +18,9 @@
 #include "probe/gpu/gpu_probe.hpp"
 
 namespace jobperf::daemon {
+
+// For so long after a process has ended, /proc is searched every tenth of a second if a job has no step left.
+inline constexpr double close_watch_seconds = 1;
 
 // One job on this node: whether it is still there, and when to read it.
 class TrackedJob {
@@ -30,6 +35,8 @@ class TrackedJob {
   const HostMeter& host() const { return host_; }
   const GpuMeter& gpus() const { return gpus_; }
   bool has_processes() const { return !processes_.empty(); }
+  // Just after a restart it has no processes, since they have not been looked for.
+  bool has_left() const { return was_looked_for_ ? !has_processes() : !is_seen(); }
   bool is_seen() const { return !state_.as_last_seen; }
   // A job that had a prolog and shows no process may only be between two steps.
   bool may_be_there() const {
@@ -40,7 +47,8 @@ class TrackedJob {
   double last_scan_time() const { return last_scan_time_; }
 
   // What a prolog says overrides what the job's processes say.
-  void announce(const LocalJob& job);
+  void announce(const LocalJob& job, double time);
+  void name_user(std::string name) { state_.report.job.user = std::move(name); }
   void add(const Sighting& sighting, const ExitWatch& exits);
   bool lacks_gpu_probe() const { return !gpu_probe_ && report().job.gpu_count > 0; }
   void watch_gpus(const std::shared_ptr<probe::GpuFleet>& fleet);
@@ -71,6 +79,8 @@ class TrackedJob {
   };
 
   void add_process(int pid, Watched process, const ExitWatch& exits);
+  void note_step(std::int64_t number);
+  bool may_lack_steps(double end_time, std::string_view ending) const;
   bool end_processes(const std::vector<int>& pids);
   bool may_return() const { return is_seen() || !state_.progress.has_certain_end; }
   bool is_pause(double seconds) const { return seconds > 2 * settings_->interval_seconds; }
@@ -80,6 +90,7 @@ class TrackedJob {
   JobState state_;
   const config::Service* settings_;
   const System* system_;
+  bool has_daemon_per_step_;
   std::string witness_;
   HostMeter host_;
   GpuMeter gpus_;

@@ -7,6 +7,7 @@
 
 #include "model/gpu_health.hpp"
 #include "model/local_job.hpp"
+#include "model/sketch.hpp"
 #include "model/timeline.hpp"
 
 namespace jobperf {
@@ -42,6 +43,8 @@ struct GpuDetails {
   std::vector<XidError> xid_errors;
   Figure process_count = Absent{never_sampled};
   std::vector<GpuProcessUsage> processes;  // only the first few
+  Sketch utilization_timeline;
+  Sketch memory_timeline;
 };
 
 // What jobperfd has measured of one job on one node. docs/site.md describes its file.
@@ -53,11 +56,17 @@ struct DaemonReport {
   std::string ending;   // how its end became known; empty while it runs
   double sampled_seconds = 0;
   double totals_time = 0;    // when the totals were last read
-  bool is_complete = false;  // the totals hold all that the job did between those times, and its end
+  bool is_complete = false;  // the totals hold every step that was seen, to its end
   NodeTimeline measured;     // without sources if no process was seen, and then its `reason` says why
   Gauge cores_used;
   std::map<std::string, GpuDetails> gpu_details;  // by UUID
+  // Where no step lasts as long as the job, a brief one can come and go between two looks.
+  bool may_lack_steps = false;
+  std::vector<std::string> seen_steps;  // of such a job
+  Sketch cores_timeline;
+  Sketch memory_timeline;
 
+  bool is_surely_complete() const { return is_complete && !may_lack_steps; }
   double run_seconds() const { return end_time - start_time; }
   // Whether that many seconds leave out enough of the run to matter.
   bool falls_short(double seconds) const;

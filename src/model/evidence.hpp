@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -51,7 +52,11 @@ struct RecordingFacts {
   double first_time = 0;
   double last_time = 0;
   std::shared_ptr<const History> history;  // null for an array or a heterogeneous job as a whole
+  bool is_the_sites = false;               // the site kept it, at a coarse rate, and nobody recorded the job
 };
+
+// Who could have changed a figure since it was measured. The later, the less it can be relied on.
+enum class Custody : std::uint8_t { nobody, reader, jobs_owner };
 
 // What one source saw of one attempt. It never depends on what another source saw.
 struct Evidence {
@@ -68,6 +73,7 @@ struct Evidence {
   std::optional<RecordingFacts> recording;
 
   std::vector<std::string> notes;  // for a report that has rows of this source
+  Custody custody = Custody::nobody;
 };
 
 // The attempt that sources are asked about.

@@ -21,6 +21,8 @@ struct LocalJob {
   Figure memory_limit_bytes = Absent{"the job has no memory cgroup with a limit"};
   int gpu_count = 0;
   std::string gpu_list;  // node-wide indices or UUIDs; empty where only the count is known
+  // "94_2", only for the task whose raw id also names its whole array.
+  std::string array_task;
 };
 
 }  // namespace jobperf

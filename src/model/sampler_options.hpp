@@ -34,6 +34,8 @@ struct JobScope {
   std::string environment_entry;  // NAME=VALUE, for processes that have lost their parent
   int root_pid = 0;               // the job is this process's descendants
   GpuScope gpus;
+  // If not, no process is left out for its name, which its owner can choose. Monitors then count too.
+  bool trusts_names = true;
 };
 
 // A recorder inside a job is killed with it, so each sampler then stores its last sample itself.

@@ -34,9 +34,9 @@ std::optional<std::string> read_file(const std::string& path) {
   const Fd file = open_to_read(path);
   if (!file) return std::nullopt;
   std::string text;
-  while (read_some(file.get(), text)) {
+  for (errno = 0; read_some(file.get(), text); errno = 0) {
   }
-  return text;
+  return errno == 0 ? std::optional(std::move(text)) : std::nullopt;
 }
 
 std::optional<std::string> read_link(const std::string& path) {

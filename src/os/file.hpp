@@ -10,6 +10,7 @@
 
 namespace jobperf::os {
 
+// Empty, with errno set, unless all of it could be read.
 std::optional<std::string> read_file(const std::string& path);
 std::optional<std::string> read_link(const std::string& path);
 bool exists(const std::string& path);

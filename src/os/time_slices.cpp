@@ -38,7 +38,8 @@ void ask_for_short_time_slices() {
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-Precedence::Precedence() : is_granted_(sched_getscheduler(0) == SCHED_OTHER && set_policy(SCHED_FIFO, 1)) {}
+Precedence::Precedence()
+    : is_granted_(sched_getscheduler(0) == SCHED_OTHER && set_policy(SCHED_FIFO | SCHED_RESET_ON_FORK, 1)) {}
 
 Precedence::~Precedence() {
   if (is_granted_ && set_policy(SCHED_OTHER, 0)) ask_for_short_time_slices();

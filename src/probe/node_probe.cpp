@@ -8,6 +8,7 @@
 #include "os/clock.hpp"
 #include "os/file.hpp"
 #include "probe/thread_census.hpp"
+#include "probe/wary_reads.hpp"
 
 namespace jobperf::probe {
 namespace {
@@ -162,11 +163,11 @@ void NodeProbe::glance() {
     return;
   }
   if (cgroup_memory_ && !memory) memory = cgroup_memory_->read();
-  const double cpu_before = os::thread_cpu_seconds();
+  const double cpu_before = reading_cpu_seconds();
   scan_processes();
   if (memory) add_cgroup_memory(*memory, time);
   add_programs(time);
-  budget->spend(os::thread_cpu_seconds() - cpu_before, time);
+  budget->spend(reading_cpu_seconds() - cpu_before, time);
   scanned_faults_ = faults;
 }
 

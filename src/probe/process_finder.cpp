@@ -33,8 +33,7 @@ ProcessFinder::Kin ProcessFinder::examine(int pid) {
   const auto process = procfs_.stat(pid);
   if (!process) return Kin::undecided;
 
-  const bool is_supervisor = !scope_.supervisor_name.empty() && process->name == scope_.supervisor_name;
-  if (is_supervisor) {
+  if (procfs_.is_supervisor(*process, scope_)) {
     const auto title = procfs_.file(pid, "cmdline");
     if (title.starts_with(scope_.supervisor_title)) return Kin::member;
     // A supervisor takes its title a moment after it starts.

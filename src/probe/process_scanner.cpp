@@ -68,17 +68,19 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
     const auto reading = [&](double own, double with_children) {
       return ProcessLedger::Reading{process.pid, process.start_ticks, process.parent, own, with_children};
     };
-    if (scope_.root_pid == 0 && (std::ranges::count(monitors_, process.parent, &ProcessStat::pid) > 0 ||
-                                 procfs_.is_monitor(process))) {
+    if (scope_.root_pid == 0 && scope_.trusts_names &&
+        (std::ranges::count(monitors_, process.parent, &ProcessStat::pid) > 0 ||
+         procfs_.is_monitor(process))) {
       monitors_.push_back(process);
       has_seen_monitors_ = true;
       continue;
     }
 
     // A supervisor is no part of the job, but holds the counts of the tasks that it has reaped.
-    const bool supervises = process.pid == scope_.root_pid || process.name == scope_.supervisor_name ||
-                            process.name == batch_parent_name;
-    if (process.name == batch_parent_name) note_batch_parent(process);
+    const bool is_batch_parent = scope_.trusts_names && process.name == batch_parent_name;
+    const bool supervises =
+        process.pid == scope_.root_pid || procfs_.is_supervisor(process, scope_) || is_batch_parent;
+    if (is_batch_parent) note_batch_parent(process);
     cpu.push_back(reading(supervises ? 0 : process.own_cpu_seconds, process.children_cpu_seconds));
     system.push_back(reading(supervises ? 0 : process.own_system_seconds, process.children_system_seconds));
     faults.push_back(reading(supervises ? 0 : process.own_faults, process.children_faults));

@@ -13,6 +13,7 @@
 #include "os/file.hpp"
 #include "os/system.hpp"
 #include "probe/kernel_text.hpp"
+#include "probe/wary_reads.hpp"
 
 namespace jobperf::probe {
 namespace {
@@ -121,6 +122,8 @@ ProcessStat Procfs::with_unrounded_cpu(ProcessStat process) const {
 // An open file belongs to its process, so reading it fails if another process now has the pid.
 std::string_view Procfs::record(int pid, std::string_view name, os::Fd& kept,
                                 os::RecordBuffer& buffer) const {
+  if (WaryReads::of_this_thread() != nullptr)
+    return {buffer.data(), file(pid, name).copy(buffer.data(), buffer.size())};
   if (const auto text = os::read_record(kept, buffer); !text.empty()) return text;
   kept = os::open_to_read(path(pid, name));
   return os::read_record(kept, buffer);
@@ -211,7 +214,18 @@ std::string Procfs::path(int pid, std::string_view name) const {
 }
 
 std::string Procfs::file(int pid, std::string_view name) const {
-  return os::read_file(path(pid, name)).value_or("");
+  WaryReads* wary = WaryReads::of_this_thread();
+  return (wary == nullptr ? os::read_file(path(pid, name)) : wary->read(path(pid, ""), name)).value_or("");
+}
+
+bool Procfs::has_command_line(int pid) const {
+  WaryReads* wary = WaryReads::of_this_thread();
+  return wary == nullptr ? !file(pid, "cmdline").empty() : wary->read(path(pid, ""), "cmdline") != "";
+}
+
+bool Procfs::is_supervisor(const ProcessStat& process, const JobScope& scope) const {
+  return !scope.supervisor_name.empty() && process.name == scope.supervisor_name &&
+         (scope.trusts_names || real_uid(process.pid).value_or(0) == 0);
 }
 
 std::string Procfs::own_file(std::string_view name) const {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/sampler_options.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
 
@@ -90,6 +91,10 @@ class Procfs {
   // Whether it is another jobperf that only watches. What `run`, `why` or `attach` starts is the job's own
   // work.
   bool is_monitor(const ProcessStat& process) const;
+  // Whether it is the scheduler's daemon for a step, of any job.
+  bool is_supervisor(const ProcessStat& process, const JobScope& scope) const;
+  // False in the middle of an exec, and once it has exited. One that is stuck is taken to have it.
+  bool has_command_line(int pid) const;
 
   std::string path(int pid, std::string_view name) const;
   // Empty if it cannot be read.

@@ -30,8 +30,9 @@ class Variables {
 // The job and step of a process, as its environment or the title of its parent daemon tells them.
 struct StepOrigin {
   std::string job_id;
-  bool spans_job = false;       // the job has ended once this step and all others have
-  bool is_placeholder = false;  // its first process only waits
+  bool spans_job = false;              // the job has ended once this step and all others have
+  bool is_placeholder = false;         // its first process only waits
+  std::optional<std::int64_t> number;  // where the job's steps are numbered in the order of their starts
 };
 
 // A scheduler as it shows itself on a compute node. Nothing here runs a command.

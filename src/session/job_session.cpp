@@ -37,6 +37,9 @@ JobSession::JobSession(SessionOptions options, Scheduler* scheduler)
     : options_(std::move(options)), scheduler_(scheduler) {
   if (!options_.reports_folder.empty())
     context_.daemon_folder = std::make_shared<sources::DaemonFolder>(options_.reports_folder, options_.warn);
+  if (options_.ask_prometheus)
+    context_.prometheus =
+        std::make_shared<sources::PrometheusHistory>(options_.ask_prometheus, options_.warn);
 }
 
 void JobSession::keep_chosen(std::vector<Recording> found) {
@@ -58,6 +61,13 @@ bool JobSession::read_recordings(const std::string& id) {
 Monitor& JobSession::watch(const std::string& id, MonitorOptions options) {
   if (scheduler_ == nullptr) throw_no_scheduler();
   if (context_.daemon_folder) context_.daemon_folder->keep_all();
+  // A watch inside a job lives on the job's memory, and thousands of them must not all ask Prometheus.
+  if (context_.prometheus && scheduler_->enclosing_job(id)) context_.prometheus.reset();
+  if (context_.prometheus && !options.wants_own_samplers) {
+    options.needs_no_samplers = [this, otherwise = options.needs_no_samplers](const Job& job) {
+      return (otherwise && otherwise(job)) || (!sources::is_own(job) && is_seen_by_the_site(job));
+    };
+  }
   context_.live_interval_seconds = options.interval_seconds;
   options.past = [this](const Job& job) {
     const Recording* recording = context_.recordings.of(job);
@@ -138,6 +148,7 @@ void JobSession::load(std::string id) {
   id_ = std::move(id);
   keep_chosen(std::move(found.recordings));
   if (context_.recordings.empty()) {
+    if (load_site_history()) return;
     throw Error(
         fmt::format("There is no recording of job {} in {}; 'jobperf recordings' lists those there are, and "
                     "-record-db names another file.",
@@ -153,6 +164,10 @@ void JobSession::load(std::string id) {
 
 void JobSession::reload() {
   constexpr double question_pause_seconds = 60;
+  if (context_.recordings.empty()) {
+    if (os::now() >= asked_time_ + question_pause_seconds) load_site_history();
+    return;
+  }
   store_->fold(id_);
   keep_chosen(store_->find(id_));
   if (context_.recordings.empty()) throw Error(fmt::format("The recording of job {} has been deleted.", id_));
@@ -209,8 +224,8 @@ JobSet JobSession::with_settings(JobSet set) const {
     if (!job.has_ended() || !job.has_started() || job.accounting_counts_cache) return;
     const Recording* recording = context_.recordings.of(job);
     if (recording != nullptr && recording->job.accounting_counts_cache) return;
-    const bool has_other_sources =
-        recording != nullptr || context_.daemon_folder || context_.live.contains(job.key());
+    const bool has_other_sources = recording != nullptr || context_.daemon_folder || context_.prometheus ||
+                                   context_.live.contains(job.key());
     if (options_.shows_bounds || has_other_sources || depends_on_settings(job, options_.thresholds))
       scheduler_->add_step_details(job);
   });
@@ -263,6 +278,10 @@ std::vector<const Recording*> JobSession::recordings() {
   for_each_attempt(set.jobs, [&](const Job& job) {
     if (const Recording* recording = context_.recordings.of(job)) found.push_back(recording);
   });
+  if (found.empty()) {
+    add_site_recordings(report());
+    for (const auto& recording : site_recordings_) found.push_back(&recording);
+  }
   return found;
 }
 

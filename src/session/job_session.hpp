@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -24,6 +25,7 @@ struct SessionOptions {
   bool shows_bounds = false;  // the job's limit is a bound only if it is enforced, which costs a question
   bool needs_partition_limits = false;
   store::Warn warn;
+  sources::AskPrometheus ask_prometheus;  // empty where the site has none
 };
 
 // Finds a job, keeps up with it and reports on it, for every command. Failures throw Error.
@@ -47,7 +49,8 @@ class JobSession {
   Monitor* look(const std::string& id, MonitorOptions options);
   // The caller refreshes the monitor for as long as it likes.
   Monitor& watch(const std::string& id, MonitorOptions options);
-  // From recordings, without sampling: that job's, else that of the job that we run in, else the latest.
+  // From recordings, without sampling: that job's, else that of the job that we run in, else the latest. The
+  // site's history stands in for a job that has none.
   void load(std::string id);
   // A command that this process measures itself.
   void take_command(const Job& job, const Timeline& timeline, double interval_seconds);
@@ -72,6 +75,9 @@ class JobSession {
 
  private:
   void keep_chosen(std::vector<Recording> found);
+  bool load_site_history();
+  void add_site_recordings(const Report& report);
+  bool is_seen_by_the_site(const Job& job) const;
   void ask_about_recorded_job();
   JobSet with_settings(JobSet set) const;
   JobSet jobs() const;
@@ -88,8 +94,9 @@ class JobSession {
   std::string id_;
   std::shared_ptr<store::Store> store_;
   std::optional<Monitor> monitor_;
-  std::optional<JobSet> answer_;    // the scheduler's, where no monitor asks it
-  std::optional<JobSet> stand_in_;  // for a job that has neither that nor a recording
+  std::optional<JobSet> answer_;           // the scheduler's, where no monitor asks it
+  std::optional<JobSet> stand_in_;         // for a job that has neither that nor a recording
+  std::deque<Recording> site_recordings_;  // the site's history, in the form that is exported
   double asked_time_ = 0;
   std::vector<std::string> notes_;
 };

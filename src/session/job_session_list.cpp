@@ -33,6 +33,8 @@ bool is_named_by_its_own_number(const Job& job, const JobQuery& query) {
 
 void JobSession::list(const JobQuery& query, const std::function<void(Report)>& visit,
                       const std::function<void()>& on_no_accounting) {
+  context_.wants_histories = false;
+  if (query.ids.empty()) context_.prometheus.reset();  // it would take a question for each job
   const auto report_on = [&](JobSet set) {
     visit(build_report(context_.recordings.with_recorded_words(std::move(set)), gather_, os::now()));
   };

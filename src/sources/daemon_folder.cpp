@@ -28,7 +28,9 @@ const std::vector<DaemonReport>& DaemonFolder::reports_of(const std::string& use
   if (is_new || entry->second.time < fresh_since) {
     auto found = read_in_time<store::DaemonReports>(
         [path = path_, user, raw_id] { return store::read_daemon_reports(path, user, raw_id); });
-    if (is_new) std::ranges::for_each(found.problems, warn_);
+    for (const auto& problem : found.problems) {
+      if (told_problems_.insert(problem).second) warn_(problem);
+    }
     entry->second.time = now;
     if (!hangs_) entry->second.reports = std::move(found.reports);
   }

@@ -42,6 +42,7 @@ class DaemonFolder {
   Warn warn_;
   bool keeps_all_ = false;
   bool hangs_ = false;
+  std::set<std::string> told_problems_;
   std::map<std::pair<std::string, std::string>, Reading> readings_;
 };
 

@@ -10,6 +10,7 @@
 
 #include "model/host_list.hpp"
 #include "model/units.hpp"
+#include "sources/site_samples.hpp"
 #include "sources/timeline_evidence.hpp"
 
 namespace jobperf::sources {
@@ -61,6 +62,19 @@ Span seen_by(const DaemonReport& stay, const RunSpans& spans) {
   return span;
 }
 
+// The steps that accounting lists on the node, and that came and went between two of jobperfd's looks.
+Unseen missed_steps(const Stays& stays, const RunSpans& spans) {
+  Unseen missed;
+  if (std::ranges::none_of(stays, &DaemonReport::may_lack_steps)) return missed;
+  for (const Step* step : spans.steps_on(stays.front()->node)) {
+    const auto saw_it = [&](const DaemonReport* stay) {
+      return std::ranges::count(stay->seen_steps, step->id) > 0;
+    };
+    if (!step->spans_job && std::ranges::none_of(stays, saw_it)) missed.add(span_of(*step, spans.whole()));
+  }
+  return missed;
+}
+
 // A total without figures, that has an upper bound only if nothing at all can have escaped the stays.
 Total coverage_of(const Stays& stays, const RunSpans& spans) {
   const std::string& node = stays.front()->node;
@@ -71,12 +85,15 @@ Total coverage_of(const Stays& stays, const RunSpans& spans) {
     if (!stay->is_complete && stay->has_gaps() && !spans.has_lasting_step(node))
       pause_seconds += stay->run_seconds() - stay->sampled_seconds;
   }
-  const Unseen unseen = spans.unseen(node, seen);
+  Unseen unseen = spans.unseen(node, seen);
+  if (const Unseen missed = missed_steps(stays, spans); missed.seconds > unseen.seconds) unseen = missed;
   Total total{.upper = 0,
               .coverage = spans.coverage(node, std::max(unseen.seconds, pause_seconds)),
               .origin = "jobperfd"};
   if (!std::ranges::all_of(stays, &DaemonReport::is_complete))
     total.upper = Absent{"jobperfd did not see the job end"};
+  if (spans.steps_on(node).empty() && std::ranges::any_of(stays, &DaemonReport::may_lack_steps))
+    total.upper = Absent{"a brief step may have come and gone between two of jobperfd's looks"};
   if (pause_seconds > 0) total.upper = Absent{"jobperfd did not run for " + format_duration(pause_seconds)};
   if (total.coverage < 1) total.unseen = total.upper.reason();
   if (unseen.seconds == 0) return total;
@@ -245,11 +262,19 @@ class Jobperfd final : public Source {
   using Source::Source;
 
   std::optional<Evidence> evidence_of(const Subject& subject) override {
+    auto evidence = read_evidence(subject);
+    if (evidence) evidence->custody = is_own(subject.job) ? Custody::reader : Custody::jobs_owner;
+    return evidence;
+  }
+
+ private:
+  std::optional<Evidence> read_evidence(const Subject& subject) {
     const Job& job = subject.job;
     if (!context().daemon_folder || !job.has_started() || !job.has_ended() || job.is_command())
       return std::nullopt;
     DaemonFolder& folder = *context().daemon_folder;
-    auto evidence = daemon_evidence(folder.reports_of(job.user, job.raw_id, subject.now), subject);
+    auto evidence = daemon_evidence(folder.reports_of(job.user, job.raw_id, subject.now), subject,
+                                    context().wants_histories);
     const auto has_all = [](const NodeEvidence& node) { return node.totals.at(Metric::cpu).coverage >= 1; };
     if (evidence && evidence->nodes.size() >= job.nodes.size() &&
         std::ranges::all_of(evidence->nodes, has_all))
@@ -257,13 +282,15 @@ class Jobperfd final : public Source {
     // A report may still be on its way. It is looked for again each time that the job's end has become twice
     // as old.
     const double fresh_since = (subject.now + std::min(subject.now, subject.spans.whole().end)) / 2;
-    return daemon_evidence(folder.reports_of(job.user, job.raw_id, subject.now, fresh_since), subject);
+    return daemon_evidence(folder.reports_of(job.user, job.raw_id, subject.now, fresh_since), subject,
+                           context().wants_histories);
   }
 };
 
 }  // namespace
 
-std::optional<Evidence> daemon_evidence(const std::vector<DaemonReport>& reports, const Subject& subject) {
+std::optional<Evidence> daemon_evidence(const std::vector<DaemonReport>& reports, const Subject& subject,
+                                        bool with_history) {
   const auto nodes = stays_by_node(reports, subject);
   if (nodes.empty()) return std::nullopt;
   std::map<std::string, NodeAllocation> allocations;
@@ -273,6 +300,10 @@ std::optional<Evidence> daemon_evidence(const std::vector<DaemonReport>& reports
   for (const auto& [name, stays] : nodes)
     evidence.nodes.push_back(
         node_of(stays, subject.spans, allocations.try_emplace(name, NodeAllocation{name}).first->second));
+  if (!with_history) return evidence;
+  Stays all;
+  for (const auto& [name, stays] : nodes) all.insert(all.end(), stays.begin(), stays.end());
+  evidence.recording = site_history(all);
   return evidence;
 }
 

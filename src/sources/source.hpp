@@ -6,6 +6,7 @@
 
 #include "model/evidence.hpp"
 #include "sources/daemon_folder.hpp"
+#include "sources/prometheus_history.hpp"
 #include "sources/recorded_jobs.hpp"
 
 // A row for each source, which has a file of that name with the function NAME_source. The order is of no
@@ -15,6 +16,7 @@
   ROW(jobperfd)              \
   ROW(jobstats)              \
   ROW(live_samples)          \
+  ROW(prometheus)            \
   ROW(recordings)
 
 namespace jobperf::sources {
@@ -24,8 +26,13 @@ struct Context {
   Timelines live;
   double live_interval_seconds = 0;
   Recordings recordings;
-  std::shared_ptr<DaemonFolder> daemon_folder;  // null where the site has none
+  std::shared_ptr<DaemonFolder> daemon_folder;    // null where the site has none
+  std::shared_ptr<PrometheusHistory> prometheus;  // the same
+  bool wants_histories = true;                    // a list draws none, and would keep thousands
 };
+
+// Whether the job is that of the user who runs this program.
+bool is_own(const Job& job);
 
 class Source {
  public:

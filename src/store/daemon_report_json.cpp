@@ -18,14 +18,6 @@ using ParsedJson = nlohmann::json;
 constexpr int daemon_report_schema = 1;
 constexpr const char* not_in_the_report = "jobperfd's report does not have it";
 
-// A NodeTimeline's totals and sources, in the flat form that the file has.
-struct NodeFields {
-  std::string method;
-  bool cpu_from_cgroup = false;
-  bool memory_from_cgroup = false;
-  PerMetric<Figure> values;
-};
-
 // The lay_out functions give the file's keys, for writing and reading alike.
 
 void lay_out_gpu(auto& measured, auto& report, auto& io) {
@@ -55,6 +47,8 @@ void lay_out_gpu(auto& measured, auto& report, auto& io) {
     gauge("memory_utilization_percent", process.memory_utilization_percent);
     gauge("memory_bytes", process.memory_bytes);
   });
+  io.sketch("utilization_timeline", gpu.utilization_timeline);
+  io.sketch("memory_timeline", gpu.memory_timeline);
 }
 
 void lay_out_report(auto& report, NodeFields& node, auto& io) {
@@ -71,7 +65,7 @@ void lay_out_report(auto& report, NodeFields& node, auto& io) {
   io.plain("ending", report.ending);
   io.number("sampled_seconds", report.sampled_seconds);
   io.time("totals_time", report.totals_time);
-  io.plain("complete", report.is_complete);
+  io.completeness(report);
   io.plain("method", node.method);
   io.plain("cpu_from_cgroup", node.cpu_from_cgroup);
   io.plain("memory_from_cgroup", node.memory_from_cgroup);
@@ -86,6 +80,10 @@ void lay_out_report(auto& report, NodeFields& node, auto& io) {
   io.plain("gpus_assigned", report.job.gpu_list);
   io.plain("gpu_problem", report.measured.gpu_problem);
   io.list("gpus", report.measured.gpus, [&](auto& gpu, auto& item) { lay_out_gpu(gpu, report, item); });
+  if (io.may_have("array_task")) io.plain("array_task", report.job.array_task);
+  if (io.may_have("seen_steps")) io.plain("seen_steps", report.seen_steps);
+  io.sketch("cores_timeline", report.cores_timeline);
+  io.sketch("memory_timeline", report.memory_timeline);
 }
 
 class ReportWriter {
@@ -102,12 +100,18 @@ class ReportWriter {
     figure ? number(key, *figure) : absent(key, figure.reason());
   }
 
-  void number(std::string_view key, double number) {
-    constexpr double finest_matters_below = 1e6;
-    const double value =
-        std::abs(number) < finest_matters_below ? std::round(number * 1e4) / 1e4 : std::round(number);
-    const auto whole = exact_integer(value);
-    plain(key, whole ? ReportJson(*whole) : ReportJson(value));
+  void number(std::string_view key, double number) { plain(key, rounded(number)); }
+
+  static bool may_have(std::string_view /*key*/) { return true; }
+  void completeness(const DaemonReport& report) {
+    plain("complete", report.is_surely_complete());
+    plain("may_lack_steps", report.is_complete && report.may_lack_steps);
+  }
+
+  void sketch(std::string_view key, const Sketch& sketch) {
+    ReportJson values = ReportJson::array();
+    for (const auto& point : sketch.points) values.push_back(point ? rounded(*point) : ReportJson());
+    plain(key, {{"step_seconds", rounded(sketch.step_seconds)}, {"values", std::move(values)}});
   }
 
   static const GpuDetails& details(const DaemonReport& report, const GpuTimeline& gpu) {
@@ -138,6 +142,14 @@ class ReportWriter {
   }
 
  private:
+  static ReportJson rounded(double number) {
+    constexpr double finest_matters_below = 1e6;
+    const double value =
+        std::abs(number) < finest_matters_below ? std::round(number * 1e4) / 1e4 : std::round(number);
+    const auto whole = exact_integer(value);
+    return whole ? ReportJson(*whole) : ReportJson(value);
+  }
+
   void absent(std::string_view key, const std::string& reason) {
     plain(key, nullptr);
     (*reasons_)[path_ + std::string(key)] = reason;
@@ -158,7 +170,34 @@ class ReportReader {
   void plain(std::string_view key, int& value) const {
     value = static_cast<int>(up_to(key, std::numeric_limits<int>::max()));
   }
+  void plain(std::string_view key, std::vector<std::string>& values) const {
+    for (const auto& entry : typed(key, &ParsedJson::is_array)) {
+      if (!entry.is_string()) refuse(key);
+      values.push_back(entry);
+    }
+  }
   void number(std::string_view key, double& value) const { value = up_to(key, largest_figure); }
+
+  // For the keys that earlier releases did not write.
+  bool may_have(std::string_view key) const { return has(key); }
+  void completeness(DaemonReport& report) const {
+    plain("complete", report.is_complete);
+    if (has("may_lack_steps")) plain("may_lack_steps", report.may_lack_steps);
+    report.is_complete = report.is_complete || report.may_lack_steps;
+  }
+
+  void sketch(std::string_view key, Sketch& sketch) const {
+    if (!has(key)) return;
+    const ReportReader inner(typed(key, &ParsedJson::is_object), path_ + std::string(key) + ".", *reasons_);
+    sketch.step_seconds = inner.up_to("step_seconds", largest_time);
+    for (const auto& point : inner.typed("values", &ParsedJson::is_array)) {
+      const bool is_figure = point.is_number() && point >= 0 && point <= largest_figure;
+      if ((!is_figure && !point.is_null()) || sketch.points.size() > Sketch::most_points ||
+          sketch.step_seconds < 1)
+        refuse(key);
+      sketch.points.push_back(is_figure ? std::optional(point.get<double>()) : std::nullopt);
+    }
+  }
 
   void uid(std::string_view key, std::optional<std::int64_t>& uid) const {
     if (has(key)) uid = std::llround(up_to(key, std::numeric_limits<std::uint32_t>::max() - 1));
@@ -256,6 +295,8 @@ NodeFields node_fields_of(const DaemonReport& report) {
   return node;
 }
 
+}  // namespace
+
 void fill_timeline(const NodeFields& node, DaemonReport& report) {
   NodeTimeline& measured = report.measured;
   if (node.method.empty()) {
@@ -285,8 +326,6 @@ void fill_timeline(const NodeFields& node, DaemonReport& report) {
   }
   measured.sources = std::move(sources);
 }
-
-}  // namespace
 
 std::string to_json(const DaemonReport& report) {
   ReportJson json{{"schema", daemon_report_schema}};

@@ -1,8 +1,10 @@
 #include "store/report_folder.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <stdexcept>
 
 #include "model/job_id.hpp"
@@ -17,6 +19,14 @@ namespace {
 std::string as_file_name(std::string name) {
   std::ranges::replace(name, '/', '_');
   return name.starts_with('.') ? "_" + name : name;
+}
+
+// Others than the folder's group are not meant to read everyone's reports.
+bool is_closed_to_staff(const std::string& folder, const std::string& job_folder) {
+  struct stat status{};
+  return access(job_folder.c_str(), R_OK | X_OK) != 0 && errno == EACCES &&
+         stat(folder.c_str(), &status) == 0 && (status.st_mode & S_ISGID) != 0 &&
+         (status.st_gid == getegid() || group_member(status.st_gid) != 0);
 }
 
 }  // namespace
@@ -34,6 +44,9 @@ DaemonReports read_daemon_reports(const std::string& folder, const std::string& 
   const std::string user_folder = folder + "/" + as_file_name(user);
   const std::string job_folder = user_folder + "/" + as_file_name(short_id(raw_id)) + "/";
   const auto names = os::list_names(job_folder);
+  if (names.empty() && is_closed_to_staff(folder, job_folder))
+    return {.problems = {"The reports in " + user_folder + " are left out: " + user +
+                         " has closed them to you."}};
   // Anyone may make a folder there, under any name.
   struct stat status{};
   if (names.empty() || lstat(user_folder.c_str(), &status) != 0 || os::user_name(status.st_uid) != user)

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "model/units.hpp"
+#include "view/overview.hpp"
 #include "view/printable.hpp"
 #include "view/table.hpp"
 
@@ -62,6 +64,8 @@ std::string job_section(const DaemonReport& report) {
   if (report.has_gaps()) facts.add("Sampled", "only " + format_duration(report.sampled_seconds) + " of it");
   if (!report.is_complete && report.value(Metric::cpu))
     facts.add("Totals", "only up to " + format_rfc3339(std::round(report.totals_time)));
+  if (report.is_complete && report.may_lack_steps)
+    facts.add("Totals", "a brief step may be missing, as none lasted for the whole job");
   if (!report.measured.gpu_problem.empty())
     facts.add("GPUs", "figures are missing: " + report.measured.gpu_problem);
   return section(printable("Job " + job.id + " on " + report.node), facts.render(), {});
@@ -134,10 +138,32 @@ std::string gpu_section(const GpuTimeline& measured, const DaemonReport& report)
                  spreads.render() + facts.render() + gpu_processes(gpu), {});
 }
 
+std::string timeline_section(const DaemonReport& report) {
+  if (report.cores_timeline.points.size() < 2) return "";
+  Table table({{.align = Align::left}, {.align = Align::left}, {.align = Align::left}});
+  const auto add = [&](const std::string& label, std::string_view name, const Sketch& sketch,
+                       double least_top) {
+    if (sketch.points.empty()) return;
+    const double highest = std::ranges::max(sketch.points).value_or(0);
+    table.add({{label},
+               {sparkline(sketch.points, std::max(highest, least_top), {})},
+               {"up to " + quantity_cell(name, highest).text}});
+  };
+  add("Cores", "cores", report.cores_timeline, 1);
+  add("Memory", "_bytes", report.memory_timeline, mib);
+  for (const auto& measured : report.measured.gpus) {
+    const GpuDetails& gpu = report.details_of(measured);
+    add(fmt::format("GPU {}", gpu.index), "_percent", gpu.utilization_timeline, 100);
+  }
+  const std::string scale =
+      "Each mark stands for " + format_duration(report.cores_timeline.step_seconds) + ".";
+  return section("Timeline", table.render({}) + hint(scale, {}), {});
+}
+
 }  // namespace
 
 std::string daemon_report_text(const DaemonReport& report) {
-  std::string text = job_section(report) + host_section(report);
+  std::string text = job_section(report) + host_section(report) + timeline_section(report);
   for (const auto& gpu : report.measured.gpus) text += gpu_section(gpu, report);
   return text;
 }

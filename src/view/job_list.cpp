@@ -31,7 +31,9 @@ Cell measured_cell(const Tally& tally) {
                                   : std::string("not ") + name);
   }
   const bool has_none = !tally.cpu.ratio(1) && !tally.memory.ratio(1) && !tally.gpu.ratio(1);
-  return {has_none && !parts.empty() ? "nothing" : join(parts, ", "), Tone::quiet};
+  if (tally.editable_jobs > 0) parts.emplace_back("owner's files");
+  return {has_none && tally.editable_jobs == 0 && !parts.empty() ? "nothing" : join(parts, ", "),
+          Tone::quiet};
 }
 
 std::vector<Cell> tally_cells(const Tally& tally, const Tones& tones = {}) {
@@ -66,6 +68,12 @@ std::string unmeasured_hours(const Tally& total, const Style& style) {
   add(total.gpu_hours, total.gpu_coverage, "GPU-hours");
   if (amounts.empty()) return "";
   return hint("Use was measured for " + join(amounts, " and ") + "; the rest is not counted as unused.",
+              style);
+}
+
+std::string caveat_on_owners_files(const Tally& total, const Style& style) {
+  if (total.editable_jobs == 0) return "";
+  return hint("Owners can change or delete their files; 'jobperfd usage' rests on the site's database.",
               style);
 }
 
@@ -144,7 +152,7 @@ std::string csv_number(const Figure& figure) {
   return *figure == std::floor(*figure) ? fmt::format(",{:.0f}", *figure) : fmt::format(",{:.4f}", *figure);
 }
 
-std::array<std::pair<const char*, Figure>, 14> named_figures(const Tally& tally) {
+std::array<std::pair<const char*, Figure>, 15> named_figures(const Tally& tally) {
   return {{{"jobs", tally.jobs},
            {"walltime_seconds", tally.walltime_seconds},
            {"core_hours", tally.core_hours},
@@ -158,7 +166,8 @@ std::array<std::pair<const char*, Figure>, 14> named_figures(const Tally& tally)
            {"unused_gib_hours", tally.unused_gib_hours},
            {"cpu_coverage_percent", tally.cpu_coverage.ratio(100)},
            {"memory_coverage_percent", tally.memory_coverage.ratio(100)},
-           {"gpu_coverage_percent", tally.gpu_coverage.ratio(100)}}};
+           {"gpu_coverage_percent", tally.gpu_coverage.ratio(100)},
+           {"editable_jobs", tally.editable_jobs}}};
 }
 
 std::string text_list(const std::vector<Listed>& rows, const std::string& group_by, const Style& style) {
@@ -166,7 +175,7 @@ std::string text_list(const std::vector<Listed>& rows, const std::string& group_
   Tally total;
   for (const auto& row : rows) total.add(row.tally);
   return (group_by.empty() ? jobs_table(rows, total, style) : groups_table(rows, group_by, total, style)) +
-         unmeasured_hours(total, style);
+         unmeasured_hours(total, style) + caveat_on_owners_files(total, style);
 }
 
 std::string csv_list(const std::vector<Listed>& rows, const std::string& group_by) {

@@ -22,6 +22,6 @@ Cell hours_cell(const Figure& hours);
 std::string csv_number(const Figure& figure);
 
 // By their names in CSV and JSON.
-std::array<std::pair<const char*, Figure>, 14> named_figures(const Tally& tally);
+std::array<std::pair<const char*, Figure>, 15> named_figures(const Tally& tally);
 
 }  // namespace jobperf::view

@@ -129,6 +129,7 @@ Json used_json(const Report& report, Reasons& reasons) {
   object.figure("gpu_energy_wh", ratio(used.gpus.energy_joules.estimate, joules_per_watt_hour));
   object.figure("all_attempts_core_seconds", report.core_seconds_all_attempts);
   object.set("incomplete", used.incomplete);
+  object.set("owner_can_change", report.custody != Custody::nobody);
   object.figure("coverage_percent",
                 report.job.has_started()
                     ? Figure(std::min(used.cpu().coverage, used.memory_peak().coverage) * 100)
@@ -151,6 +152,7 @@ Json recording_json(const std::optional<RecordingFacts>& facts, Reasons& reasons
     return nullptr;
   }
   Object object("recording", reasons);
+  object.set("kept_by_site", facts->is_the_sites);
   object.figure("samples", facts->samples);
   object.figure("interval_seconds", facts->interval_seconds);
   object.set("first_time", format_rfc3339(facts->first_time));

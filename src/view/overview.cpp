@@ -27,6 +27,8 @@ constexpr auto row_looks = std::to_array<RowLook>({{"CPU Cores", 1, cores_cell},
                                                    {"GPU Usage", 100, count_cell, " %"},
                                                    {"GPU Memory", mib, bytes_cell}});
 
+}  // namespace
+
 std::string sparkline(const std::vector<std::optional<double>>& values, double top, const Style& style) {
   constexpr std::array blocks{"▁", "▂", "▃", "▄",
                               "▅", "▆", "▇"};  // a full block would merge with the row above
@@ -38,8 +40,6 @@ std::string sparkline(const std::vector<std::optional<double>>& values, double t
   }
   return line;
 }
-
-}  // namespace
 
 size_t overview_points(const Style& style) {
   constexpr size_t label_columns = 34;
@@ -74,7 +74,8 @@ std::string overview_section(const Report& report, const Style& style) {
   const std::string to = format_duration(std::max(0.0, facts.last_time - start));
   const size_t points = report.overview.front().values.size();
   table.add({{}, {fmt::format("{}{:>{}}", from, to, points - std::min(points, from.size())), Tone::quiet}});
-  const auto remark = fmt::format("{} recorded, the last at {}.", counted(facts.samples, "sample"),
+  const auto remark = fmt::format("{} {}, the last at {}.", counted(facts.samples, "sample"),
+                                  facts.is_the_sites ? "from the site's history" : "recorded",
                                   format_local_time(facts.last_time));
   return section("Timeline", table.render(style) + hint(remark, style) + on_the_peak, style);
 }

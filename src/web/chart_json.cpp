@@ -56,8 +56,10 @@ ChartRequest request_of(const Report& report, const ChartQuery& query) {
     }
   }
 
-  const double first_time = report.used.measured_since.value_or(report.time);
-  double last_time = first_time;
+  // The site's history may be all that there is to plot, or begin before the samples do.
+  const RecordingFacts kept = report.recording.value_or(RecordingFacts{.first_time = report.time});
+  const double first_time = std::min(report.used.measured_since.value_or(report.time), kept.first_time);
+  double last_time = std::max(first_time, kept.last_time);
   size_t traces = 0;
   each_node(report, [&](const NodeReport& node) {
     last_time = std::max(last_time, node.sample_time.value_or(0));

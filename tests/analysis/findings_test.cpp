@@ -177,6 +177,9 @@ TEST_F(Findings, AGpuJobIsJudgedByItsGpusWhereTheyWereMeasured) {
     give_gpus(percent, 40);
     EXPECT_EQ(ids(), expected);
   }
+  first.gpu_percent = 90;
+  second.gpu_percent = 8;
+  EXPECT_TRUE(message().starts_with("GPU 1 on n2 has been busy 8 % of the time, and another 90 %."));
   second.gpu_percent = 0;
   EXPECT_TRUE(message().starts_with("1 of the job's 2 GPUs went unused."));
   EXPECT_TRUE(message().ends_with(" Idle: GPU 1 on n2."));

@@ -37,7 +37,7 @@ class FakeNode {
   }
 
   System system() {
-    return {root.path(), [this] { return now; }, [] { return boot_time; }};
+    return {root.path(), [this] { return now; }, [] { return boot_time; }, user_name};
   }
   void start_daemon() {
     const auto keep = [this](const DaemonReport& report) {
@@ -121,6 +121,7 @@ class FakeNode {
 
   FakeRoot root{{{"/proc/self/mountinfo", "30 20 0:26 / /cgroup rw - cgroup2 cgroup2 rw\n"}}};
   config::Service settings{.node = "n1", .state_folder = root.path()};
+  UserNames::LookUp user_name = [](std::int64_t uid) { return uid == alice_uid ? "alice" : "bob"; };
   double now = epoch;
   std::vector<DaemonReport> reports;  // of ended jobs, as read back from their files
   std::unique_ptr<JobTable> table;

@@ -1,7 +1,10 @@
 #include "daemon/job_table.hpp"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 
+#include <future>
 #include <nlohmann/json.hpp>
 #include <tuple>
 
@@ -266,6 +269,109 @@ TEST_F(DaemonJobs, ItGoesOnFromTheReleasedCheckpointAndEvents) {
     for (const auto& change : Json::diff(expected, Json::parse(store::to_json(report))))
       EXPECT_EQ(change["op"], "add") << change;  // a new metric adds a key
   }
+}
+
+TEST_F(DaemonJobs, WithoutALastingStepItIsCompleteOnlyIfNoStepCanHaveBeenMissed) {
+  for (const auto& [second_step, tail_seconds, is_complete] :
+       {std::tuple("1", 0, true), {"2", 0, false}, {"1", 5, false}}) {
+    now += 10;
+    prolog("7");
+    run_step("0", 1, 5);
+    run_step(second_step, 1, 5);
+    now += tail_seconds;
+    epilog("7");
+    EXPECT_EQ(nlohmann::json::parse(store::to_json(reports.back()))["complete"], is_complete) << second_step;
+    EXPECT_EQ(reports.back().seen_steps, (std::vector<std::string>{"0", second_step}));
+  }
+}
+
+TEST_F(DaemonJobs, WhatComesAgainAfterACrashMakesNoSecondReport) {
+  const Step batch = start_step("7", "batch");
+  now += 1;
+  const DaemonReport late_prolog =
+      unsampled_report({.engine = "slurm", .id = "7", .uid = alice_uid}, "", now);
+  const auto crash_and_replay = [&] {
+    table->save();
+    start_daemon();
+    table->handle(late_prolog);
+    tick();
+  };
+  crash_and_replay();
+  crash_and_replay();
+  end_process(batch.task);
+  epilog("7");  // its daemon lingers
+  crash_and_replay();
+  EXPECT_EQ(only_report().start_time, epoch);
+  EXPECT_TRUE(table->jobs().empty());
+}
+
+TEST_F(DaemonJobs, ALookupThatHangsFreezesNoJob) {
+  std::promise<void> answer;
+  user_name = [answered = answer.get_future().share()](std::int64_t /*uid*/) {
+    answered.wait();
+    return "alice";
+  };
+  start_daemon();
+  start_step("7", "batch");
+  set_usage("7", 5, 100);
+  tick();
+  const DaemonReport& report = table->jobs().front().report();
+  EXPECT_EQ(std::tuple(*report.value(Metric::cpu), report.job.user, table->stuck_calls()),
+            std::tuple(5, "", 1));
+  answer.set_value();
+  while (report.job.user.empty()) table->look();
+  EXPECT_EQ(report.job.user, "alice");
+}
+
+// Opening a pipe that has no writer waits as a read of a stuck process's file does.
+TEST_F(DaemonJobs, StuckProcessesFreezeNoJobAndCannotHideTheirOwn) {
+  kill_daemon();
+  const Step stuck = start_step("7", "batch");
+  const Step in_exec = start_step("8", "batch");
+  start_step("9", "batch");
+  const auto file_of = [&](int pid, const char* name) {
+    return fmt::format("{}/proc/{}/{}", root.path(), pid, name);
+  };
+  const std::vector pipes{file_of(stuck.task, "cmdline"), file_of(in_exec.task, "io")};
+  root.write({{fmt::format("/proc/{}/status", in_exec.task),
+               fmt::format("Name:\twork\nState:\tD (disk sleep)\nUid:\t{}\t0\n", alice_uid)},
+              {"/proc/self/io", "rchar: 0\nwchar: 0\n"}});
+  for (const auto& path : pipes) {
+    std::filesystem::remove(path);
+    ASSERT_EQ(mkfifo(path.c_str(), S_IRWXU), 0);
+  }
+  start_daemon();
+  for (const char* job : {"7", "8", "9"}) set_usage(job, 5, 100);
+  tick();
+  ASSERT_EQ(table->jobs().size(), 3);
+  for (const auto& job : table->jobs()) EXPECT_EQ(*job.report().value(Metric::cpu), 5);
+  EXPECT_GE(table->stuck_calls(), 2);
+  for (const auto& path : pipes) EXPECT_TRUE(os::Fd(open(path.c_str(), O_RDWR | O_CLOEXEC)));
+}
+
+TEST_F(DaemonJobs, OnlyATaskWithItsArraysIdIsNamedAsATask) {
+  start_step("94", "batch", "SLURM_JOB_ID=94\nSLURM_ARRAY_JOB_ID=94\nSLURM_ARRAY_TASK_ID=2");
+  start_step("95", "batch", "SLURM_JOB_ID=94\nSLURM_ARRAY_JOB_ID=94\nSLURM_ARRAY_TASK_ID=1");
+  EXPECT_TRUE(contains(job_metrics(table->jobs()), R"(task="94_2")"));
+  EXPECT_FALSE(contains(job_metrics(table->jobs()), "94_1"));
+}
+
+TEST_F(DaemonJobs, ALongRunHasASmallTimelineThatKeepsItsPhasesAndItsSpike) {
+  const Step batch = start_step("7", "batch");
+  for (int sample = 1; sample <= 320; ++sample) {
+    set_usage("7", 20 * std::min(sample, 160), sample == 201 ? 900 : 100);
+    tick();
+    if (sample != 100) continue;
+    table->save();
+    start_daemon();
+  }
+  end_step(batch);
+  const DaemonReport& report = only_report();
+  EXPECT_EQ(std::tuple(report.cores_timeline.points.size(), report.cores_timeline.step_seconds),
+            std::tuple(40, 80));
+  EXPECT_EQ(std::tuple(report.cores_timeline.at(1599), report.cores_timeline.at(1600)), std::tuple(2, 0));
+  EXPECT_EQ(std::tuple(report.memory_timeline.at(1999), report.memory_timeline.at(2005)),
+            std::tuple(100, 900));
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "cli/spellings.hpp"
 #include "config/config.hpp"
 #include "fuzz/targets.hpp"
 #include "http/message.hpp"
+#include "model/spellings.hpp"
 #include "view/printable.hpp"
 
 namespace jobperf::fuzz {
@@ -33,14 +33,14 @@ void read_configuration(std::string_view input) {
 
 void read_list_option(std::string_view input) {
   constexpr double now = 1'800'000'000;
-  const auto since = cli::parse_since(std::string(input), now);
+  const auto since = parse_since(std::string(input), now);
   require(!since || (std::isfinite(*since) && *since <= now));
-  const auto age = cli::parse_age(std::string(input), now);
+  const auto age = parse_age(std::string(input), now);
   require(!age || *age >= 0);
-  require(cli::parse_started(std::string(input), now).value_or("").size() <= 19);
-  for (const auto& job : cli::parse_jobs(input)) require(job.id.size() + job.cluster.size() <= input.size());
-  const std::string state = cli::parse_state(std::string(input));
-  require(cli::parse_state(state) == state);
+  require(parse_started(std::string(input), now).value_or("").size() <= 19);
+  for (const auto& job : parse_jobs(input)) require(job.id.size() + job.cluster.size() <= input.size());
+  const std::string state = parse_state(std::string(input));
+  require(parse_state(state) == state);
 }
 
 void print_text(std::string_view input) {

@@ -149,6 +149,17 @@ TEST(SlurmMerge, AnEndedJobWaitsForItsAccounting) {
   EXPECT_TRUE(set.jobs.at(0).accounting_lags);
 }
 
+TEST(SlurmMerge, AFinalStateWithoutItsTimesIsNotAccountingsLastWord) {
+  const Job live{
+      .id = "7", .raw_id = "7", .state = "COMPLETED", .submit_time = 90, .start_time = 100, .end_time = 102};
+  for (const std::string times : {"100|Unknown", "None|102"}) {
+    const std::string table = "JobID|State|Submit|Start|End\n7|COMPLETED|90|" + times + "\n";
+    const Job job = merged("7", table.c_str(), {live}).jobs.at(0);
+    EXPECT_EQ(std::tuple(job.start_time, job.end_time, job.accounting_lags), std::tuple(100, 102, true))
+        << times;
+  }
+}
+
 TEST(Scontrol, ACompletingJobKeepsTheNodesThatHaveFinished) {
   const auto jobs = parse_scontrol_jobs(
       "JobId=7 JobName=x\n   UserId=alice(1) JobState=COMPLETING StartTime=1700000000\n   NodeList=n2\n"

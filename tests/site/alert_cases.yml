@@ -29,6 +29,34 @@ tests:
             exp_annotations: { summary: Job 1 of alice has left 2 of its GPUs idle for 30m. }
       - { alertname: JobGpuIdle, eval_time: 42m } # the job has ended
 
+  - name: underused GPUs, and an array's last task
+    interval: 1m
+    input_series:
+      - series: jobperf_job_gpu_utilization_percent{job_id="1", user="alice", node="n1", gpu="a"}
+        values: 2x70
+      - series: jobperf_job_gpu_utilization_percent{job_id="2", user="alice", node="n1", gpu="b"}
+        values: 8x70
+      - series: jobperf_job_gpu_utilization_percent{job_id="2", user="alice", node="n1", gpu="c"}
+        values: 90x70
+      - series: jobperf_job_gpu_utilization_percent{job_id="94", user="bob", node="n2", gpu="d"}
+        values: 0x70
+      - series: jobperf_job_array_task_info{job_id="94", user="bob", node="n2", task="94_2"}
+        values: 1x70
+    alert_rule_test:
+      - { alertname: JobGpuUnderused, eval_time: 59m }
+      - alertname: JobGpuUnderused
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: { job_id: "1", user: alice, severity: warning }
+            exp_annotations: { summary: Job 1 of alice has used 1 of its GPUs for less than 15 % of the last 60m. }
+          - exp_labels: { job_id: "2", user: alice, severity: warning }
+            exp_annotations: { summary: Job 2 of alice has used 1 of its GPUs for less than 15 % of the last 60m. }
+      - alertname: JobGpuIdle
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: { job_id: "94", task: "94_2", user: bob, severity: warning }
+            exp_annotations: { summary: Job 94_2 of bob has left 1 of its GPUs idle for 30m. }
+
   - name: memory
     interval: 1m
     input_series:

@@ -1,77 +1,16 @@
 """The hooks and the service's own files, without a scheduler. It takes root, as they do."""
 
 import fcntl
-import json
 import os
 import shutil
-import subprocess
-import urllib.request
-from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from support.product import ROOT, eventually, execute
-from support.site import JOBPERFD, parse_metrics
+from support.site import JOBPERFD, UNIT
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="it needs root")
-
-
-class Node:
-    def __init__(self, folder):
-        self.folder = folder
-        self.state = folder / "state"
-        self.environment = {"JOBPERF_CONFIG": str(folder / "config.toml")}
-        self.configure()
-
-    def configure(self, more=""):
-        (self.folder / "config.toml").write_text(
-            f'reports.folder = "{self.folder}/reports"\n[service]\nstate_folder = "{self.state}"\ninterval = "1s"\n'
-            f'node = "n1"\ndcgm_mapping_folder = "{self.folder}/dcgm"\n{more}\n'
-        )
-
-    def hook(self, name, job, then=lambda: None, **variables):
-        """On a slow disk a hook leaves its work to a child. This waits for that too, by a pipe that it inherits."""
-        environment = self.environment | {"SLURM_JOB_ID": job, "SLURM_JOB_UID": "0"} | variables
-        reader, writer = os.pipe()
-        result = execute([JOBPERFD, name], env=environment, pass_fds=[writer])
-        os.close(writer)
-        then()
-        os.read(reader, 1)
-        os.close(reader)
-        assert (result.returncode, result.stdout) == (0, "")
-        return result.stderr
-
-    def mapping(self):
-        return {path.name: path.read_text() for path in (self.folder / "dcgm").iterdir()}
-
-    def reports(self):
-        return {path.parent.name: json.loads(path.read_text()) for path in self.folder.glob("reports/*/*/*.json")}
-
-    @contextmanager
-    def service(self):
-        """In a PID namespace of its own, where it sees no real cluster's jobs."""
-        command = ["unshare", "--pid", "--mount-proc", "--kill-child", JOBPERFD, "--listen", "127.0.0.1:0"]
-        with subprocess.Popen(command, env=self.environment, stderr=subprocess.PIPE, text=True) as running:
-            try:
-                line = next(line for line in running.stderr if "Serving" in line)
-                self.url = f"http://127.0.0.1:{line.split()[-1].rstrip('.')}/metrics"
-                yield
-            finally:
-                running.kill()
-            running.stderr.read()
-
-    def metric(self, name):
-        try:
-            text = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.url).read().decode()
-        except urllib.error.HTTPError:
-            return None
-        return sum(value for (own, _), value in parse_metrics(text).items() if own == name)
-
-
-@pytest.fixture
-def node(tmp_path):
-    tmp_path.chmod(0o755)
-    return Node(tmp_path)
 
 
 def test_hooks_keep_the_mapping_folder_without_the_service(node):
@@ -170,3 +109,112 @@ def test_it_refuses_to_start_with_a_clear_error(node, words, setting, status, sa
     result = execute([JOBPERFD, *words], env=node.environment)
     assert result.returncode == status
     assert said in result.stderr
+
+
+@pytest.mark.parametrize("mistake", ["[advice]\nmemory_margin = 0.5", "[notify]\nperiod = 7", "queue_limit = 'much'"])
+def test_a_wrong_setting_stops_only_what_needs_it(node, mistake):
+    (node.folder / "reports").mkdir()
+    node.configure(mistake)
+    assert "config.toml, line" in node.hook("prolog", "7")
+    node.hook("epilog", "7")
+    assert "failed" in node.attempt("check").stdout.splitlines()[0]
+    if mistake.startswith("queue_limit"):
+        node.configure()
+    with node.service():
+        assert list(eventually(node.reports)) == ["7"]
+
+
+@pytest.mark.parametrize("fault", ["link", "folder", "empty", "damaged"])
+def test_a_queued_report_that_cannot_be_read_is_kept_and_told(node, fault):
+    """A link into nothing cannot be opened, and a folder cannot be read."""
+    node.run_job("7")
+    with node.service():
+        (queued,) = eventually(lambda: list((node.state / "for-reports").glob("job-*")))
+    intact = queued.rename(node.folder / "intact")
+    faults = {
+        "link": lambda: queued.symlink_to("/nonexistent"),
+        "folder": queued.mkdir,
+        "empty": queued.touch,
+        "damaged": lambda: queued.write_text(intact.read_text()[:300]),
+    }
+    faults[fault]()
+    (node.folder / "reports").mkdir()
+    node.run_job("8")
+    with node.service():
+        assert list(eventually(node.reports)) == ["8"]
+        eventually(lambda: node.metric("jobperfd_unreadable_files") == 1)
+        assert node.metric("jobperfd_delivery_up", destination="reports") == 0
+        queued.rmdir() if fault == "folder" else None
+        intact.replace(queued)
+        eventually(lambda: "7" in node.reports() and node.metric("jobperfd_unreadable_files") == 0)
+    assert str(queued) in node.log
+
+
+def test_a_checkpoint_or_event_that_cannot_be_read_is_set_aside(node):
+    (node.folder / "reports").mkdir()
+    node.run_job("7")
+    (node.state / "jobs").mkdir()
+    (node.state / "jobs.damaged").write_text("an earlier one")
+    (node.state / "events/00-first").write_text("{")
+    with node.service():
+        eventually(lambda: node.reports() and node.metric("jobperfd_unreadable_files") == 3)
+    assert sorted(path.name for path in node.state.glob("*.damaged")) == [
+        "events-00-first.damaged",
+        "jobs.2.damaged",
+        "jobs.damaged",
+    ]
+    assert "jobs is kept as" in node.log
+    assert "00-first is kept as" in node.log
+
+
+def test_one_users_trouble_is_no_outage_and_hides_none(node):
+    """A folder that its owner has closed is refused as a full quota is, which the kernel here cannot have."""
+    alerts = node.folder / "alerts"
+    node.configure(f"alert_command = 'echo $JOBPERF_ALERT_STATE >>{alerts}'")
+    closed = node.folder / "reports/alice"
+    closed.mkdir(mode=0, parents=True)
+    os.chown(closed, 61001, 61001)
+    node.run_job("7", SLURM_JOB_UID="61001", SLURM_JOB_USER="alice")
+    node.run_job("8")
+    with node.service():
+        eventually(lambda: node.metric("jobperfd_delivery_refused") == 1 and list(node.reports()) == ["8"])
+        assert node.metric("jobperfd_delivery_up", destination="reports") == 1
+        assert not alerts.exists()
+        away = (node.folder / "reports").rename(node.folder / "away")
+        eventually(lambda: alerts.exists() and alerts.read_text() == "failing\n")
+        (away / "alice").chmod(0o700)
+        away.rename(node.folder / "reports")
+        eventually(lambda: "7" in node.reports() and node.metric("jobperfd_delivery_refused") == 0)
+    assert "job 7 of alice" in node.log
+
+
+def test_a_user_who_locks_the_mapping_folder_stops_nothing(node):
+    (node.folder / "reports").mkdir()
+    node.run_job("7", SLURM_JOB_GPUS="0")
+    lock = os.open(node.folder / "dcgm", os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    with node.service():
+        eventually(lambda: node.reports() and node.metric("jobperfd_jobs") == 0)
+    os.close(lock)
+
+
+def test_what_answers_http_has_no_rights_and_no_files(node):
+    def only_child(pid):
+        (child,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return child
+
+    with node.service():
+        eventually(lambda: node.metric("jobperfd_last_sample_time_seconds"))
+        service = only_child(node.pid)
+        server = Path("/proc", only_child(service))
+        status = dict(line.split(":", 1) for line in (server / "status").read_text().splitlines())
+        assert set(status["Uid"].split() + status["Gid"].split()) == {"65534"}
+        assert (status["Groups"].strip(), int(status["CapPrm"], 16), status["NoNewPrivs"].strip()) == ("", 0, "1")
+        assert (server / "root").samefile(node.state)
+        assert not [link for link in (server / "fd").iterdir() if int(link.name) > 2 and link.readlink().is_absolute()]
+        assert not [link for link in Path(f"/proc/{service}/fd").iterdir() if link.is_socket()]
+
+
+def test_systemd_rates_the_unit_as_safe():
+    result = execute(["systemd-analyze", "security", "--offline=true", "--threshold=40", UNIT])
+    assert result.returncode == 0, result.stdout

@@ -298,6 +298,7 @@ def test_variables_narrow_the_panels(scene):
 def test_alerts_name_the_right_job_and_nodes(scene):
     assert firing(scene.prometheus, scene.moment) == [
         "JobGpuIdle bob",
+        "JobGpuUnderused alice",
         "JobNearMemoryLimit bob n1",
         "JobperfdDeliveryFailing n1 database",
         "JobperfdDeliveryFailing n2 database",

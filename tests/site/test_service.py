@@ -263,6 +263,51 @@ def test_the_documented_queries_find_who_left_gpus_idle(site):
     assert [(one["user"], one["jobs"]) for one in answers[0]] == [("bob", 1)]
 
 
+def test_no_name_hides_a_process(site):
+    names = ("jobperf", "jobperfd", "slurmstepd", "batch-parent")
+    script = "".join(f"cp $(command -v load) {name}; ./{name} memory=75 cpu=0.5 ready sleep=600 & " for name in names)
+    job = site.cluster.start(script + "wait", "-w n1 --mem=1G", ready=len(names))
+    site.restart("n1")  # so that it scans the processes now
+    eventually(lambda: site.metrics("n1", job_id=job).get("jobperf_job_processes") == len(names) + 1)
+    metrics = site.metrics("n1", job_id=job)
+    assert metrics["jobperf_job_memory_bytes"] == about_memory(300)
+    assert metrics["jobperf_job_cpu_seconds_total"] == pytest.approx(2, abs=0.2)
+
+
+def test_the_documented_query_finds_memory_that_only_the_cache_filled(site):
+    site.sql("DELETE FROM jobperf_nodes")
+    job = site.cluster.finish("load write=600 >big; sync big; load memory=50 sleep=2; rm big", "-w n1 --mem=500M")
+    (stay,) = eventually(lambda: site.rows("nodes", job))
+    query = re.findall(r"```sql\n(SELECT.*?)```", (ROOT / "docs/site-database.md").read_text(), re.S)[-1]
+    (answer,) = site.sql(query.replace("POW(2, 30) / 3600", "POW(2, 20)"))
+    assert answer["gib_hours"] == pytest.approx(440 * stay["run_seconds"], rel=0.06)
+
+
+def test_a_step_that_was_missed_leaves_the_report_incomplete(site):
+    """The service is stopped for the middle one, as if that had come and gone between two looks."""
+    step = "srun -N1 -n1 -w n2 load"
+    hold = f"echo ready; {UNTIL_TOLD}; rm go-$SLURM_JOB_ID"
+    site.configure(interval="1h")
+    site.restart("n2")
+    try:
+        job = site.cluster.start(f"{step} sleep=1; {hold}; {step} memory=200; {hold}; {step} sleep=1", "-N2")
+        site.root("pkill -STOP -x jobperfd", host="n2")
+        site.cluster.run(f"touch go-{job}")
+        eventually(lambda: site.cluster.log(job).count("ready") == 2)
+        eventually(lambda: site.cluster.attempt("pgrep slurmstepd", host="n2").returncode)
+        site.root("pkill -CONT -x jobperfd", host="n2")
+        site.release(job)
+        report = site.report(job, "n2")
+        assert (report["complete"], report["seen_steps"]) == (False, ["0", "2"])
+        eventually(lambda: len(site.rows("nodes", job)) == 2)
+        assert [stay["complete"] for stay in site.rows("nodes", job)] == [1, 0]
+        site.await_accounting(job)
+        assert (site.cluster.report(job)["nodes"][1]["memory_peak_upper_bytes"] or GIB) >= 200 * MIB
+    finally:
+        site.configure()
+        site.restart("n2")
+
+
 def test_reports_where_root_is_squashed(site):
     """Without these capabilities, root has no more right to another's files than on such an NFS export."""
     usual, site.reports_folder = site.reports_folder, site.folder / "squashed"
@@ -284,6 +329,14 @@ def test_reports_where_root_is_squashed(site):
         assert can_read("--reuid=61001 --regid=61001 --clear-groups")
         assert can_read(f"--reuid=61003 --regid=61003 --groups={ADMINISTRATORS}")
         assert not can_read("--reuid=61002 --regid=61001 --clear-groups")
+        # The kernel takes the folder's set-group-id bit away, since alice is not of its group.
+        site.cluster.run(f"chmod u+w {site.reports_folder}/alice; chmod g= {site.reports_folder}/alice")
+        site.await_accounting(job)
+        as_staff = f"setpriv --reuid=61002 --regid=61002 --groups={ADMINISTRATORS} jobperf {job} 2>&1"
+        assert "alice has closed them to you" in site.root(as_staff)
+        later = site.cluster.finish("true", "-w n1")
+        (path,) = eventually(lambda: site.report_files(later))
+        assert can_read(f"--reuid=61003 --regid=61003 --groups={ADMINISTRATORS}")
         alerts = site.folder / "alerts-n1"
         eventually(lambda: alerts.exists() and "the folder bob belongs to another user" in alerts.read_text())
         (site.reports_folder / "bob").rmdir()
@@ -310,7 +363,8 @@ def test_a_missed_epilog_and_a_requeue(site):
     job = site.cluster.finish("srun load memory=100 cpu=1.5", "-N2 --gres=gpu:1")
     for node in ("n1", "n2"):
         report = site.report(job, node)
-        assert (report["ending"], report["complete"]) == ("gone", True)
+        # On the second node, nothing shows that its step was the job's last.
+        assert (report["ending"], report["complete"], report["may_lack_steps"]) == ("gone", node == "n1", node == "n2")
         assert report["cpu_seconds"] == pytest.approx(1.5, abs=0.2)
         eventually(lambda node=node: "job_id" not in site.scrape(node))  # the report may be out before that
         assert site.root("cat /run/dcgm-jobs/0", host=node) == ""

@@ -10,6 +10,7 @@ from support.gpus import HOPPER, LOST, StandInNvml, card
 from support.product import JOBPERF, ROOT, eventually
 
 JOBPERFD = JOBPERF.with_name("jobperfd")
+UNIT = ROOT / "deploy/systemd/jobperfd.service"
 NODES = ("n1", "n2")
 BUSY = {"n1": (10, 20), "n2": (30, 40)}  # percent; each card also holds a tenth as many GiB
 ADMINISTRATORS = 61900  # a group
@@ -21,6 +22,22 @@ def parse_metrics(text):
     """{(name, labels): value}, where the labels are sorted pairs."""
     series = re.findall(r"^(\w+)\{(.*)\} (\S+)$", text, re.M)
     return {(name, tuple(sorted(re.findall(r'(\w+)="(.*?)"', labels)))): float(value) for name, labels, value in series}
+
+
+def parse_rows(lines):
+    """What `mariadb -B` prints, as dictionaries, with numbers as floats."""
+
+    def value(text):
+        return None if text == "NULL" else float(text) if re.fullmatch(r"[\d.]+(e-?\d+)?", text) else text
+
+    names, *rows = [line.split("\t") for line in lines] or [[]]
+    return [dict(zip(names, map(value, row), strict=True)) for row in rows]
+
+
+def as_under_its_unit():
+    """A command that takes away what the shipped unit's capabilities and NoNewPrivileges do."""
+    kept = re.search(r"^CapabilityBoundingSet=(.*)", UNIT.read_text(), re.M)[1].lower().replace("cap_", "+").split()
+    return ["setpriv", "--no-new-privs", f"--bounding-set=-all,{','.join(kept)}"]
 
 
 class Site:
@@ -114,6 +131,7 @@ class Site:
 
     def start(self, node, before="", flags="--listen :9477"):
         log = f"{self.folder}/log/jobperfd-{node}"
+        before = before or " ".join(as_under_its_unit())
         self.root(f"{self.nvml.prefix} setsid -f {before} jobperfd {flags} </dev/null >>{log} 2>&1", host=node)
         eventually(lambda: "jobperfd_jobs" in self.scrape(node))
 
@@ -178,15 +196,9 @@ class Site:
         self.root("mariadb-admin -S /run/jobs-db shutdown")
 
     def sql(self, query):
-        """Rows as dictionaries, with numbers as floats."""
-
-        def value(text):
-            return None if text == "NULL" else float(text) if re.fullmatch(r"[\d.]+(e-?\d+)?", text) else text
-
         (self.folder / "query.sql").write_text(query)
         lines = self.root(f"mariadb --no-defaults -S /run/jobs-db -B jobs <{self.folder}/query.sql; echo .").split("\n")
-        names, *rows = [line.split("\t") for line in lines[:-1]] or [[]]
-        return [dict(zip(names, map(value, row), strict=True)) for row in rows]
+        return parse_rows(lines[:-1])
 
     def rows(self, table, job):
         return self.sql(f"SELECT * FROM jobperf_{table} WHERE job_id = '{job}' ORDER BY node, start_time")

@@ -127,7 +127,7 @@ export interface Report {
   phases: { start_time: string; end_time: string; cores_mean: number; gpu_utilization_mean_percent: Figure }[];
   programs: Program[];
   why: Why | null;
-  recording: object | null;
+  recording: { first_time: string; kept_by_site: boolean } | null;
   array?: { resubmit?: TaskList; requests?: TaskList[] };
   totals: Record<string, Total | undefined>;
   verdict: { level: Level; message: string; detail: string };

@@ -34,6 +34,11 @@ function whyNoPlots({ job }: Report): string {
   return "This job was not recorded, so there are no plots. Next time, start it with: jobperf submit";
 }
 
+/** The site's history can be plotted though nobody sampled the job. */
+function firstPlottedTime(report: Report): string | null {
+  return report.used.measured_since ?? report.recording?.first_time ?? null;
+}
+
 function chosenRange(): Range | null {
   const [start = NaN, end = NaN] = chosen("zoom").split("-").map(Number);
   return end > start ? { start, end } : null;
@@ -100,7 +105,7 @@ export class Plots implements Stage {
     // After a reload into a zoom, no chart has told how long the job is.
     if (this.range && !this.chart) {
       const end = secondsOf(report.job.end_time ?? report.time) ?? 0;
-      this.whole = { start: secondsOf(report.used.measured_since) ?? end, end };
+      this.whole = { start: secondsOf(firstPlottedTime(report)) ?? end, end };
     }
     this.whole.end = Math.max(this.whole.end, isFinal ? 0 : (secondsOf(report.time) ?? 0));
     if (isSettled && !isFinal) return true;
@@ -170,15 +175,15 @@ export class Plots implements Stage {
     const isEmpty = chart.traces.length === 0;
     this.root.hidden = false;
     this.empty.hidden = !isEmpty;
-    this.tools.hidden = this.cursor.hidden = this.key.hidden = report.used.measured_since === null;
+    this.tools.hidden = this.cursor.hidden = this.key.hidden = firstPlottedTime(report) === null;
     fill(this.key, ...keyOfMarks(this.steps, this.phases));
     fill(
       this.empty,
-      report.used.measured_since && (this.range || this.node) ? "There are no samples here." : whyNoPlots(report),
+      firstPlottedTime(report) && (this.range || this.node) ? "There are no samples here." : whyNoPlots(report),
     );
     fill(
       this.span,
-      report.used.measured_since &&
+      firstPlottedTime(report) &&
         `${moment(chart.start)} to ${moment(chart.end)} (${duration(chart.end - chart.start)})`,
     );
     const allRows = labelled(chart.traces, report);

@@ -122,8 +122,11 @@ Job combine(Job live, std::vector<Job> records, const std::string& accounting_pr
 
   Job accounted = latest_attempt(std::move(records));
   add_missed_resize(live, accounted);
+  // The records of a job's start and of its end travel apart. Either can bring the final state, but each
+  // brings only its own time.
+  const bool has_both = accounted.end_time && (accounted.has_started() || !live.has_started());
   // A job stays COMPLETING for as long as its slowest node takes to clean up.
-  if (accounted.has_ended() && (live.has_ended() || live.state == "COMPLETING")) {
+  if (accounted.has_ended() && has_both && (live.has_ended() || live.state == "COMPLETING")) {
     add_what_the_controller_knows(std::move(live), accounted);
     return accounted;
   }

@@ -38,7 +38,8 @@ class SlurmAgent final : public NodeAgent {
     const auto id = take_until(title, '.');
     if (!parse_integer(id)) return std::nullopt;
     const bool is_extern = title.starts_with("extern");
-    return StepOrigin{std::string(id), is_extern || title.starts_with("batch"), is_extern};
+    return StepOrigin{std::string(id), is_extern || title.starts_with("batch"), is_extern,
+                      parse_integer(title.substr(0, title.find_first_of("+] ")))};
   }
 
   std::optional<LocalJob> job_of_hook(const Variables& hook) const override {
@@ -55,6 +56,10 @@ class SlurmAgent final : public NodeAgent {
                  .cluster = process.word("SLURM_CLUSTER_NAME"),
                  .account = process.word("SLURM_JOB_ACCOUNT"),
                  .partition = process.word("SLURM_JOB_PARTITION")};
+    // The user can set these, so they are believed only where they cannot name another job.
+    if (const auto index = process.integer("SLURM_ARRAY_TASK_ID");
+        index && process.integer("SLURM_ARRAY_JOB_ID") == process.integer("SLURM_JOB_ID"))
+      job.array_task = process.word("SLURM_JOB_ID") + "_" + std::to_string(*index);
     if (const auto cores = cores_on_this_node(process)) job.cores = static_cast<double>(*cores);
     // A step inherits SLURM_JOB_GPUS from the script's node, where it may differ. The vendor's variable may
     // hold

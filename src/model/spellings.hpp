@@ -6,7 +6,7 @@
 #include <vector>
 
 // How users write times, states and jobs: in our spellings and in Slurm's.
-namespace jobperf::cli {
+namespace jobperf {
 
 // "10s", "1m30s", "2w", "5days", or Slurm's "[DAYS-]HH:MM:SS", "DAYS-HH:MM" and "MM:SS". A number is seconds.
 std::optional<double> parse_length(std::string_view text);
@@ -33,4 +33,4 @@ struct NamedJob {
 // "51,52,53", or "5;west" as `sbatch --parsable` prints it. A comma in brackets belongs to the id.
 std::vector<NamedJob> parse_jobs(std::string_view text);
 
-}  // namespace jobperf::cli
+}  // namespace jobperf

@@ -1,4 +1,4 @@
-#include "cli/spellings.hpp"
+#include "model/spellings.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 
 #include "model/units.hpp"
 
-namespace jobperf::cli {
+namespace jobperf {
 namespace {
 
 // 2026-07-15 13:30:20 in whatever zone the test runs in.
@@ -96,4 +96,4 @@ TEST(Spellings, StartedIsAsExactAsItIsWritten) {
 }
 
 }  // namespace
-}  // namespace jobperf::cli
+}  // namespace jobperf

@@ -1,4 +1,4 @@
-#include "cli/spellings.hpp"
+#include "model/spellings.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,7 +10,7 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 
-namespace jobperf::cli {
+namespace jobperf {
 namespace {
 
 constexpr double day_seconds = 86400;
@@ -224,4 +224,4 @@ std::vector<NamedJob> parse_jobs(std::string_view text) {
   return jobs;
 }
 
-}  // namespace jobperf::cli
+}  // namespace jobperf

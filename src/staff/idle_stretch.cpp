@@ -1,0 +1,36 @@
+#include "staff/idle_stretch.hpp"
+
+#include <algorithm>
+
+namespace jobperf::staff {
+namespace {
+
+bool is_idle_at(const GpuSnapshot& snapshot, const IdleRule& rule) {
+  return !snapshot.is_shared && snapshot.mean_percent && snapshot.latest_percent &&
+         *snapshot.latest_percent < rule.percent;
+}
+
+bool was_idle_between(const GpuSnapshot& before, const GpuSnapshot& after, const IdleRule& rule) {
+  constexpr double enough_read = 0.95;
+  const double seconds = after.time - before.time;
+  const double sampled = after.sampled_seconds - before.sampled_seconds;
+  const double read = std::min(sampled, after.counted_seconds - before.counted_seconds);
+  if (!is_idle_at(before, rule) || seconds > rule.longest_gap_seconds || read <= 0 ||
+      read < (seconds * enough_read) - (2 * rule.interval_seconds))
+    return false;
+  return (*after.mean_percent * after.sampled_seconds) - (*before.mean_percent * before.sampled_seconds) <
+         rule.percent * sampled;
+}
+
+}  // namespace
+
+std::optional<double> idle_since(const std::vector<GpuSnapshot>& snapshots, double start_time,
+                                 const IdleRule& rule) {
+  if (snapshots.empty() || !is_idle_at(snapshots.back(), rule)) return std::nullopt;
+  size_t first = snapshots.size() - 1;
+  while (first > 0 && was_idle_between(snapshots[first - 1], snapshots[first], rule)) --first;
+  const GpuSnapshot start{.time = start_time, .latest_percent = 0, .mean_percent = 0};
+  return first == 0 && was_idle_between(start, snapshots.front(), rule) ? start_time : snapshots[first].time;
+}
+
+}  // namespace jobperf::staff

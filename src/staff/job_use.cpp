@@ -1,0 +1,217 @@
+#include "staff/job_use.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/job_id.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+
+namespace jobperf::staff {
+namespace {
+
+constexpr double hour_seconds = 3600;
+
+// A node's row comes once for each of its GPUs.
+enum UseColumn : std::uint8_t {
+  at_job_id,
+  at_cluster,
+  at_user,
+  at_account,
+  at_partition,
+  at_node,
+  at_end_time,
+  at_run_seconds,
+  at_counted_seconds,  // NULL where the totals are complete
+  at_cores,
+  at_cpu_seconds,
+  at_memory_limit,
+  at_memory_peak,
+  at_gpus,
+  at_gpu_percent,
+  at_gpu_seconds,
+};
+
+std::string filters_of(const SqlConnection& database, const Selection& selection) {
+  std::string text;
+  for (const auto& [column, names] : {std::pair("user", &selection.users),
+                                      {"account", &selection.accounts},
+                                      {"partition_name", &selection.partitions},
+                                      {"cluster", &selection.clusters}}) {
+    std::vector<std::string> literals;
+    for (const auto& name : *names) literals.push_back(database.quoted(name));
+    if (!literals.empty()) text += fmt::format(" AND n.{} IN ({})", column, join(literals, ", "));
+  }
+  return text;
+}
+
+// A shared card was not the job's alone, so what the job left of it is no waste.
+std::string use_query(const char* end_column, const std::string& counted, const std::string& tables,
+                      const std::string& conditions) {
+  return fmt::format(
+      "SELECT n.job_id, n.cluster, n.user, n.account, n.partition_name, n.node, n.{}, n.run_seconds, {}, "
+      "n.cores, "
+      "n.cpu_seconds, n.memory_limit_bytes, n.memory_peak_bytes, n.gpus, g.utilization_mean_percent, "
+      "LEAST(g.counted_seconds, g.sampled_seconds) FROM {} AND n.gpus > 0 AND g.job_id = n.job_id AND g.node "
+      "= n.node "
+      "AND g.start_time = n.start_time AND NOT g.shared WHERE {} ORDER BY n.job_id, n.node, n.start_time",
+      end_column, counted, tables, conditions);
+}
+
+// Adds up the rows of one id. Clusters that share a database may each have a job with it.
+class UseReader {
+ public:
+  UseReader(Span period, const std::function<void(const JobUse&)>& visit) : period_(period), visit_(&visit) {}
+
+  void add(const SqlAnswerRow& row) {
+    if (!jobs_.empty() && jobs_.front().raw_id != row.text(at_job_id)) finish();
+    const double end_time = row.time(at_end_time);
+    const Span run{end_time - row.number(at_run_seconds).value_or(0), end_time};
+    const bool is_same_stay = !jobs_.empty() && last_node_ == row.text(at_node) && last_end_time_ == end_time;
+    JobUse& job = job_of(row, run);
+    // Use is taken to be even over the run.
+    const Span inside{std::max(run.start, period_.start), std::min(run.end, period_.end)};
+    const double scale = run.seconds() > 0 ? inside.seconds() / run.seconds() / hour_seconds : 0;
+    if (!is_same_stay) add_node(row, run.seconds(), scale, job);
+    if (const auto busy = row.number(at_gpu_percent)) {
+      const double measured = std::min(row.number(at_gpu_seconds).value_or(0), run.seconds()) * scale;
+      job.use.gpu.add(hours_of(0, measured, measured * *busy / 100));
+    }
+    last_node_ = row.text(at_node);
+    last_end_time_ = end_time;
+  }
+
+  void finish() {
+    std::ranges::for_each(jobs_, std::cref(*visit_));
+    jobs_.clear();
+  }
+
+ private:
+  static Hours hours_of(double held, double measured, double used) {
+    return {held, measured, used, std::max(0.0, measured - used)};
+  }
+
+  static void add_node(const SqlAnswerRow& row, double run_seconds, double scale, JobUse& job) {
+    const auto counted = row.number(at_counted_seconds);
+    const double held = run_seconds * scale;
+    const double measured = std::min(counted.value_or(run_seconds), run_seconds) * scale;
+    const auto cores = row.number(at_cores);
+    const auto limit = row.number(at_memory_limit);
+    if (const auto cpu = row.number(at_cpu_seconds); cores)
+      job.use.cpu.add(hours_of(*cores * held, cpu ? *cores * measured : 0, cpu.value_or(0) * scale));
+    if (const auto peak = row.number(at_memory_peak); limit) {
+      job.use.memory.add(hours_of(*limit / gib * held, peak ? *limit / gib * measured : 0,
+                                  peak.value_or(0) / gib * measured));
+    }
+    job.use.gpu.held += row.number(at_gpus).value_or(0) * held;
+    job.is_complete = job.is_complete && !counted;
+    job.lacks_size = job.lacks_size || !cores || !limit;
+  }
+
+  JobUse& job_of(const SqlAnswerRow& row, Span run) {
+    for (auto& job : jobs_) {
+      if (job.cluster != row.text(at_cluster) || job.user != row.text(at_user)) continue;
+      job.run = {std::min(job.run.start, run.start), std::max(job.run.end, run.end)};
+      return job;
+    }
+    const auto text = [&](UseColumn column) { return std::string(row.text(column)); };
+    return jobs_.emplace_back(JobUse{text(at_job_id),
+                                     text(at_cluster),
+                                     text(at_user),
+                                     text(at_account),
+                                     text(at_partition),
+                                     run,
+                                     {.jobs = 1}});
+  }
+
+  Span period_;
+  const std::function<void(const JobUse&)>* visit_;
+  std::vector<JobUse> jobs_;
+  std::string last_node_;
+  double last_end_time_ = 0;
+};
+
+}  // namespace
+
+void Hours::add(const Hours& other) {
+  held += other.held;
+  measured += other.measured;
+  used += other.used;
+  wasted += other.wasted;
+}
+
+void Use::add(const Use& other) {
+  jobs += other.jobs;
+  for (const auto& resource : resource_table) (this->*resource.hours).add(other.*resource.hours);
+}
+
+// Ids wrap around, and other clusters have their own.
+bool JobUse::is(const Job& job) const {
+  constexpr double slack_seconds = 60;
+  return short_id(job.raw_id) == short_id(raw_id) && lower_case(job.user) == lower_case(user) &&
+         (cluster.empty() || job.cluster.empty() || cluster == job.cluster) && job.start_time &&
+         *job.start_time <= run.end + slack_seconds &&
+         job.end_time.value_or(run.end) >= run.start - slack_seconds;
+}
+
+void visit_job_use(SqlConnection& database, const Selection& selection,
+                   const std::function<void(const JobUse&)>& visit) {
+  const auto within = [&](const char* end_column) {
+    return fmt::format("n.{} > {} AND n.start_time < {}{}", end_column, sql_time(selection.period.start),
+                       sql_time(selection.period.end), filters_of(database, selection));
+  };
+  const auto read = [&](const std::string& query) {
+    UseReader reader(selection.period, visit);
+    database.query(query, [&](const SqlAnswerRow& row) { reader.add(row); });
+    reader.finish();
+  };
+  const std::string counted = database.columns_of("jobperf_nodes").contains("counted_seconds")
+                                  ? "COALESCE(n.counted_seconds, n.sampled_seconds)"
+                                  : "n.sampled_seconds";
+  // A job that ends between the two questions must be in one of the answers.
+  database.run("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+  read(use_query("end_time", "IF(n.complete, NULL, " + counted + ")",
+                 "jobperf_nodes n LEFT JOIN jobperf_gpus g ON TRUE", within("end_time")));
+  if (selection.running_since_time) {
+    const std::string same_stay = "o.job_id = n.job_id AND o.node = n.node AND o.start_time = n.start_time";
+    read(use_query(
+        "time", "n.run_seconds",
+        "jobperf_node_snapshots n LEFT JOIN jobperf_gpu_snapshots g ON g.time = n.time",
+        fmt::format("{0} AND n.time > {1} AND NOT EXISTS (SELECT 1 FROM jobperf_nodes o WHERE {2}) AND NOT "
+                    "EXISTS (SELECT 1 FROM jobperf_node_snapshots o WHERE {2} AND o.time > n.time)",
+                    within("time"), sql_time(*selection.running_since_time), same_stay)));
+  }
+  database.run("COMMIT");
+}
+
+void keep_if_among_worst(const JobUse& job, Hours Use::* hours, size_t count, std::vector<JobUse>& worst) {
+  const auto waste_of = [&](const JobUse& one) { return (one.use.*hours).wasted; };
+  if (waste_of(job) <= (worst.size() < count || worst.empty() ? 0 : waste_of(worst.back()))) return;
+  worst.insert(std::ranges::upper_bound(worst, waste_of(job), std::greater(), waste_of), job);
+  if (worst.size() > count) worst.pop_back();
+}
+
+void name_jobs(Scheduler& scheduler, const std::vector<JobUse*>& jobs,
+               const std::function<void(const JobUse&, const Job&)>& also) {
+  constexpr size_t ids_at_once = 2000;
+  std::multimap<std::string, JobUse*> by_id;
+  for (JobUse* job : jobs) by_id.emplace(short_id(job->raw_id), job);
+  for (auto next = by_id.begin(); next != by_id.end();) {
+    JobQuery query;
+    for (; next != by_id.end() && query.ids.size() < ids_at_once; next = by_id.upper_bound(next->first))
+      query.ids.push_back(next->first);
+    scheduler.list_jobs(query, [&](const Job& known) {
+      for (auto [entry, end] = by_id.equal_range(short_id(known.raw_id)); entry != end; ++entry) {
+        JobUse& job = *entry->second;
+        if (!job.is(known)) continue;
+        job.id = known.id;
+        job.name = known.name;
+        if (also) also(job, known);
+      }
+    });
+  }
+}
+
+}  // namespace jobperf::staff

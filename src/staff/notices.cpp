@@ -1,0 +1,102 @@
+#include "staff/notices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "daemon/log.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+#include "os/clock.hpp"
+#include "staff/commands.hpp"
+
+namespace jobperf::staff {
+
+Notices::Notices(const config::Mail& settings, SqlConnection& database, bool is_dry)
+    : settings_(&settings), database_(&database), is_dry_(is_dry) {
+  constexpr int patience_seconds = 300;
+  if (database.columns_of("jobperf_notices").empty())
+    throw Error("The database has no log of notices yet; run 'jobperfd migrate'.");
+  // Two runs at once would each find that a user has not been told.
+  if (!is_dry && database.number(fmt::format("SELECT GET_LOCK(MD5(CONCAT(DATABASE(), ' notify')), {})",
+                                             patience_seconds)) != 1)
+    throw Error("Another 'jobperfd notify --send' is still running; try again later.");
+}
+
+std::optional<double> Notices::last_time(const Key& key) {
+  std::optional<double> time;
+  database_->query(
+      fmt::format("SELECT time FROM jobperf_notices WHERE user = {} AND kind = {} AND job_id = {} ORDER BY "
+                  "time DESC LIMIT 1",
+                  database_->quoted(key.user), database_->quoted(key.kind), database_->quoted(key.job_id)),
+      [&](const SqlAnswerRow& row) { time = row.time(0); });
+  return time;
+}
+
+std::string Notices::address_of(const std::string& user) const {
+  return settings_->domain.empty() || contains(user, "@") ? user : user + "@" + settings_->domain;
+}
+
+bool Notices::run_logged(const Key& key, const std::string& subject, const std::function<void()>& action) {
+  database_->run("START TRANSACTION");
+  database_->run(fmt::format(
+      "INSERT INTO jobperf_notices (time, kind, user, job_id, subject) VALUES ({}, {}, {}, {}, {})",
+      sql_time(os::system_time()), database_->quoted(key.kind), database_->quoted(key.user),
+      database_->quoted(key.job_id), database_->quoted(view::printable(subject))));
+  try {
+    action();
+  } catch (const std::runtime_error& error) {
+    daemon::log_line(error.what());
+    has_failed_ = true;
+    database_->run("ROLLBACK");
+    return false;
+  }
+  database_->run("COMMIT");
+  return true;
+}
+
+bool Notices::send(const Key& key, const Mail& mail) {
+  ++count_;
+  if (is_dry_) {
+    print(fmt::format("To: {}\nSubject: {}\n\n{}\n{:-<72}\n", view::printable(mail.to),
+                      view::printable(mail.subject), mail.body, ""));
+    return true;
+  }
+  return run_logged(key, mail.subject, [&] {
+    send_mail(mail, *settings_);
+    tell("Mailed " + mail.to + ": " + mail.subject);
+  });
+}
+
+bool Notices::act(const Key& key, const std::string& deed, const std::function<void()>& action,
+                  const Mail& mail) {
+  if (is_dry_) {
+    tell("Would do: " + deed);
+    return send(key, mail);
+  }
+  ++count_;
+  if (!run_logged(key, mail.subject, action)) return false;
+  tell("Done: " + deed);
+  try {
+    send_mail(mail, *settings_);
+  } catch (const std::runtime_error& error) {
+    daemon::log_line(error.what());
+    has_failed_ = true;
+  }
+  return true;
+}
+
+// A log that cannot be written must not undo the record of a mail that has gone out.
+void Notices::tell(const std::string& sentence) {
+  os::write_all(STDOUT_FILENO, format_local_time(os::system_time()) + " " + view::printable(sentence) + "\n");
+}
+
+bool is_exempt(const config::Exemptions& exempt, const std::string& user, const std::string& account,
+               const std::string& partition) {
+  const auto lists = [](const std::vector<std::string>& names, const std::string& name) {
+    return std::ranges::count(names, lower_case(name), lower_case) > 0;
+  };
+  return lists(exempt.users, user) || lists(exempt.accounts, account) || lists(exempt.partitions, partition);
+}
+
+}  // namespace jobperf::staff
