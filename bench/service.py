@@ -2,8 +2,9 @@
 
 import shutil
 import time
+from pathlib import Path
 
-from harness import BUILD, ROOT, Verdicts, run_benchmark
+from harness import BUILD, ROOT, Process, Verdicts, run_benchmark
 from lab import Lab
 
 JOBS = 128
@@ -36,19 +37,27 @@ def set_up(lab: Lab) -> None:
     lab.run_in_background("jobperfd", "root", "n1")
 
 
+def service_and_its_server(lab: Lab) -> list[Process]:
+    service = lab.process("jobperfd")
+    if Path(f"/proc/{service.pid}/comm").read_text() != "jobperfd\n":
+        service = Process(int(Path(f"/proc/{service.pid}/stat").read_text().split()[3]))
+    return [service, Process(int(Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text()))]
+
+
 def main() -> int:
     with Lab() as lab:
         set_up(lab)
-        service = lab.process("jobperfd")
+        time.sleep(2)
+        parts = service_and_its_server(lab)
         for _ in range(JOBS):  # one by one: slurmd loses some of a hundred launches that come at once
             lab.start("load memory=4 ready sleep=3000; true", "-w n1 --mem=32")
         time.sleep(20)
 
-        start_time, cpu_before = time.monotonic(), service.cpu_seconds()
+        start_time, cpu_before = time.monotonic(), sum(part.cpu_seconds() for part in parts)
         for tick in range(1, SECONDS // 10 + 1):
             metrics = lab.run(SCRAPE, "root", "n1")
             time.sleep(max(0, start_time + 10 * tick - time.monotonic()))
-        percent = 100 * (service.cpu_seconds() - cpu_before) / (time.monotonic() - start_time)
+        percent = 100 * (sum(part.cpu_seconds() for part in parts) - cpu_before) / (time.monotonic() - start_time)
         count = "SELECT COUNT(DISTINCT job_id) FROM test.jobperf_node_snapshots"
         stored = int(lab.run(f"mariadb --no-defaults -h127.0.0.1 -N -e '{count}'", "root", "n1"))
         if not metrics.count("\njobperf_job_cpu_seconds_total{") == stored == JOBS:
@@ -56,7 +65,7 @@ def main() -> int:
 
         verdicts = Verdicts()
         verdicts.add(f"{JOBS} jobs at 10 s: % of a core", percent, 0.2)
-        verdicts.add(f"{JOBS} jobs at 10 s: peak MiB", service.peak_mib(), 20)
+        verdicts.add(f"{JOBS} jobs at 10 s: peak MiB", sum(part.peak_mib() for part in parts), 20)
         return 0 if verdicts.all_hold else 1
 
 

@@ -140,6 +140,7 @@ void add_samples(const std::vector<Evidence>& evidence, Report& report) {
   report.used.measured_until = longest.last_time;
   report.profile = longest.profile;
   for (const auto& source : evidence) {
+    report.used.busiest_cores.raise_to(source.busiest_cores);
     report.custody = std::max(report.custody, source.custody);
     if (!source.recording) continue;
     const auto rank = [](const RecordingFacts& facts) {

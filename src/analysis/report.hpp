@@ -53,6 +53,7 @@ struct Usage {
   Figure cpu_system_seconds;
   Figure cores_mean;
   Figure cores_now;
+  Figure busiest_cores;  // from the site's reports, which have no profile
   Figure memory_bytes;
   // The first and the last sample. jobperfd's and jobstats' summaries have neither.
   std::optional<double> measured_since;

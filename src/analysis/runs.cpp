@@ -206,6 +206,8 @@ Figure sustained_cores(const Report& run) {
   const bool is_covered =
       profile.size() >= fewest_buckets && !run.used.incomplete &&
       measured_seconds(run) + start_up_seconds >= run.used.walltime_seconds.value_or(0) * most_of_the_run;
+  if (!is_covered && run.used.busiest_cores && !run.used.incomplete)
+    return std::max(*run.used.busiest_cores, run.used.cores_mean.value_or(0));
   if (!is_covered) return Absent{"only the average is known"};
   const size_t window = std::max<size_t>(2, profile.size() / 30);
   double highest = run.used.cores_mean.value_or(0);

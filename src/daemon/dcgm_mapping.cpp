@@ -1,14 +1,12 @@
 #include "daemon/dcgm_mapping.hpp"
 
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <set>
 
+#include "daemon/folder_lock.hpp"
 #include "model/text.hpp"
-#include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/whole_file.hpp"
 
@@ -36,11 +34,7 @@ void map_job(const std::string& folder, const std::string& job_id, const std::ve
   constexpr mode_t file_for_all = 0644;
   mkdir(folder.c_str(), folder_for_all);
   const os::Fd lock = os::open_folder(folder);
-  for (const double deadline = os::now() + patience_seconds; flock(lock.get(), LOCK_EX | LOCK_NB) != 0;) {
-    constexpr double pause_seconds = 0.005;
-    if (errno != EWOULDBLOCK || os::now() >= deadline) os::throw_errno("cannot lock " + folder);
-    os::wait_readable({}, pause_seconds);
-  }
+  if (!lock_within(lock, patience_seconds)) os::throw_errno("cannot lock " + folder);
 
   std::set<std::string> files(names.begin(), names.end());
   for (auto& name : os::list_names(folder)) {

@@ -1,7 +1,6 @@
 #include "daemon/service.hpp"
 
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <optional>
 
 #include "daemon/alerts.hpp"
+#include "daemon/folder_lock.hpp"
 #include "daemon/hook_events.hpp"
 #include "daemon/job_table.hpp"
 #include "daemon/log.hpp"
@@ -56,7 +56,9 @@ os::Fd lock_state_folder(const StateFolder& state) {
   if (geteuid() != 0) throw Error("It must run as root, to read every user's jobs.");
   state.prepare();
   os::Fd folder = os::open_folder(state.path);
-  if (flock(folder.get(), LOCK_EX | LOCK_NB) != 0)
+  // One that has just been killed has the lock until its last thread has gone.
+  constexpr double patience_seconds = 2;
+  if (!lock_within(folder, patience_seconds))
     throw Error("Another jobperfd uses " + state.path + "; stop it first.");
   return folder;
 }

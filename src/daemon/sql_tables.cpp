@@ -96,6 +96,7 @@ std::vector<std::pair<std::string, Figure>> added_node_columns(const DaemonRepor
                          : std::clamp(report.totals_time - report.start_time, 0.0, report.sampled_seconds);
   std::vector<std::pair<std::string, Figure>> columns{
       {"counted_seconds", sources ? counted_seconds : 0},
+      {"busiest_cores", report.busiest_cores()},
       {"cpu_from_cgroup", from_cgroup(&NodeSources::cpu)},
       {"memory_from_cgroup", from_cgroup(&NodeSources::memory)}};
   for (const Metric metric : later_sql_metrics)

@@ -27,6 +27,12 @@ bool DaemonReport::falls_short(double seconds) const {
   return run_seconds() - seconds > (run_seconds() * tolerated_share) + tolerated_seconds;
 }
 
+Figure DaemonReport::busiest_cores() const {
+  constexpr size_t fewest_points = 8;
+  if (cores_timeline.points.size() < fewest_points || !is_complete || has_gaps()) return stored_busiest_cores;
+  return {std::ranges::max(cores_timeline.points), never_sampled};
+}
+
 Figure DaemonReport::value(Metric metric) const {
   if (const auto latest = measured.series[metric].latest()) return *latest;
   const std::string& reason = measured.sources ? measured.sources->absent[metric] : measured.reason;

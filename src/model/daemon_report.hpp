@@ -65,7 +65,10 @@ struct DaemonReport {
   std::vector<std::string> seen_steps;  // of such a job
   Sketch cores_timeline;
   Sketch memory_timeline;
+  Figure stored_busiest_cores;  // the database keeps this in the timeline's place
 
+  // In the busiest part of its timeline, if that has enough parts and covers the whole run.
+  Figure busiest_cores() const;
   bool is_surely_complete() const { return is_complete && !may_lack_steps; }
   double run_seconds() const { return end_time - start_time; }
   // Whether that many seconds leave out enough of the run to matter.

@@ -73,6 +73,7 @@ struct Evidence {
   std::optional<RecordingFacts> recording;
 
   std::vector<std::string> notes;  // for a report that has rows of this source
+  Figure busiest_cores;            // of a source without samples: each node's busiest stretch, added up
   Custody custody = Custody::nobody;
 };
 

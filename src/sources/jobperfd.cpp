@@ -257,6 +257,16 @@ std::vector<std::string> notes_on(const std::map<std::string, Stays>& nodes, con
   return notes;
 }
 
+Figure busiest_cores_of(const std::map<std::string, Stays>& nodes) {
+  Figure sum;
+  for (const auto& [name, stays] : nodes) {
+    const Figure cores = stays.size() == 1 ? stays.front()->busiest_cores() : Figure();
+    if (!cores) return {};
+    sum.add(cores);
+  }
+  return sum;
+}
+
 class Jobperfd final : public Source {
  public:
   using Source::Source;
@@ -300,6 +310,7 @@ std::optional<Evidence> daemon_evidence(const std::vector<DaemonReport>& reports
   for (const auto& [name, stays] : nodes)
     evidence.nodes.push_back(
         node_of(stays, subject.spans, allocations.try_emplace(name, NodeAllocation{name}).first->second));
+  if (nodes.size() >= subject.job.nodes.size()) evidence.busiest_cores = busiest_cores_of(nodes);
   if (!with_history) return evidence;
   Stays all;
   for (const auto& [name, stays] : nodes) all.insert(all.end(), stays.begin(), stays.end());

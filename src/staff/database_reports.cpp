@@ -61,6 +61,7 @@ DaemonReport report_in(const NamedRow& row) {
   report.totals_time =
       report.is_complete ? report.end_time
                          : report.start_time + row.figure("counted_seconds").value_or(report.sampled_seconds);
+  report.stored_busiest_cores = row.figure("busiest_cores");
   store::NodeFields node{row.figure("cpu_seconds") ? "jobperfd" : "",
                          row.figure("cpu_from_cgroup").value_or(0) > 0,
                          row.figure("memory_from_cgroup").value_or(0) > 0};

@@ -73,7 +73,7 @@ Sheet group_sheet(const SiteUsage& usage, size_t grouping, size_t most_rows) {
 
 Sheet worst_sheet(const std::vector<JobUse>& jobs, const ResourceInfo& resource, bool with_users) {
   constexpr size_t longest_name = 60;
-  Sheet sheet{std::string("Jobs That Wasted Most ") + resource.unit,
+  Sheet sheet{std::string("Worst Jobs, by Wasted ") + resource.unit,
               {{"Job ID", Align::left},
                {.title = "User", .align = Align::left, .optional = true},
                {.title = "Held", .group = resource.unit},
@@ -162,7 +162,7 @@ std::string sheet_html(const Sheet& sheet) {
 
 constexpr const char* usage_style_sheet = R"(
 :root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif; }
-main { max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
+main { max-width: 84rem; margin: 2rem auto; padding: 0 1rem; }
 h1 { font-size: 1.4rem; }
 h2 { font-size: 1.05rem; margin: 2rem 0 0.4rem; }
 section { overflow-x: auto; }

@@ -159,8 +159,9 @@ std::string advice_on(const std::vector<Job>& jobs, const Waster& waster, SiteRe
   } else if (example->suggestion) {
     text = request_text("For the work of job " + example->job.id, *example->suggestion);
   }
+  static_assert(resource_table.back().hours == &Use::gpu);
   for (const auto& finding : example->findings) {
-    if (info_of(finding.rule).figure == &Tones::gpu)
+    if (info_of(finding.rule).figure == &Tones::gpu && waster.wastes.back().jobs > 0)
       text += mail_paragraph("Job " + example->job.id + ": " + finding.message) + "\n";
   }
   return text;

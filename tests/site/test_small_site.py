@@ -19,7 +19,7 @@ import pytest
 
 from support.browser import browser_on_login
 from support.gpus import HOPPER, card
-from support.product import GIB, MIB, about_cpu, about_memory, eventually, parse_report
+from support.product import about_cpu, about_memory, eventually, parse_report, row
 from support.prometheus import Prometheus
 from support.site import HEALTHY, NODES, Site
 
@@ -237,6 +237,7 @@ def test_the_wasteful_user_gets_one_mail_with_a_request_that_works(scene):
     text = mail.get_content()
     assert all(re.search(rf"^ +{job} ", text, re.M) for job in scene.alices)
     request = " ".join(re.findall(r"^#SBATCH (\S+)", text, re.M))
+    assert "--cpus-per-task=1" in request
     assert 200 < int(re.search(r"--mem=(\d+)M", request)[1]) <= 512
     rerun = site.cluster.finish("load memory=200", request)
     assert site.cluster.accounted_ending(rerun) == "COMPLETED 0:0"
@@ -245,7 +246,7 @@ def test_the_wasteful_user_gets_one_mail_with_a_request_that_works(scene):
 def test_slurms_mail_has_the_jobs_report(scene):
     (mail,) = eventually(lambda: mails(scene.site, "end@lab.test"))
     assert mail["Subject"].startswith(f"Slurm Job_id={scene.carols[0]} Name={ODD_NAME} Ended")
-    assert re.search(r"Memory +Used +20\d", mail.get_content()) or "20" in mail.get_content()
+    assert float(row(mail.get_content(), "Memory Used").split()[0]) == pytest.approx(200, rel=0.05)
     assert "Timeline" in mail.get_content()
 
     unknown = "SLURM_JOB_MAIL_TYPE=Ended jobperfd mail -s $'Slurm Job_id=999 Name=x\\nBcc: a@lab.test' late@lab.test"
@@ -271,7 +272,9 @@ def test_an_ended_job_has_a_history_though_nobody_recorded_it(scene, without):
     assert report["used"]["owner_can_change"] == without.startswith("prometheus")
     (node,) = report["nodes"]
     assert (node["cpu_seconds"], node["memory_peak_bytes"]) == (about_cpu(2), about_memory(200))
-    assert 200 * MIB <= report["suggested"]["memory_bytes"] < GIB
+    # Prometheus has nothing of a job's last moments, so it bounds no peak.
+    assert report["suggested"]["memory_basis"] == ("bounded" if without.startswith("prometheus") else "kept")
+    assert report["suggested"]["cores"] == 1
     assert "from the site's history" in cluster.run(f"{jobperf} -load {job}")
     rows = list(csv.DictReader(cluster.run(f"{jobperf} export {job} --format csv").splitlines()))
     assert float(rows[-1]["cpu_seconds"]) == about_cpu(2)

@@ -84,7 +84,7 @@ class Site:
         path.write_text("\n".join(kept + [f"{name}={value}" for name, value in settings.items() if value]) + "\n")
         self.root("scontrol reconfigure")
         for node in NODES:  # a node takes its time to reread the file
-            self.root("kill $(pgrep -x slurmd); while pgrep -x slurmd; do sleep 0.1; done; slurmd", host=node)
+            self.root("pkill -KILL -x slurmd; while pgrep -x slurmd; do sleep 0.1; done; slurmd", host=node)
         eventually(lambda: self.root("sinfo -h -n n1,n2 -o %T") == "idle")
 
     def configure(self, service="", interval="1s", database='snapshot_interval = "2s"'):
