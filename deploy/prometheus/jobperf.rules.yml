@@ -21,7 +21,7 @@ groups:
 
       # The raw id of an array's last task also names the whole array, so such a task gets the label "task".
       - record: job_task:jobperf_array_task:max
-        expr: max by (job_id, user, task) (jobperf_job_array_task_info)
+        expr: topk by (job_id, user) (1, max by (job_id, user, task) (jobperf_job_array_task_info))
 
       - alert: JobGpuIdle
         expr: |

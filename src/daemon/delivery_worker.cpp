@@ -109,6 +109,7 @@ class DeliveryWorker::Work {
       throw;
     } catch (const Refused& error) {
       ++outcome.refused;
+      queue_.mark_refused(name);
       if (error.needs_staff) outcome.refusal_for_staff = error.what();
       keep(error);
     } catch (const Unreadable& error) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <filesystem>
@@ -55,10 +56,12 @@ void ReportQueue::put(const std::vector<const DaemonReport*>& item) {
     enter(name, text.size(), text);
   }
   while (bytes_ > limit_bytes_) {
-    const auto snapshot = items_.lower_bound(snapshot_prefix);
-    if (snapshot == items_.end())
-      log_line(path_of(items_.begin()->first) + " is dropped, since the queue is full.");
-    erase(std::string(snapshot == items_.end() ? items_.begin()->first : snapshot->first));
+    auto item = items_.lower_bound(snapshot_prefix);
+    if (item == items_.end()) {
+      item = std::ranges::max_element(items_, {}, [](const auto& entry) { return entry.second.is_refused; });
+      log_line(path_of(item->first) + " is dropped, since the queue is full.");
+    }
+    erase(std::string(item->first));
     ++dropped_;
   }
 }
@@ -113,6 +116,11 @@ std::vector<DaemonReport> ReportQueue::read(const std::string& name) {
     throw Unreadable(fmt::format("{} cannot be read: {}", path_of(name), error.what()));
   }
   return reports;
+}
+
+void ReportQueue::mark_refused(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto item = items_.find(name); item != items_.end()) item->second.is_refused = true;
 }
 
 void ReportQueue::remove(const std::string& name) {

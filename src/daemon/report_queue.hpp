@@ -17,8 +17,8 @@ class Unreadable : public Error {
 };
 
 // Reports that wait on the node's disk. Any thread may use it. An item is an ended job's report, or one
-// snapshot of all running jobs. Beyond the limit, the oldest snapshots are dropped first, and then the oldest
-// reports.
+// snapshot of all running jobs. Beyond the limit, the oldest snapshots are dropped first, then refused
+// reports, and then the oldest others.
 class ReportQueue {
  public:
   struct Size {
@@ -35,6 +35,8 @@ class ReportQueue {
   std::vector<std::string> names() const;
   // Empty if it has been dropped meanwhile. Throws Unreadable, and keeps the item.
   std::vector<DaemonReport> read(const std::string& name);
+  // Its owner keeps it from being delivered.
+  void mark_refused(const std::string& name);
   void remove(const std::string& name);
   Size size() const;
 
@@ -42,6 +44,7 @@ class ReportQueue {
   struct Item {
     double bytes = 0;
     std::optional<std::string> unwritten;
+    bool is_refused = false;
   };
 
   std::string path_of(const std::string& name) const { return folder_ + "/" + name; }

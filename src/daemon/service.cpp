@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <limits>
 #include <optional>
@@ -174,10 +175,11 @@ class Service {
     if (!table_.jobs().empty()) ++samples_since_save_;
 
     const double snapshot_seconds = config_.database.snapshot_seconds;
-    if (!database_ || snapshot_seconds == 0 ||
-        os::now() + (config_.service.interval_seconds / 2) < last_snapshot_time_ + snapshot_seconds)
+    // All nodes take theirs at about the same time, so that a job's can be judged together.
+    const auto period_of = [&](double time) { return std::floor(time / snapshot_seconds); };
+    if (!database_ || snapshot_seconds == 0 || period_of(last_sample_time_) == period_of(last_snapshot_time_))
       return;
-    last_snapshot_time_ = os::now();
+    last_snapshot_time_ = last_sample_time_;
     std::vector<const DaemonReport*> snapshot;
     for (const auto& job : table_.jobs()) {
       if (job.is_seen() && job.report().sampled_seconds > 0) snapshot.push_back(&job.report());
@@ -215,7 +217,7 @@ class Service {
   double next_sample_time_ = 0;
   double last_sample_time_ = 0;
   double last_glance_time_ = 0;
-  double last_snapshot_time_ = os::now();
+  double last_snapshot_time_ = os::system_time();
   int samples_since_save_ = 0;
 };
 

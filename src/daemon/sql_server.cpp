@@ -14,7 +14,8 @@ class SqlServer final : public Destination {
     constexpr unsigned answer_seconds = 30;
     connection_.emplace(settings_, answer_seconds);
     ensure_schema();
-    node_columns_ = connection_->columns_of("jobperf_nodes");
+    for (const char* table : {"jobperf_nodes", "jobperf_gpus", "jobperf_gpu_snapshots"})
+      columns_[table] = connection_->columns_of(table);
   }
 
   void close() override { connection_.reset(); }
@@ -23,7 +24,7 @@ class SqlServer final : public Destination {
     const auto quote = [&](const std::string& text) { return connection_->quoted(text); };
     try {
       connection_->run("START TRANSACTION");
-      for (const auto& statement : insert_statements(item, quote, node_columns_)) connection_->run(statement);
+      for (const auto& statement : insert_statements(item, quote, columns_)) connection_->run(statement);
       connection_->run("COMMIT");
     } catch (const SqlError& error) {
       if (!roll_back() || error.kind == SqlError::Kind::no_table || error.kind == SqlError::Kind::denied)
@@ -54,7 +55,7 @@ class SqlServer final : public Destination {
 
   config::Database settings_;
   std::optional<SqlConnection> connection_;
-  std::set<std::string> node_columns_;
+  TableColumns columns_;
 };
 
 }  // namespace

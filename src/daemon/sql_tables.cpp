@@ -11,6 +11,8 @@
 namespace jobperf::daemon {
 namespace {
 
+constexpr const char* utilization_span_column = "utilization_seconds";
+
 // One row, whose columns also make the table's definition.
 class SqlRow {
  public:
@@ -33,6 +35,11 @@ class SqlRow {
     add(named("_mean"), "DOUBLE", value.mean() ? fmt::format("{:.15g}", *value.mean()) : "NULL");
     figure(named("_min"), value.lowest());
     figure(named("_max"), value.highest());
+  }
+  // For one that a revision has added. Null stands for tables that have all.
+  void added_figure(const std::string& name, const Figure& value, const TableColumns* columns) {
+    if (columns == nullptr || (columns->contains(table_) && columns->at(table_).contains(name)))
+      figure(name, value);
   }
   // The columns so far are the key.
   void end_key() { key_ = join(names_, ", "); }
@@ -91,11 +98,13 @@ std::vector<std::pair<std::string, Figure>> added_node_columns(const DaemonRepor
   const auto from_cgroup = [&](MeasuredBy NodeSources::* by) {
     return sources ? Figure(*sources.*by == MeasuredBy::cgroup ? 1 : 0) : Figure();
   };
+  // Nothing says how long a missed step ran, so none of the time counts as measured.
+  const bool has_counted = sources && !report.may_lack_steps;
   const double counted_seconds =
       report.is_complete ? report.run_seconds()
                          : std::clamp(report.totals_time - report.start_time, 0.0, report.sampled_seconds);
   std::vector<std::pair<std::string, Figure>> columns{
-      {"counted_seconds", sources ? counted_seconds : 0},
+      {"counted_seconds", has_counted ? counted_seconds : 0},
       {"busiest_cores", report.busiest_cores()},
       {"cpu_from_cgroup", from_cgroup(&NodeSources::cpu)},
       {"memory_from_cgroup", from_cgroup(&NodeSources::memory)}};
@@ -110,6 +119,7 @@ std::string notices_table_statement() {
          "  time DATETIME(3) NOT NULL,\n"
          "  kind VARCHAR(16) NOT NULL,\n"
          "  user VARCHAR(128) NOT NULL,\n"
+         "  cluster VARCHAR(64) NOT NULL,\n"
          "  job_id VARCHAR(128) NOT NULL,\n"
          "  subject TEXT NOT NULL,\n"
          "  KEY (user, time),\n"
@@ -117,9 +127,7 @@ std::string notices_table_statement() {
          ") ENGINE=InnoDB CHARACTER SET utf8mb4";
 }
 
-// Null stands for all columns.
-SqlRow node_row(const DaemonReport& report, const Quote& quote,
-                const std::set<std::string>* columns = nullptr) {
+SqlRow node_row(const DaemonReport& report, const Quote& quote, const TableColumns* columns = nullptr) {
   SqlRow row = common_columns("node", report, nullptr, quote);
   row.text("engine", 16, report.job.engine);
   if (!is_snapshot(report)) {
@@ -134,13 +142,12 @@ SqlRow node_row(const DaemonReport& report, const Quote& quote,
   row.statistic("used_cores", report.cores_used, is_snapshot(report));
   row.statistic("memory_bytes", report.memory(), is_snapshot(report));
   if (is_snapshot(report)) return row;
-  for (const auto& [name, value] : added_node_columns(report)) {
-    if (columns == nullptr || columns->contains(name)) row.figure(name, value);
-  }
+  for (const auto& [name, value] : added_node_columns(report)) row.added_figure(name, value, columns);
   return row;
 }
 
-SqlRow gpu_row(const DaemonReport& report, const GpuTimeline& gpu, const Quote& quote) {
+SqlRow gpu_row(const DaemonReport& report, const GpuTimeline& gpu, const Quote& quote,
+               const TableColumns* columns = nullptr) {
   const GpuDetails& details = report.details_of(gpu);
   SqlRow row = common_columns("gpu", report, &gpu, quote);
   row.text("model", 128, gpu.latest.model);
@@ -156,6 +163,7 @@ SqlRow gpu_row(const DaemonReport& report, const GpuTimeline& gpu, const Quote& 
   row.figure("energy_joules", last_known(gpu, GpuMetric::energy));
   for (const auto& info : gpu_event_table) row.figure(info.name, details.events[info.metric]);
   row.figure("processes", details.process_count);
+  row.added_figure(utilization_span_column, gpu.series[GpuMetric::utilization].state.span, columns);
   return row;
 }
 
@@ -181,21 +189,29 @@ std::string revisions_table_statement() {
 }
 
 std::vector<Revision> revisions() {
-  Revision columns{1, "more totals for each job and node", "jobperf_nodes"};
-  for (const auto& [name, value] : added_node_columns({})) {
-    columns.columns.push_back(name);
-    columns.statements.push_back("ALTER TABLE jobperf_nodes ADD COLUMN " + name + " DOUBLE");
-  }
-  return {columns, {2, "the log of notices", "jobperf_notices", {"kind"}, {notices_table_statement()}}};
+  const auto of_columns = [](int number, const char* description, const std::string& table,
+                             std::vector<std::string> names) {
+    Revision revision{number, description, table, std::move(names)};
+    for (const auto& name : revision.columns)
+      revision.statements.push_back(fmt::format("ALTER TABLE {} ADD COLUMN {} DOUBLE", table, name));
+    return revision;
+  };
+  std::vector<std::string> totals;
+  for (const auto& [name, value] : added_node_columns({})) totals.push_back(name);
+  return {
+      of_columns(1, "more totals for each job and node", "jobperf_nodes", totals),
+      {2, "the log of notices", "jobperf_notices", {"kind"}, {notices_table_statement()}},
+      of_columns(3, "how long each GPU's utilisation was read", "jobperf_gpus", {utilization_span_column}),
+      of_columns(4, "that time in the snapshots", "jobperf_gpu_snapshots", {utilization_span_column})};
 }
 
 std::vector<std::string> insert_statements(const std::vector<DaemonReport>& item, const Quote& quote,
-                                           const std::set<std::string>& node_columns) {
+                                           const TableColumns& columns) {
   std::vector<std::string> statements;
   for (const auto& report : item) {
-    statements.push_back(node_row(report, quote, &node_columns).insertion());
+    statements.push_back(node_row(report, quote, &columns).insertion());
     for (const auto& gpu : report.measured.gpus)
-      statements.push_back(gpu_row(report, gpu, quote).insertion());
+      statements.push_back(gpu_row(report, gpu, quote, &columns).insertion());
   }
   return statements;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -37,12 +38,14 @@ inline constexpr std::array later_sql_metrics{Metric::memory_peak_lower, Metric:
                                               Metric::mapped_peak,       Metric::thrash,
                                               Metric::sigchld_ignorers,  Metric::limit_sized_jvms};
 
+using TableColumns = std::map<std::string, std::set<std::string>>;
+
 // Makes text an SQL literal.
 using Quote = std::function<std::string(const std::string&)>;
 
 // A duplicate key in any of them means that the item has arrived before. Of the added columns, they fill only
-// those that jobperf_nodes has.
+// those that the tables have.
 std::vector<std::string> insert_statements(const std::vector<DaemonReport>& item, const Quote& quote,
-                                           const std::set<std::string>& node_columns);
+                                           const TableColumns& columns);
 
 }  // namespace jobperf::daemon

@@ -4,7 +4,7 @@
 
 namespace jobperf {
 
-// Ends that one running job or array task, as an administrator. Throws Error.
-void cancel_job(const Job& job, const SchedulerOptions& options);
+// Ends that one running job or array task, as an administrator. Throws Error unless it is then ending.
+void cancel_job(const Job& job, Scheduler& scheduler);
 
 }  // namespace jobperf

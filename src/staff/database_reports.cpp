@@ -82,7 +82,8 @@ void add_gpu_in(const NamedRow& row, DaemonReport& report) {
   GpuDetails& details = report.gpu_details[gpu.latest.uuid];
   details.counted_seconds = row.figure("counted_seconds").value_or(0);
   for (const auto& info : gpu_event_table) details.events[info.metric] = row.figure(info.name);
-  gpu.series[GpuMetric::utilization] = row.statistic("utilization", "percent", report.sampled_seconds);
+  gpu.series[GpuMetric::utilization] = row.statistic(
+      "utilization", "percent", row.figure("utilization_seconds").value_or(report.sampled_seconds));
   gpu.series[GpuMetric::memory] = row.statistic("memory", "bytes", report.sampled_seconds);
   for (const auto& [metric, name] :
        {std::pair(GpuMetric::memory_total, "memory_total_bytes"), {GpuMetric::energy, "energy_joules"}}) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "http/client.hpp"
 #include "model/job_id.hpp"
@@ -39,20 +40,40 @@ class IdlePolicy {
         cancellation_(idle_cancel_template(*policy_)) {}
 
   void enforce() {
-    for (const auto& suspect : suspects()) {
-      const auto idle = idleness_of(suspect);
-      if (!idle || idle->known.seconds() < policy_->warn_seconds) continue;
-      try {
-        consider(suspect, *idle);
-      } catch (const SqlError&) {
-        throw;
-      } catch (const std::runtime_error& error) {
-        spare(suspect, error.what());
-      }
+    constexpr double pause_seconds = 5;
+    const double deadline = os::now() + rule_.longest_gap_seconds;
+    std::vector<Job> left = suspects();
+    for (;;) {
+      std::erase_if(left, [&](const Job& suspect) { return settle(suspect); });
+      if (left.empty() || os::now() >= deadline) break;
+      os::wait_readable({}, std::min(pause_seconds, rule_.interval_seconds));
     }
+    for (const auto& suspect : left) spare(suspect, "no fresh snapshot has come.");
   }
 
  private:
+  // False if its cancellation waits for the next snapshot.
+  bool settle(const Job& suspect) {
+    const auto idle = idleness_of(suspect);
+    if (!idle || idle->known.seconds() < policy_->warn_seconds) return true;
+    if (awaited_.contains(suspect.id) && !is_fresh_enough(*idle)) return false;
+    try {
+      return consider(suspect, *idle);
+    } catch (const SqlError&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      spare(suspect, error.what());
+      return true;
+    }
+  }
+
+  // Without Prometheus, nothing tells whether the job has begun to work since its snapshot.
+  bool is_fresh_enough(const Idleness& idle) const {
+    constexpr double delivery_seconds = 10;
+    return !run_->config.prometheus_url.empty() || run_->notices.is_dry() ||
+           os::system_time() - idle.known.end <= rule_.interval_seconds + delivery_seconds;
+  }
+
   // The jobs that have an idle GPU in a recent snapshot, with only their ids, users and clusters.
   std::vector<Job> suspects() const {
     std::vector<Job> jobs;
@@ -81,17 +102,14 @@ class IdlePolicy {
         std::max(config::day, 2 * std::max(policy_->warn_seconds, policy_->cancel_seconds));
     std::map<std::tuple<std::string, double, std::string>, std::vector<GpuSnapshot>> by_gpu;
     run_->database.query(
-        fmt::format(
-            "SELECT node, start_time, gpu, time, sampled_seconds, counted_seconds, utilization_percent, "
-            "utilization_mean_percent, shared FROM jobperf_gpu_snapshots WHERE {} AND cluster = {} AND time "
-            "> {} "
-            "ORDER BY time",
-            rows_of_job(run_->database, suspect), run_->database.quoted(suspect.cluster),
-            sql_time(std::max(0.0, now - window_seconds))),
+        fmt::format("SELECT node, start_time, gpu, time, utilization_seconds, utilization_percent, "
+                    "utilization_mean_percent, shared FROM jobperf_gpu_snapshots WHERE {} AND cluster = {} "
+                    "AND time > {} ORDER BY time",
+                    rows_of_job(run_->database, suspect), run_->database.quoted(suspect.cluster),
+                    sql_time(std::max(0.0, now - window_seconds))),
         [&](const SqlAnswerRow& row) {
           by_gpu[{std::string(row.text(0)), row.time(1), std::string(row.text(2))}].push_back(
-              {row.time(3), row.number(4).value_or(0), row.number(5).value_or(0), row.number(6),
-               row.number(7), row.number(8) != 0});
+              {row.time(3), row.number(4).value_or(0), row.number(5), row.number(6), row.number(7) != 0});
         });
     Idleness idle{{0, now}, now};
     for (const auto& [key, snapshots] : by_gpu) {
@@ -127,11 +145,14 @@ class IdlePolicy {
     const auto ask = http::prometheus_client(run_->config.prometheus_url);
     if (!ask) return;
     constexpr double least_window_seconds = 120;
+    constexpr double longest_scrape_seconds = 60;
     const double now = os::system_time();
-    const std::string query =
-        fmt::format("max by (gpu) (max_over_time(jobperf_job_gpu_utilization_percent{{{}}}[{:.0f}s]))",
-                    sources::job_matcher(job.engine, job.raw_id),
-                    std::max(now - idle.known.end, std::min(least_window_seconds, idle.known.seconds())) + 1);
+    const std::string query = fmt::format(
+        "max by (gpu) (max_over_time(jobperf_job_gpu_utilization_percent{{{0}}}[{1:.0f}s]) and on (node) "
+        "(time() - jobperf_job_sample_time_seconds{{{0}}} < {2:.0f}))",
+        sources::job_matcher(job.engine, job.raw_id),
+        std::max(now - idle.known.end, std::min(least_window_seconds, idle.known.seconds())) + 1,
+        longest_scrape_seconds + (2 * rule_.interval_seconds));
     std::vector<sources::RangeSeries> gpus;
     try {
       gpus = sources::ask_range(ask, query, now, now, 1);
@@ -152,11 +173,11 @@ class IdlePolicy {
     return idle.known.seconds() - std::max(0.0, suspended - rounding_seconds);
   }
 
-  void consider(const Job& suspect, const Idleness& idle) {
+  bool consider(const Job& suspect, const Idleness& idle) {
     const Job job = confirmed(suspect, idle);
     const double seconds = blamed_seconds(job, idle);
     if (is_exempt(policy_->exempt, job.user, job.account, job.partition) || seconds < policy_->warn_seconds)
-      return;
+      return true;
     // Cancelling one component of a heterogeneous job can end the others, which may be at work.
     const bool may_cancel = policy_->action == config::IdleGpu::Action::cancel && !contains(job.id, "+");
     const double grace_seconds = policy_->cancel_seconds - policy_->warn_seconds;
@@ -182,8 +203,11 @@ class IdlePolicy {
       run_->notices.send(warning, warning_.fill(address, values));
     } else if (may_cancel && seconds >= policy_->cancel_seconds &&
                idle.known.end >= *warned_time + grace_seconds) {
+      awaited_.insert(suspect.id);
+      if (!is_fresh_enough(idle)) return false;
       cancel(suspect, idle, job, cancellation_.fill(address, values));
     }
+    return true;
   }
 
   void cancel(const Job& suspect, const Idleness& idle, const Job& job, const Mail& mail) {
@@ -195,8 +219,9 @@ class IdlePolicy {
       throw Error("it has started again since it was measured.");
     const std::string deed = fmt::format("cancel job {} of {}, with {} idle since {}.", job.id, job.user,
                                          counted(idle.gpus, "GPU"), format_local_time(idle.known.start));
-    if (run_->notices.act({"idle-cancel", suspect.user, job.id}, deed, [&] { cancel_job(latest, {}); }, mail))
-      ++cancels_;
+    ++cancels_;
+    run_->notices.act(
+        {"idle-cancel", suspect.user, job.id}, deed, [&] { cancel_job(latest, run_->scheduler); }, mail);
   }
 
   static void spare(const Job& suspect, const std::string& why) {
@@ -210,6 +235,7 @@ class IdlePolicy {
   MailTemplate warning_;
   MailTemplate cancellation_;
   double cancels_ = 0;
+  std::set<std::string> awaited_;  // the ids of the jobs that are due to be cancelled
 };
 
 }  // namespace

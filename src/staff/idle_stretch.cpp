@@ -13,13 +13,12 @@ bool is_idle_at(const GpuSnapshot& snapshot, const IdleRule& rule) {
 bool was_idle_between(const GpuSnapshot& before, const GpuSnapshot& after, const IdleRule& rule) {
   constexpr double enough_read = 0.95;
   const double seconds = after.time - before.time;
-  const double sampled = after.sampled_seconds - before.sampled_seconds;
-  const double read = std::min(sampled, after.counted_seconds - before.counted_seconds);
+  const double read = after.read_seconds - before.read_seconds;
   if (!is_idle_at(before, rule) || seconds > rule.longest_gap_seconds || read <= 0 ||
       read < (seconds * enough_read) - (2 * rule.interval_seconds))
     return false;
-  return (*after.mean_percent * after.sampled_seconds) - (*before.mean_percent * before.sampled_seconds) <
-         rule.percent * sampled;
+  return (*after.mean_percent * after.read_seconds) - (*before.mean_percent * before.read_seconds) <
+         rule.percent * read;
 }
 
 }  // namespace

@@ -8,8 +8,7 @@ namespace jobperf::staff {
 // One GPU of a running job, as of one snapshot. The means and seconds cover the run so far.
 struct GpuSnapshot {
   double time = 0;
-  double sampled_seconds = 0;
-  double counted_seconds = 0;
+  double read_seconds = 0;  // for which its utilisation was read; the mean is over these
   std::optional<double> latest_percent;
   std::optional<double> mean_percent;
   bool is_shared = false;

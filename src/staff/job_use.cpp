@@ -48,16 +48,15 @@ std::string filters_of(const SqlConnection& database, const Selection& selection
 }
 
 // A shared card was not the job's alone, so what the job left of it is no waste.
-std::string use_query(const char* end_column, const std::string& counted, const std::string& tables,
-                      const std::string& conditions) {
+std::string use_query(const char* end_column, const std::string& counted, const std::string& gpu_seconds,
+                      const std::string& tables, const std::string& conditions) {
   return fmt::format(
       "SELECT n.job_id, n.cluster, n.user, n.account, n.partition_name, n.node, n.{}, n.run_seconds, {}, "
-      "n.cores, "
-      "n.cpu_seconds, n.memory_limit_bytes, n.memory_peak_bytes, n.gpus, g.utilization_mean_percent, "
-      "LEAST(g.counted_seconds, g.sampled_seconds) FROM {} AND n.gpus > 0 AND g.job_id = n.job_id AND g.node "
-      "= n.node "
-      "AND g.start_time = n.start_time AND NOT g.shared WHERE {} ORDER BY n.job_id, n.node, n.start_time",
-      end_column, counted, tables, conditions);
+      "n.cores, n.cpu_seconds, n.memory_limit_bytes, n.memory_peak_bytes, n.gpus, "
+      "g.utilization_mean_percent, "
+      "{} FROM {} AND n.gpus > 0 AND g.job_id = n.job_id AND g.node = n.node AND g.start_time = n.start_time "
+      "AND NOT g.shared WHERE {} ORDER BY n.job_id, n.node, n.start_time",
+      end_column, counted, gpu_seconds, tables, conditions);
 }
 
 // Adds up the rows of one id. Clusters that share a database may each have a job with it.
@@ -100,7 +99,8 @@ class UseReader {
     const auto cores = row.number(at_cores);
     const auto limit = row.number(at_memory_limit);
     if (const auto cpu = row.number(at_cpu_seconds); cores)
-      job.use.cpu.add(hours_of(*cores * held, cpu ? *cores * measured : 0, cpu.value_or(0) * scale));
+      job.use.cpu.add(
+          hours_of(*cores * held, cpu ? *cores * measured : 0, measured > 0 ? cpu.value_or(0) * scale : 0));
     if (const auto peak = row.number(at_memory_peak); limit) {
       job.use.memory.add(hours_of(*limit / gib * held, peak ? *limit / gib * measured : 0,
                                   peak.value_or(0) / gib * measured));
@@ -167,17 +167,24 @@ void visit_job_use(SqlConnection& database, const Selection& selection,
     database.query(query, [&](const SqlAnswerRow& row) { reader.add(row); });
     reader.finish();
   };
-  const std::string counted = database.columns_of("jobperf_nodes").contains("counted_seconds")
-                                  ? "COALESCE(n.counted_seconds, n.sampled_seconds)"
-                                  : "n.sampled_seconds";
+  // A table that has not been migrated lacks the better column, and an earlier release's row has NULL in it.
+  const auto better = [&](const char* table, const std::string& column, const std::string& otherwise) {
+    return database.columns_of(table).contains(column.substr(2))
+               ? "COALESCE(" + column + ", " + otherwise + ")"
+               : otherwise;
+  };
+  const std::string counted = better("jobperf_nodes", "n.counted_seconds", "n.sampled_seconds");
+  const auto gpu_seconds = [&](const char* table) {
+    return better(table, "g.utilization_seconds", "LEAST(g.counted_seconds, g.sampled_seconds)");
+  };
   // A job that ends between the two questions must be in one of the answers.
   database.run("START TRANSACTION WITH CONSISTENT SNAPSHOT");
-  read(use_query("end_time", "IF(n.complete, NULL, " + counted + ")",
+  read(use_query("end_time", "IF(n.complete, NULL, " + counted + ")", gpu_seconds("jobperf_gpus"),
                  "jobperf_nodes n LEFT JOIN jobperf_gpus g ON TRUE", within("end_time")));
   if (selection.running_since_time) {
     const std::string same_stay = "o.job_id = n.job_id AND o.node = n.node AND o.start_time = n.start_time";
     read(use_query(
-        "time", "n.run_seconds",
+        "time", "n.run_seconds", gpu_seconds("jobperf_gpu_snapshots"),
         "jobperf_node_snapshots n LEFT JOIN jobperf_gpu_snapshots g ON g.time = n.time",
         fmt::format("{0} AND n.time > {1} AND NOT EXISTS (SELECT 1 FROM jobperf_nodes o WHERE {2}) AND NOT "
                     "EXISTS (SELECT 1 FROM jobperf_node_snapshots o WHERE {2} AND o.time > n.time)",

@@ -24,7 +24,11 @@ void check_addresses(const std::string& list) {
                     std::string_view("._%+@='-").find(static_cast<char>(letter)) != std::string_view::npos;
            });
   };
-  const auto addresses = split(list, ',');
+  auto addresses = split(list, ',');
+  for (auto& address : addresses) {
+    address.remove_prefix(std::min(address.find_first_not_of(' '), address.size() - 1));
+    address = address.substr(0, std::max<size_t>(address.find_last_not_of(' ') + 1, 1));
+  }
   if (addresses.empty() || !std::ranges::all_of(addresses, is_plain))
     throw Error("'" + list + "' is no plain mail address, so nothing is sent to it.");
 }

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <chrono>
+#include <future>
+#include <thread>
 
 #include "analysis/overview.hpp"
 #include "analysis/runs.hpp"
@@ -75,6 +78,17 @@ std::string report_for_mail(const std::string& id, const config::Config& config)
   }
 }
 
+// A large array, or a slow database, must not use up the time that Slurm allows for the mail.
+std::string report_in_time(const std::string& id, const config::Config& config) {
+  constexpr double patience_seconds = 60;
+  std::packaged_task<std::string()> task([id, config] { return report_for_mail(id, config); });
+  auto report = task.get_future();
+  std::thread(std::move(task)).detach();
+  if (report.wait_for(std::chrono::duration<double>(patience_seconds)) != std::future_status::ready)
+    throw Error("The report of job " + id + " takes too long.");
+  return report.get();
+}
+
 }  // namespace
 
 // Whatever else fails, the user still gets the mail that Slurm would have sent.
@@ -86,7 +100,7 @@ int mail_command(const std::vector<std::string>& words) {
   const std::string id = ended_job_in(mail.subject);
   try {
     config = site_settings({});
-    if (!id.empty()) mail.body = report_for_mail(id, config);
+    if (!id.empty()) mail.body = report_in_time(id, config);
   } catch (const std::exception& error) {
     daemon::log_line(error.what());
     if (!id.empty())

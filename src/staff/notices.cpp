@@ -12,11 +12,11 @@
 
 namespace jobperf::staff {
 
-Notices::Notices(const config::Mail& settings, SqlConnection& database, bool is_dry)
-    : settings_(&settings), database_(&database), is_dry_(is_dry) {
-  constexpr int patience_seconds = 300;
-  if (database.columns_of("jobperf_notices").empty())
-    throw Error("The database has no log of notices yet; run 'jobperfd migrate'.");
+Notices::Notices(const config::Mail& settings, SqlConnection& database, std::string cluster, bool is_dry)
+    : settings_(&settings), database_(&database), cluster_(std::move(cluster)), is_dry_(is_dry) {
+  constexpr int patience_seconds = 1200;
+  if (!missing_revisions(database).empty())
+    throw Error("The database's tables are not up to date; run 'jobperfd migrate'.");
   // Two runs at once would each find that a user has not been told.
   if (!is_dry && database.number(fmt::format("SELECT GET_LOCK(MD5(CONCAT(DATABASE(), ' notify')), {})",
                                              patience_seconds)) != 1)
@@ -25,11 +25,11 @@ Notices::Notices(const config::Mail& settings, SqlConnection& database, bool is_
 
 std::optional<double> Notices::last_time(const Key& key) {
   std::optional<double> time;
-  database_->query(
-      fmt::format("SELECT time FROM jobperf_notices WHERE user = {} AND kind = {} AND job_id = {} ORDER BY "
-                  "time DESC LIMIT 1",
-                  database_->quoted(key.user), database_->quoted(key.kind), database_->quoted(key.job_id)),
-      [&](const SqlAnswerRow& row) { time = row.time(0); });
+  database_->query(fmt::format("SELECT time FROM jobperf_notices WHERE cluster = {} AND user = {} AND kind = "
+                               "{} AND job_id = {} ORDER BY time DESC LIMIT 1",
+                               database_->quoted(cluster_), database_->quoted(key.user),
+                               database_->quoted(key.kind), database_->quoted(key.job_id)),
+                   [&](const SqlAnswerRow& row) { time = row.time(0); });
   return time;
 }
 
@@ -39,10 +39,12 @@ std::string Notices::address_of(const std::string& user) const {
 
 bool Notices::run_logged(const Key& key, const std::string& subject, const std::function<void()>& action) {
   database_->run("START TRANSACTION");
-  database_->run(fmt::format(
-      "INSERT INTO jobperf_notices (time, kind, user, job_id, subject) VALUES ({}, {}, {}, {}, {})",
-      sql_time(os::system_time()), database_->quoted(key.kind), database_->quoted(key.user),
-      database_->quoted(key.job_id), database_->quoted(view::printable(subject))));
+  database_->run(
+      fmt::format("INSERT INTO jobperf_notices (cluster, time, kind, user, job_id, subject) VALUES ({}, {}, "
+                  "{}, {}, {}, {})",
+                  database_->quoted(cluster_), sql_time(os::system_time()), database_->quoted(key.kind),
+                  database_->quoted(key.user), database_->quoted(key.job_id),
+                  database_->quoted(view::printable(subject))));
   try {
     action();
   } catch (const std::runtime_error& error) {
@@ -55,27 +57,27 @@ bool Notices::run_logged(const Key& key, const std::string& subject, const std::
   return true;
 }
 
-bool Notices::send(const Key& key, const Mail& mail) {
+void Notices::send(const Key& key, const Mail& mail) {
   ++count_;
   if (is_dry_) {
     print(fmt::format("To: {}\nSubject: {}\n\n{}\n{:-<72}\n", view::printable(mail.to),
                       view::printable(mail.subject), mail.body, ""));
-    return true;
+    return;
   }
-  return run_logged(key, mail.subject, [&] {
+  run_logged(key, mail.subject, [&] {
     send_mail(mail, *settings_);
     tell("Mailed " + mail.to + ": " + mail.subject);
   });
 }
 
-bool Notices::act(const Key& key, const std::string& deed, const std::function<void()>& action,
+void Notices::act(const Key& key, const std::string& deed, const std::function<void()>& action,
                   const Mail& mail) {
   if (is_dry_) {
     tell("Would do: " + deed);
     return send(key, mail);
   }
   ++count_;
-  if (!run_logged(key, mail.subject, action)) return false;
+  if (!run_logged(key, mail.subject, action)) return;
   tell("Done: " + deed);
   try {
     send_mail(mail, *settings_);
@@ -83,7 +85,6 @@ bool Notices::act(const Key& key, const std::string& deed, const std::function<v
     daemon::log_line(error.what());
     has_failed_ = true;
   }
-  return true;
 }
 
 // A log that cannot be written must not undo the record of a mail that has gone out.

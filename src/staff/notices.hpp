@@ -21,15 +21,18 @@ class Notices {
   };
 
   // Throws Error while another run that sends is going on.
-  Notices(const config::Mail& settings, SqlConnection& database, bool is_dry);
+  Notices(const config::Mail& settings, SqlConnection& database, std::string cluster, bool is_dry);
+
+  const std::string& cluster() const { return cluster_; }
+  bool is_dry() const { return is_dry_; }
 
   std::optional<double> last_time(const Key& key);
   std::string address_of(const std::string& user) const;
 
-  // It counts as given only if the mailer has taken it. Returns whether it has.
-  bool send(const Key& key, const Mail& mail);
+  // It counts as given only if the mailer has taken it.
+  void send(const Key& key, const Mail& mail);
   // Does something to a job, and then tells its owner. Nothing is done that could not be logged.
-  bool act(const Key& key, const std::string& deed, const std::function<void()>& action, const Mail& mail);
+  void act(const Key& key, const std::string& deed, const std::function<void()>& action, const Mail& mail);
   // A line for the administrator.
   static void tell(const std::string& sentence);
 
@@ -41,6 +44,7 @@ class Notices {
 
   const config::Mail* settings_;
   SqlConnection* database_;
+  std::string cluster_;
   bool is_dry_;
   size_t count_ = 0;
   bool has_failed_ = false;

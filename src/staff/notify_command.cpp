@@ -23,7 +23,7 @@ int notify_command(const Options& options) {
   require_tables(*database);
   const auto scheduler = detect_scheduler({});
   if (!scheduler) throw Error("No scheduler's commands are in PATH, and notices need the scheduler's word.");
-  Notices notices(config.mail, *database, is_dry);
+  Notices notices(config.mail, *database, scheduler->census().cluster, is_dry);
   const NotifyRun run{config, *database, *scheduler, notices, options.names("--user")};
   if (only != "waste" && has_policy) enforce_idle_gpu_policy(run);
   if (only != "idle-gpu") notify_of_waste(run);

@@ -47,9 +47,10 @@ bool is_wasteful(const JobUse& job, const ResourceInfo& resource, const config::
 }
 
 // Nobody hears of the same job twice.
-std::map<std::string, double> last_notice_times(SqlConnection& database) {
+std::map<std::string, double> last_notice_times(SqlConnection& database, const std::string& cluster) {
   std::map<std::string, double> times;
-  database.query("SELECT user, MAX(time) FROM jobperf_notices WHERE kind = 'waste' GROUP BY user",
+  database.query("SELECT user, MAX(time) FROM jobperf_notices WHERE kind = 'waste' AND cluster = " +
+                     database.quoted(cluster) + " GROUP BY user",
                  [&](const SqlAnswerRow& row) { times[std::string(row.text(0))] = row.time(1); });
   return times;
 }
@@ -57,9 +58,11 @@ std::map<std::string, double> last_notice_times(SqlConnection& database) {
 Wasters find_wasters(const NotifyRun& run, Span period) {
   constexpr size_t most_listed = 5;
   const config::Notify& settings = run.config.notify;
-  auto told_times = last_notice_times(run.database);
+  auto told_times = last_notice_times(run.database, run.notices.cluster());
   Wasters wasters;
-  visit_job_use(run.database, {.period = period, .users = run.users}, [&](const JobUse& job) {
+  // PBS's rows name no cluster.
+  const Selection selection{.period = period, .users = run.users, .clusters = {run.notices.cluster(), ""}};
+  visit_job_use(run.database, selection, [&](const JobUse& job) {
     const double told_time = told_times[job.user];
     if (job.run.end <= told_time || period.end < told_time + settings.quiet_seconds ||
         is_exempt(settings.exempt, job.user, job.account, job.partition))

@@ -75,6 +75,9 @@ TEST(DaemonQueue, AtItsLimitDropsSnapshotsAndThenTheOldestReports) {
   enqueue(queue, queued_report("3", 3000, "epilog"));
   EXPECT_EQ(ids_in(queue), (std::vector<std::string>{"2", "3"}));
   EXPECT_EQ(queue.size().dropped, 2);
+  queue.mark_refused(queue.names().back());
+  enqueue(queue, queued_report("long", 10, "epilog"));
+  EXPECT_EQ(ids_in(queue), (std::vector<std::string>{"long", "2"}));
 }
 
 TEST(DaemonReportText, IsWhatTheReleaseWroteBesideEachReport) {

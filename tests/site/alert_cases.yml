@@ -42,6 +42,9 @@ tests:
         values: 0x70
       - series: jobperf_job_array_task_info{job_id="94", user="bob", node="n2", task="94_2"}
         values: 1x70
+      # One whose steps say different things must not break the rule for everyone.
+      - { series: 'jobperf_job_array_task_info{job_id="7", user="eve", node="n1", task="7_1"}', values: 1x70 }
+      - { series: 'jobperf_job_array_task_info{job_id="7", user="eve", node="n2", task="7_2"}', values: 1x70 }
     alert_rule_test:
       - { alertname: JobGpuUnderused, eval_time: 59m }
       - alertname: JobGpuUnderused

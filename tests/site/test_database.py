@@ -204,11 +204,11 @@ def test_a_released_database_is_upgraded_whole_and_old_nodes_go_on(database, nod
 
     database.sql("ALTER TABLE jobperf_nodes ADD COLUMN counted_seconds DOUBLE")  # a migration that was cut short
     for _ in range(2):
-        assert "format 1, revision 2" in node.text(*as_admin(database, "migrate"))
+        assert "format 1, revision 4" in node.text(*as_admin(database, "migrate"))
     for table, rows in all_rows().items():
         assert [{name: one[name] for name in before[table][0]} for one in rows] == before[table]
     assert database.sql("SELECT * FROM jobperf_format") == [{"version": 1}]
-    assert [one["revision"] for one in database.sql("SELECT * FROM jobperf_revisions")] == [1, 2]
+    assert [one["revision"] for one in database.sql("SELECT * FROM jobperf_revisions")] == [1, 2, 3, 4]
     assert json.loads(node.text(*period)) == usage
 
     delivered = database.as_a_node((RELEASED / "database/statements.sql").read_text())

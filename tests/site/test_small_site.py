@@ -124,7 +124,8 @@ def police(site, scene):
     scene.states_when_warned = task_states(site, scene.array)
     eventually(lambda: "Would do: cancel" in site.root(policy))
     scene.states_after_dry_run = task_states(site, scene.array)
-    scene.log = eventually(lambda: "Done" in (text := site.root(f"{policy} --send")) and text)
+    snapshots_alone = with_settings(site, 'prometheus.url = ""')
+    scene.log = eventually(lambda: "Done" in (text := site.root(f"{snapshots_alone} {policy} --send")) and text)
     eventually(lambda: task_states(site, scene.array)[-1] == "CANCELLED")
     scene.states = task_states(site, scene.array)
 

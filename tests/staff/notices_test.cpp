@@ -18,7 +18,7 @@ std::vector<GpuSnapshot> snapshots_of(const std::vector<double>& percents) {
   double sum = 0;
   for (const double percent : percents) {
     const auto count = static_cast<double>(snapshots.size() + 1);
-    snapshots.push_back({count * 600, count * 600, count * 600, 0, (sum += percent) / count});
+    snapshots.push_back({count * 600, count * 600, 0, (sum += percent) / count});
   }
   return snapshots;
 }
@@ -37,8 +37,8 @@ TEST(IdleStretch, NeverRestsOnWhatWasNotMeasured) {
   };
   EXPECT_EQ(since([](auto& all) { all.erase(all.begin() + 1); }), 1800);
   EXPECT_EQ(since([](auto& all) { all[1].latest_percent.reset(); }), 1800);
-  EXPECT_EQ(since([](auto& all) { all[3].sampled_seconds -= 100; }), 2400);
-  EXPECT_EQ(since([](auto& all) { all[3].counted_seconds -= 100; }), 2400);
+  EXPECT_EQ(since([](auto& all) { all[3].read_seconds -= 100; }), 2400);
+
   EXPECT_EQ(since([](auto& all) { all[3].latest_percent.reset(); }), std::nullopt);
   EXPECT_EQ(since([](auto& all) { all[3].latest_percent = 5; }), std::nullopt);
   EXPECT_EQ(since([](auto& all) { all[3].is_shared = true; }), std::nullopt);
@@ -72,7 +72,7 @@ TEST(MailTemplates, AMistakeIsNamedWithItsLine) {
 TEST(MailMessages, AUsersTextStaysInItsPlace) {
   EXPECT_FALSE(contains(mail_message({"a@b", "x\r\nBcc: c@d", ""}, ""), "\nBcc"));
   EXPECT_TRUE(
-      contains(mail_message({"a@b,o'c@d", "\xc3\xa4 b", ""}, ""), "Subject: =?utf-8?q?=C3=A4=20b?=\n"));
+      contains(mail_message({"a@b, o'c@d", "\xc3\xa4 b", ""}, ""), "Subject: =?utf-8?q?=C3=A4=20b?=\n"));
   for (const char* address : {"", "-oQ/tmp", "|sh", "/etc/passwd", "a@b\nBcc: c@d", "a b"})
     EXPECT_THROW(mail_message({address, "x", ""}, ""), Error) << address;
 }

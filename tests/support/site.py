@@ -83,7 +83,7 @@ class Site:
         kept = [line for line in path.read_text().splitlines() if line.split("=")[0] not in settings]
         path.write_text("\n".join(kept + [f"{name}={value}" for name, value in settings.items() if value]) + "\n")
         self.root("scontrol reconfigure")
-        for node in NODES:  # a node takes its time to reread the file
+        for node in NODES:  # a node takes its time to reread the file, and can hang if it is asked to end meanwhile
             self.root("pkill -KILL -x slurmd; while pgrep -x slurmd; do sleep 0.1; done; slurmd", host=node)
         eventually(lambda: self.root("sinfo -h -n n1,n2 -o %T") == "idle")
 

@@ -70,10 +70,13 @@ class SlurmAgent final : public NodeAgent {
     if (job.gpu_count > 0 && (contains(visible, "GPU-") || contains(visible, "MIG-")))
       assign_gpus(visible, job);
     if (is_step) return job;  // it may have asked for a part of the memory
-    const auto per_core = process.integer("SLURM_MEM_PER_CPU");
-    const double mebibytes = per_core
-                                 ? static_cast<double>(*per_core) * job.cores.value_or(0)
-                                 : static_cast<double>(process.integer("SLURM_MEM_PER_NODE").value_or(0));
+    // The user's own environment may add the one that Slurm has not set, which must not hide what the job
+    // holds.
+    const auto amount = [&](const char* name) {
+      return static_cast<double>(process.integer(name).value_or(0));
+    };
+    const double mebibytes =
+        std::max(amount("SLURM_MEM_PER_CPU") * job.cores.value_or(0), amount("SLURM_MEM_PER_NODE"));
     if (mebibytes > 0) job.memory_limit_bytes = mebibytes * mib;
     return job;
   }
