@@ -155,6 +155,9 @@ def main() -> int:
     verdicts.add("MiB with 64 processes", small.meter.peak_mib, 4.5)
     verdicts.add("% of a core with 64 processes", small.microseconds / 1e4, 0.1)
     verdicts.add("% of a core in a busy job", busy.microseconds_a_second() / 1e4, 0.3)
+    verdicts.add(
+        "CPU without cgroups, over prmon's", without_cgroups.microseconds / prmon.microseconds_a_second(), 0.25
+    )
     verdicts.add("Oldest scan with 64 processes, in seconds", small.oldest_scan_seconds, 30)
     verdicts.add("Oldest scan with 640 processes, in seconds", large.oldest_scan_seconds, 120)
     print(f"\n{'':<42}{'µs a sample':>12}{'over floor':>12}{'MiB':>8}")

@@ -31,8 +31,10 @@ double thread_cpu_seconds() {
 }
 
 std::optional<double> process_cpu_seconds(int pid) {
-  clockid_t clock{};
-  return clock_getcpuclockid(pid, &clock) == 0 ? std::optional(read_clock(clock)) : std::nullopt;
+  // This is the kernel's name for that clock. clock_getcpuclockid() would cost a second system call.
+  const auto clock = static_cast<clockid_t>((~static_cast<unsigned>(pid) << 3U) | 2U);
+  const double seconds = read_clock(clock);
+  return seconds > 0 ? std::optional(seconds) : std::nullopt;
 }
 
 }  // namespace jobperf::os

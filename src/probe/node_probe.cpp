@@ -202,7 +202,7 @@ std::vector<int> NodeProbe::list_processes() {
 }
 
 void NodeProbe::scan_processes() {
-  scan_ = scanner_.scan(list_processes());
+  scan_ = scanner_.scan(job_ ? list_processes() : finder_.find_with_ended(os::now()));
   has_untold_scan_ = true;
   node_growth_.start_again(procfs_);
   mapped_files_.find(procfs_, scan_.worker_stats);

@@ -22,6 +22,24 @@ std::vector<int> ProcessFinder::find() {
   return pids;
 }
 
+// Listing /proc takes milliseconds on a node of many cores, each of which has its kernel threads. A process
+// appears there a moment after it has got its pid, so the pauses between two lists start short.
+std::vector<int> ProcessFinder::find_with_ended(double time) {
+  constexpr double longest_pause_seconds = 10;
+  std::string newest_pid = procfs_.system_file("sys/kernel/ns_last_pid");
+  if (newest_pid.empty() || newest_pid != newest_pid_) {
+    newest_pid_ = std::move(newest_pid);
+    newest_pid_time_ = time;
+  } else if (time < found_until_time_) {
+    return found_;
+  }
+  found_ = find();
+  const bool is_sure =
+      std::ranges::all_of(judged_, [](const auto& entry) { return entry.second < Kin::undecided; });
+  found_until_time_ = time + (is_sure ? std::min(time - newest_pid_time_, longest_pause_seconds) : 0);
+  return found_;
+}
+
 ProcessFinder::Kin ProcessFinder::judge(int pid) {
   const auto [entry, is_new] = judged_.try_emplace(pid, Kin::undecided);
   if (is_new) entry->second = examine(pid);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "model/sampler_options.hpp"
@@ -17,6 +18,9 @@ class ProcessFinder {
   ProcessFinder(Procfs procfs, JobScope scope);
 
   std::vector<int> find();
+  // The same, but it may still list some that have ended. While no process starts on the node, it costs
+  // little.
+  std::vector<int> find_with_ended(double time);
 
  private:
   enum class Kin : std::uint8_t {
@@ -34,6 +38,10 @@ class ProcessFinder {
   Procfs procfs_;
   JobScope scope_;
   std::map<int, Kin> judged_;
+  std::string newest_pid_;
+  double newest_pid_time_ = 0;
+  std::vector<int> found_;
+  double found_until_time_ = 0;
 };
 
 }  // namespace jobperf::probe

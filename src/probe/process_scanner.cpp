@@ -4,6 +4,13 @@
 #include <utility>
 
 namespace jobperf::probe {
+namespace {
+
+// The children of a process that ends get a new parent without running, and a ledger gives its parent two
+// scans to show its counts.
+constexpr int full_scans_after_a_change = 2;
+
+}  // namespace
 
 ProcessScanner::ProcessScanner(Procfs procfs, JobScope scope)
     : procfs_(std::move(procfs)), scope_(std::move(scope)) {
@@ -15,6 +22,7 @@ ProcessScanner::ProcessScanner(Procfs procfs, JobScope scope)
 void ProcessScanner::follow(std::vector<int> pids) {
   std::ranges::sort(pids);
   if (std::ranges::equal(pids, known_, {}, {}, &Known::pid)) return;
+  full_scans_left_ = full_scans_after_a_change;
   std::vector<Known> known;
   known.reserve(pids.size());
   for (const int pid : pids) {
@@ -41,16 +49,41 @@ ProcessIo ProcessScanner::io_of(Known& process) const {
   return io;
 }
 
-std::vector<std::pair<ProcessStat, ProcessIo>> ProcessScanner::read_processes() {
-  std::vector<std::pair<ProcessStat, ProcessIo>> processes;
-  processes.reserve(known_.size());
+// A process that has not run since its last reading has the same counts. Only the kernel can have taken some
+// of its pages away.
+void ProcessScanner::read(Known& process, double time) {
+  constexpr double longest_unread_seconds = 10;
+  const char state = process.last_stat ? process.last_stat->state : '?';
+  const auto cpu_seconds =
+      state == 'S' && full_scans_left_ == 0 ? procfs_.exact_cpu_seconds(process.pid) : std::nullopt;
+  if (cpu_seconds && cpu_seconds == process.cpu_seconds_before &&
+      time < process.read_time + longest_unread_seconds)
+    return;
+  process.cpu_seconds_before = cpu_seconds;
+  process.read_time = time;
+  const auto before = std::exchange(process.last_stat, procfs_.stat(process.pid, process.stat));
+  const auto& now = process.last_stat;
+  if (before && (!now || now->start_ticks != before->start_ticks || (now->state == 'Z' && state != 'Z')))
+    full_scans_left_ = full_scans_after_a_change;
+  process.start_ticks = now ? now->start_ticks : Known().start_ticks;
+  if (now) process.last_io = io_of(process);
+}
+
+// Returns those that are still there, parents first.
+std::vector<ProcessScanner::Known*> ProcessScanner::read_processes(const std::vector<int>& pids) {
+  const double time = os::now();
+  follow(pids);
+  std::vector<Known*> present;
+  present.reserve(known_.size());
   for (Known* known : parents_first()) {
-    auto process = procfs_.stat(known->pid, known->stat);
-    known->start_ticks = process ? process->start_ticks : Known().start_ticks;
-    if (process) processes.emplace_back(std::move(*process), io_of(*known));
-    if (!process || processes.size() > most_kept_processes_) *known = {known->pid, known->start_ticks};
+    read(*known, time);
+    if (known->last_stat) present.push_back(known);
+    if (known->last_stat && present.size() <= most_kept_processes_) continue;
+    known->stat = {};
+    known->io = {};
   }
-  return processes;
+  if (full_scans_left_ > 0) --full_scans_left_;
+  return present;
 }
 
 ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
@@ -59,12 +92,13 @@ ProcessScan ProcessScanner::scan(const std::vector<int>& pids) {
   std::vector<ProcessLedger::Reading> system;
   std::vector<ProcessLedger::Reading> faults;
   std::array<std::vector<ProcessLedger::Reading>, io_counters.size()> io_readings;
+  for (auto* readings : {&cpu, &system, &faults}) readings->reserve(pids.size());
+  for (auto& readings : io_readings) readings.reserve(pids.size());
   result.worker_stats.reserve(pids.size());
   monitors_.clear();
-  follow(pids);
-  for (const auto& read_process : read_processes()) {
-    const ProcessStat& process = read_process.first;
-    const ProcessIo& io = read_process.second;
+  for (const Known* known : read_processes(pids)) {
+    const ProcessStat& process = known->last_stat.value();
+    const ProcessIo& io = known->last_io;
     const auto reading = [&](double own, double with_children) {
       return ProcessLedger::Reading{process.pid, process.start_ticks, process.parent, own, with_children};
     };

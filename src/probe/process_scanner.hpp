@@ -49,11 +49,16 @@ class ProcessScanner {
     std::int64_t start_ticks = std::numeric_limits<std::int64_t>::max();  // until it has been read
     os::Fd stat;
     os::Fd io;
+    std::optional<ProcessStat> last_stat;
+    ProcessIo last_io;
+    double read_time = 0;
+    std::optional<double> cpu_seconds_before;  // just before that reading, if it was asleep at the one before
   };
 
   void follow(std::vector<int> pids);
   std::vector<Known*> parents_first();
-  std::vector<std::pair<ProcessStat, ProcessIo>> read_processes();
+  void read(Known& process, double time);
+  std::vector<Known*> read_processes(const std::vector<int>& pids);
   void note_batch_parent(const ProcessStat& process);
   double read_monitors();
   ProcessIo io_of(Known& process) const;
@@ -62,6 +67,7 @@ class ProcessScanner {
   JobScope scope_;
   size_t most_kept_processes_ = 0;
   std::vector<Known> known_;  // in the order of their pids
+  int full_scans_left_ = 0;
   ProcessLedger cpu_;
   ProcessLedger system_;
   ProcessLedger faults_;

@@ -8,10 +8,18 @@ namespace jobperf::probe {
 ProcessTable::Reading ProcessTable::read(const ProcessStat& process, double time) const {
   constexpr double shortest_rate_seconds = 0.2;  // CPU time moves in ticks of 10 ms
   Reading reading{{process.pid, process.start_ticks}, time, process.own_cpu_seconds};
+  reading.faults_and_resident_bytes = {process.own_faults, process.resident_bytes};
   const auto before = std::ranges::lower_bound(readings_, reading.pid_and_start, {}, &Reading::pid_and_start);
   if (before == readings_.end() || before->pid_and_start != reading.pid_and_start) return reading;
-  if (time - before->time < shortest_rate_seconds) return *before;
-  reading.cores = (reading.cpu_seconds - before->cpu_seconds) / (time - before->time);
+  if (reading.faults_and_resident_bytes == before->faults_and_resident_bytes)
+    reading.held_bytes = before->held_bytes;
+  if (time - before->time < shortest_rate_seconds) {
+    reading.time = before->time;
+    reading.cpu_seconds = before->cpu_seconds;
+    reading.cores = before->cores;
+  } else {
+    reading.cores = (reading.cpu_seconds - before->cpu_seconds) / (time - before->time);
+  }
   return reading;
 }
 
@@ -39,13 +47,15 @@ std::vector<Process> ProcessTable::list(const Procfs& procfs, const std::vector<
   for (const size_t index : chosen) {
     const ProcessStat& process = processes[index];
     // Resident pages include mapped files, which the job's memory leaves out.
-    const auto memory = procfs.memory(process.pid).value_or(ProcessMemory{process.resident_bytes});
+    auto& held_bytes = readings[index].held_bytes;
+    if (!held_bytes)
+      held_bytes = procfs.memory(process.pid).value_or(ProcessMemory{process.resident_bytes}).held_bytes;
     rows.push_back({process.pid,
                     process.name,
                     std::string(1, process.state),
                     {readings[index].cores, read_once},
                     process.own_cpu_seconds,
-                    memory.held_bytes,
+                    *held_bytes,
                     process.threads});
   }
   std::ranges::sort(readings, {}, &Reading::pid_and_start);

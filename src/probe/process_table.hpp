@@ -21,6 +21,8 @@ class ProcessTable {
     double time = 0;
     double cpu_seconds = 0;
     std::optional<double> cores;
+    std::pair<double, double> faults_and_resident_bytes;
+    std::optional<double> held_bytes;  // of one that was listed; it stands until those two change
   };
 
   Reading read(const ProcessStat& process, double time) const;

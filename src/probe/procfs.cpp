@@ -108,6 +108,10 @@ std::optional<ProcessStat> Procfs::stat(int pid, os::Fd& kept) const {
   return parse_process_stat(record(pid, "stat", kept, buffer));
 }
 
+std::optional<double> Procfs::exact_cpu_seconds(int pid) const {
+  return folder_ == "/proc/" ? os::process_cpu_seconds(pid) : std::nullopt;
+}
+
 ProcessStat Procfs::with_unrounded_cpu(ProcessStat process) const {
   if (folder_ != "/proc/") return process;  // the clocks are those of this machine's processes
   const double tick = 1 / ticks_a_second();

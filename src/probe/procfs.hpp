@@ -70,6 +70,8 @@ class Procfs {
   // `stat` rounds user and system time down to a tick each, which is much of what a small process uses. This
   // gives the process's own time exactly, and its children's to within a tick.
   ProcessStat with_unrounded_cpu(ProcessStat process) const;
+  // Its own CPU time to the nanosecond, for a small part of the cost of `stat`.
+  std::optional<double> exact_cpu_seconds(int pid) const;
   std::vector<ProcessStat> threads(int pid) const;
   std::optional<std::int64_t> real_uid(int pid) const;
   std::optional<ProcessMemory> memory(int pid) const;

@@ -3,6 +3,7 @@
 #include "probe/launcher.hpp"
 #include "probe/process_finder.hpp"
 #include "probe/process_ledger.hpp"
+#include "probe/process_table.hpp"
 #include "support/fake_root.hpp"
 
 namespace jobperf::probe {
@@ -55,6 +56,47 @@ TEST(ProcessFinder, FollowsSupervisorsFirstAndTheEnvironmentForOrphans) {
   EXPECT_EQ(finder.find(), std::vector({10, 11, 30}));
   root.write({{"/proc/40/cmdline", "stepd: [5.1]"}});
   EXPECT_EQ(finder.find(), std::vector({10, 11, 30, 40}));
+}
+
+TEST(ProcessFinder, ListsAgainAtOnceForANewPidAndOtherwiseEverLessOften) {
+  const FakeRoot root(
+      {{"/proc/10/stat", stat_line(10, "root", 0)}, {"/proc/sys/kernel/ns_last_pid", "11\n"}});
+  ProcessFinder finder(Procfs(root.path()), {.root_pid = 10});
+  EXPECT_EQ(finder.find_with_ended(100), std::vector({10}));
+  root.write({{"/proc/11/stat", stat_line(11, "slow-to-appear", 10)}});
+  EXPECT_EQ(finder.find_with_ended(101), std::vector({10, 11}));
+
+  EXPECT_EQ(finder.find_with_ended(200), std::vector({10, 11}));
+  std::filesystem::remove_all(root.path() + "/proc/11");
+  EXPECT_EQ(finder.find_with_ended(209), std::vector({10, 11}));
+  EXPECT_EQ(finder.find_with_ended(210), std::vector({10}));
+
+  root.write({{"/proc/12/stat", stat_line(12, "new", 10)}, {"/proc/sys/kernel/ns_last_pid", "12\n"}});
+  EXPECT_EQ(finder.find_with_ended(210.2), std::vector({10, 12}));
+}
+
+TEST(ProcessFinder, KeepsListingWhileAProcessIsUndecided) {
+  const FakeRoot root({{"/proc/1/stat", stat_line(1, "mom", 0)},
+                       {"/proc/10/stat", stat_line(10, "mom", 1)},
+                       {"/proc/sys/kernel/ns_last_pid", "10\n"}});
+  ProcessFinder finder(Procfs(root.path()), {.launcher_name = "mom", .environment_entry = "JOB=5"});
+  for (const double time : {100, 200}) EXPECT_TRUE(finder.find_with_ended(time).empty());
+  root.write({{"/proc/10/environ", "JOB=5\0"s}});
+  EXPECT_EQ(finder.find_with_ended(200.2), std::vector({10}));
+}
+
+TEST(ProcessTable, ReadsAProcessesMemoryAgainAfterAFaultOrALossOfPages) {
+  const FakeRoot root({{"/proc/10/status", "VmRSS: 1 kB\n"}});
+  ProcessTable table;
+  const auto listed_bytes = [&](double faults, double resident_bytes, double time) {
+    const ProcessStat process{.pid = 10, .resident_bytes = resident_bytes, .own_faults = faults};
+    return table.list(Procfs(root.path()), {process}, time).at(0).memory_bytes;
+  };
+  EXPECT_EQ(listed_bytes(1, 4096, 100), 1024);
+  root.write({{"/proc/10/status", "VmRSS: 3 kB\n"}});
+  EXPECT_EQ(listed_bytes(2, 4096, 100.1), 3072);
+  root.write({{"/proc/10/status", "VmRSS: 2 kB\n"}});
+  EXPECT_EQ(listed_bytes(2, 2048, 101), 2048);
 }
 
 ProcessLedger::Reading parent(double with_children) {

@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "os/file.hpp"
@@ -68,6 +70,46 @@ TEST(ProcessScanner, KeptFilesGiveFreshFiguresWithinTheirNumberAndGoWithTheirPro
   EXPECT_EQ(scan.io.value().read_bytes - start_bytes, 700);
   scanner.scan({});
   EXPECT_EQ(open_files(), before - 4);  // the first one's pipes
+}
+
+// After this, the scanner has seen often enough that they sleep, and no longer reads their files.
+void scan_until_asleep(ProcessScanner& scanner, const std::vector<int>& pids) {
+  const auto sleeps = [](const ProcessStat& process) { return process.state == 'S'; };
+  while (!std::ranges::all_of(scanner.scan(pids).worker_stats, sleeps)) sched_yield();
+  for (int scans = 0; scans < 3; ++scans) scanner.scan(pids);
+}
+
+TEST(ProcessScanner, ASleeperIsReadAgainOnceItHasRun) {
+  const Child child;
+  ProcessScanner scanner(Procfs(), {});
+  scan_until_asleep(scanner, {child.pid()});
+  const double start_bytes = scanner.scan({child.pid()}).io.value().read_bytes;
+  child.feed(300);
+  while (Procfs().stat(child.pid()).value().state != 'S') sched_yield();
+  EXPECT_EQ(scanner.scan({child.pid()}).io.value().read_bytes - start_bytes, 300);
+}
+
+TEST(ProcessScanner, ASleeperIsReadAgainOnceItsParentHasEnded) {
+  os::Pipe hold = os::make_pipe();
+  const int parent = fork();
+  if (parent == 0) {
+    prctl(PR_SET_NAME, "worker");
+    hold.writer = {};
+    fork();
+    std::string nothing;
+    os::read_some(hold.reader.get(), nothing);
+    _exit(0);
+  }
+  while (Procfs().children(parent).empty()) sched_yield();
+  const std::vector pids{parent, Procfs().children(parent).front()};
+  ProcessScanner scanner(Procfs(), {});
+  scan_until_asleep(scanner, pids);
+
+  kill(parent, SIGKILL);
+  waitpid(parent, nullptr, 0);
+  const ProcessScan scan = scanner.scan(pids);
+  ASSERT_EQ(scan.workers, std::vector{pids.back()});
+  EXPECT_NE(scan.worker_stats.front().parent, parent);
 }
 
 TEST(ProcessScanner, AMonitorThatHasUsedLessThanATickIsStillCounted) {
