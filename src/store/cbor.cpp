@@ -17,8 +17,13 @@ constexpr unsigned cbor_false = 20;
 constexpr unsigned cbor_true = 21;
 constexpr unsigned cbor_null = 22;
 
+// These two keep the readers small enough to be inlined.
 [[noreturn]] void throw_wrong_cbor_type() {
   throw Damaged("a document has an item of the wrong type");
+}
+
+[[noreturn]] void throw_cbor_cut_short() {
+  throw Damaged("a document is cut short");
 }
 
 double from_half_precision(std::uint64_t bits) {
@@ -80,18 +85,18 @@ CborReader::CborReader(std::string_view bytes) : rest_(bytes) {
 }
 
 std::string_view CborReader::take_bytes(std::uint64_t count) {
-  if (count > rest_.size()) throw Damaged("a document is cut short");
-  const std::string_view taken = rest_.substr(0, count);
+  if (count > rest_.size()) throw_cbor_cut_short();
+  const std::string_view taken(rest_.data(), count);
   rest_.remove_prefix(count);
   return taken;
 }
 
 CborType CborReader::next_type() const {
-  if (rest_.empty()) throw Damaged("a document is cut short");
+  if (rest_.empty()) throw_cbor_cut_short();
   return static_cast<CborType>(static_cast<unsigned char>(rest_.front()) >> cbor_type_shift);
 }
 
-CborReader::Head CborReader::take_head() {
+inline CborReader::Head CborReader::take_head() {
   Head head{.type = next_type()};
   const unsigned low_bits = static_cast<unsigned char>(take_bytes(1).front()) & 0x1fU;
   if (head.type == CborType::tag || low_bits > cbor_eight_bytes_follow)
@@ -128,6 +133,13 @@ bool CborReader::take_if_null() {
 }
 
 bool CborReader::take_if_text(std::string_view wanted) {
+  // Most of a document is the names of fields, which are short and come as expected.
+  const auto short_head = (static_cast<unsigned>(CborType::text) << cbor_type_shift) | wanted.size();
+  if (wanted.size() < cbor_one_byte_follows && rest_.starts_with(static_cast<char>(short_head)) &&
+      rest_.substr(1).starts_with(wanted)) {
+    rest_.remove_prefix(1 + wanted.size());
+    return true;
+  }
   const std::string_view before = rest_;
   if (text() == wanted) return true;
   rest_ = before;

@@ -151,7 +151,9 @@ class DocumentReader {
 
   template <class Value>
   void read(std::vector<Value>& values) {
-    for (auto left = cbor_.array(); left > 0; --left) read(values.emplace_back());
+    auto left = cbor_.array();
+    values.reserve(left);  // the reader has checked that so many items follow
+    for (; left > 0; --left) read(values.emplace_back());
   }
 
   template <class Value>

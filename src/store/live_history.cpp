@@ -29,13 +29,14 @@ class LiveHistory::Samples {
     if (!problem_.empty()) throw Error("The plots have stopped: " + problem_);
     const auto part = parts_.find(job_key);
     if (part == parts_.end()) return;
-    part->second.writer.finish();
-    use(*load_recording(database_, part->second.row).history);
+    SegmentWriter& writer = part->second.writer;
+    writer.store_samples();
+    use(*history_of(database_, {part->second.segment, job_key, interval_seconds_}, writer.state().timeline));
   }
 
  private:
   struct Part {
-    std::int64_t row;
+    std::int64_t segment;
     SegmentWriter writer;
   };
   using Waiting = std::vector<std::tuple<std::string, std::string, NodeEvent>>;
@@ -51,6 +52,7 @@ class LiveHistory::Samples {
         if (!problem_.empty()) return;
         SegmentWriter& writer = writer_of(job_key);
         if (auto* sample = std::get_if<Sample>(&event)) {
+          sample->processes.reset();  // no chart shows them
           writer.add(node, std::move(*sample));
         } else {
           writer.state().timeline.apply(node, event);
@@ -66,8 +68,8 @@ class LiveHistory::Samples {
     if (!parts_.contains(job_key)) {
       database_->write([&](Connection& connection) {
         const std::int64_t row = put_job(connection, Job{.raw_id = job_key});
-        parts_.emplace(job_key, Part{row, SegmentWriter(connection, add_segment(connection, row, job_key, 0,
-                                                                                interval_seconds_))});
+        const std::int64_t segment = add_segment(connection, row, job_key, 0, interval_seconds_);
+        parts_.emplace(job_key, Part{segment, SegmentWriter(connection, segment)});
       });
     }
     return parts_.at(job_key).writer;

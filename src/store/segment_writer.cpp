@@ -1,6 +1,7 @@
 #include "store/segment_writer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/peak_news.hpp"
 #include "store/rollup.hpp"
@@ -9,10 +10,19 @@ namespace jobperf::store {
 namespace {
 
 template <class Table, class Values>
-void add_row(const Table& table, double time, const Values& values, Chunk& chunk) {
-  chunk.times.push_back(time);
-  auto column = chunk.columns.begin();
-  for (const auto& info : table) (column++)->values.push_back(values[info.metric].value_or(no_value));
+void add_row(const Table& table, double time, const Values& values, std::vector<double>& rows) {
+  rows.push_back(time);
+  for (const auto& info : table) rows.push_back(values[info.metric].value_or(no_value));
+}
+
+void append_rows(const std::vector<double>& rows, Chunk& chunk) {
+  const size_t width = 1 + chunk.columns.size();
+  const auto append_column = [&](size_t place, std::vector<double>& values) {
+    values.reserve(values.size() + (rows.size() / width));
+    for (; place < rows.size(); place += width) values.push_back(rows[place]);
+  };
+  append_column(0, chunk.times);
+  for (size_t place = 1; Column & column : chunk.columns) append_column(place++, column.values);
 }
 
 }  // namespace
@@ -38,10 +48,11 @@ void SegmentWriter::add(const std::string& node, Sample sample) {
   state_.timeline.add(node, sample);
   if (is_peak_news(sample)) return;
   sample = state_.timeline.as_counted(node, std::move(sample));
-  add_row(metric_table, sample.time, sample.values, chunk_with_room(node, ""));
+  NodeTracks& tracks = tracks_[node];
+  add_row(metric_table, sample.time, sample.values, track_with_room(node, "", tracks).news);
   for (const auto& gpu : sample.gpus) {
     if (gpu.uuid.empty()) continue;  // the empty name is taken by the node's own track
-    add_row(gpu_metric_table, sample.time, gpu.values, chunk_with_room(node, gpu.uuid));
+    add_row(gpu_metric_table, sample.time, gpu.values, track_with_room(node, gpu.uuid, tracks).news);
   }
   ++samples_;
 }
@@ -63,8 +74,8 @@ SegmentWriter::Track SegmentWriter::open_track(const std::string& node, const st
   return track;
 }
 
-Chunk& SegmentWriter::chunk_with_room(const std::string& node, const std::string& gpu) {
-  auto& tracks = tracks_[node];
+SegmentWriter::Track& SegmentWriter::track_with_room(const std::string& node, const std::string& gpu,
+                                                     NodeTracks& tracks) {
   auto found = tracks.find(gpu);
   if (found == tracks.end()) {
     found = tracks.emplace(gpu, open_track(node, gpu)).first;
@@ -74,29 +85,36 @@ Chunk& SegmentWriter::chunk_with_room(const std::string& node, const std::string
   constexpr size_t rows_in_memory = 1U << 17U;
   const size_t full_rows = std::clamp<size_t>(rows_in_memory / track_count_, 128, 1024);
   Track& track = found->second;
-  if (track.chunk.times.size() >= full_rows) {
+  if (track.rows() >= full_rows) {
     store_chunk(track);
     track = {track.id, track.chunk.successor()};
   }
-  track.has_news = true;
-  return track.chunk;
+  return track;
 }
 
 void SegmentWriter::store_chunk(Track& track) {
-  if (!track.has_news) return;
+  if (track.news.empty()) return;
+  append_rows(std::exchange(track.news, {}), track.chunk);
   const Chunk& chunk = track.chunk;
   connection_->run(
       "INSERT OR REPLACE INTO jobperf_chunks (id, track, start_time, end_time, rollups, samples) VALUES (?, "
       "?, ?, ?, ?, ?)",
       track.chunk_row, track.id, chunk.has_gap_before(0) ? chunk.times.front() : chunk.time_before,
       chunk.times.back(), Blob{encode_rollups(chunk)}, Blob{encode_chunk(chunk)});
+  track.chunk_row = connection_->inserted_id();
 }
 
-void SegmentWriter::finish() {
+void SegmentWriter::store_samples() {
   for (auto& [node, tracks] : tracks_) {
     for (auto& [gpu, track] : tracks) store_chunk(track);
   }
-  tracks_.clear();
+}
+
+void SegmentWriter::finish() {
+  // Each node's columns make room for the next one's.
+  for (; !tracks_.empty(); tracks_.erase(tracks_.begin())) {
+    for (auto& [gpu, track] : tracks_.begin()->second) store_chunk(track);
+  }
   track_count_ = 0;
   connection_->run("UPDATE jobperf_takes SET first_time = ?, samples = ?, state = ? WHERE id = ?",
                    state_.timeline.first_time(), samples_, Blob{to_document(state_)}, segment_);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "store/chunk.hpp"
 #include "store/documents.hpp"
@@ -22,7 +23,9 @@ class SegmentWriter {
 
   SegmentState& state() { return state_; }
   void add(const std::string& node, Sample sample);
-  // Stores what is still in memory.
+  // Stores the samples that are still in memory.
+  void store_samples();
+  // Stores the state too.
   void finish();
 
  private:
@@ -31,11 +34,17 @@ class SegmentWriter {
     std::int64_t id = 0;
     Chunk chunk;
     std::optional<std::int64_t> chunk_row;
-    bool has_news = false;
+    // Row after row, each a time and its values. Adding to every column of every track in turn would miss the
+    // CPU's cache each time.
+    std::vector<double> news;
+
+    size_t rows() const { return chunk.times.size() + (news.size() / (1 + chunk.columns.size())); }
   };
 
+  using NodeTracks = std::map<std::string, Track>;  // by GPU
+
   Track open_track(const std::string& node, const std::string& gpu);
-  Chunk& chunk_with_room(const std::string& node, const std::string& gpu);
+  Track& track_with_room(const std::string& node, const std::string& gpu, NodeTracks& tracks);
   void store_chunk(Track& track);
 
   Connection* connection_;
@@ -43,7 +52,7 @@ class SegmentWriter {
   double interval_seconds_ = 0;
   std::int64_t samples_ = 0;
   SegmentState state_;
-  std::map<std::string, std::map<std::string, Track>> tracks_;  // by node, then by GPU
+  std::map<std::string, NodeTracks> tracks_;
   size_t track_count_ = 0;
 };
 

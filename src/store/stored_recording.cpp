@@ -86,6 +86,13 @@ void adopt_programs_and_looks(const Timeline& own, Timeline& merged) {
 
 }  // namespace
 
+std::shared_ptr<const History> history_of(const std::shared_ptr<Database>& database, Segment segment,
+                                          const Timeline& timeline) {
+  std::map<std::string, double> reached;
+  return std::make_shared<StoredHistory>(
+      database, std::vector{part_that_counts(std::move(segment), timeline, reached)});
+}
+
 Recording load_recording(const std::shared_ptr<Database>& database, std::int64_t job_row) {
   Recording recording;
   std::vector<Segment> segments;
