@@ -166,9 +166,8 @@ class BatchWatch {
       order_the_last_look();
       if (may_be_cut_off) prepare_parting_report();
       if (!arguments_->watch && !arguments_->http) return;
-      const Report report = session_->report();
-      page_->publish(report);
-      if (arguments_->watch) output_.show_progress(report);
+      const auto report = page_->publish(session_->report());
+      if (arguments_->watch) output_.show_progress(*report);
     };
     try {
       tick();
@@ -260,7 +259,7 @@ class BatchWatch {
     if (task_.resumes) session_->read_recordings(enclosing_.id);
     Report report = session_->report_as(std::move(ended));
     report.notes.insert(report.notes.end(), notes_.begin(), notes_.end());
-    page_->publish(report, true);
+    if (page_->is_serving()) page_->publish(report, true);
     show(report);
     page_->linger();
   }

@@ -30,9 +30,8 @@ int load_command(const Arguments& arguments) {
     return os::wait_readable({signals->fd()}, seconds).front();
   };
   for (; job.goes_on() && !ends_within(0); job.reload()) {
-    const Report report = job.report(arguments.watch ? output.overview_points() : 0);
-    page.publish(report);
-    if (arguments.watch) output.show_progress(report);
+    const auto report = page.publish(job.report(arguments.watch ? output.overview_points() : 0));
+    if (arguments.watch) output.show_progress(*report);
     ends_within(arguments.rate_seconds);
   }
   page.publish(job.report(), true);

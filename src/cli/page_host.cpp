@@ -31,9 +31,10 @@ PageHost::PageHost(const Arguments& arguments, const std::optional<EnclosingJob>
   }
 }
 
-void PageHost::publish(const Report& report, bool is_final) {
-  if (!server_) return;
-  web::JobView view = live_ ? view_of(report, *live_, arguments_->rate_seconds, is_final) : view_of(report);
+std::shared_ptr<const Report> PageHost::publish(Report report, bool is_final) {
+  if (!server_) return std::make_shared<Report>(std::move(report));
+  web::JobView view = live_ ? view_of(std::move(report), *live_, arguments_->rate_seconds, is_final)
+                            : view_of(std::move(report));
   view.is_final = is_final;
   // A watch from a terminal keeps its page up.
   const bool is_attended =
@@ -42,11 +43,13 @@ void PageHost::publish(const Report& report, bool is_final) {
   view.is_being_recorded = arguments_->record;
   if (!live_)
     view.interval_seconds = std::max(view.interval_seconds, is_final ? 0 : arguments_->rate_seconds);
-  routes_->publish(std::move(view));
-  if (std::exchange(has_announced_, true)) return;
-  const Job& job = report.job;
-  server_->post({{job.id, job.raw_id, parent_id(job.id)}, job.cluster, is_inside_the_job_});
-  if (!is_taken_over_) server_->announce(job.id);
+  const auto published = routes_->publish(std::move(view));
+  if (!std::exchange(has_announced_, true)) {
+    const Job& job = published->report.job;
+    server_->post({{job.id, job.raw_id, parent_id(job.id)}, job.cluster, is_inside_the_job_});
+    if (!is_taken_over_) server_->announce(job.id);
+  }
+  return {published, &published->report};
 }
 
 void PageHost::serve_until(const os::SignalReader& signals) {

@@ -25,8 +25,8 @@ class PageHost {
   // To be told of live samples; null if there is no need.
   Listener* listener() { return live_ ? &*live_ : nullptr; }
 
-  // The first call says where the page is.
-  void publish(const Report& report, bool is_final = false);
+  // The first call says where the page is. The report is handed back, since a copy of a wide job's is costly.
+  std::shared_ptr<const Report> publish(Report report, bool is_final = false);
   void serve_until(const os::SignalReader& signals);
   // Gives a page that is open a moment to learn of the end.
   void linger() const;

@@ -95,15 +95,12 @@ int watch_job(const Arguments& arguments, Scheduler& scheduler, const os::Signal
   const auto tick = [&] {
     attend_to_looks();
     if (!shows_progress && !arguments.http) return;
-    const Report report = session->report();
-    page->publish(report);
-    shows_progress = shows_progress && try_show_progress(output, report, recorder != nullptr);
+    const auto report = page->publish(session->report());
+    shows_progress = shows_progress && try_show_progress(output, *report, recorder != nullptr);
   };
   const auto show_final = [&] {
     session->store_endings();
-    const Report report = session->report();
-    page->publish(report, true);
-    output.show(report);
+    output.show(*page->publish(session->report(), true));
   };
   try {
     const WatchHooks hooks{.tick = tick,

@@ -23,8 +23,20 @@ std::string figure_text(const Figure& figure) {
   return figure ? number_text(*figure) : absent_mark + escape(figure.reason());
 }
 
+// Each GPU's samples repeat the same few reasons, so they share one copy of each.
+Reason reason_in(std::string_view escaped) {
+  constexpr size_t most_kept = 32;
+  thread_local std::vector<std::pair<std::string, Reason>> kept;
+  for (const auto& [text, reason] : kept) {
+    if (text == escaped) return reason;
+  }
+  if (kept.size() == most_kept) kept.clear();
+  return kept.emplace_back(escaped, unescape(escaped)).second;
+}
+
 Figure parse_figure(std::string_view text) {
-  return {parse_number(text), text.starts_with(absent_mark) ? unescape(text.substr(1)) : ""};
+  if (text.starts_with(absent_mark)) return Absent{reason_in(text.substr(1))};
+  return {parse_number(text), Reason()};
 }
 
 std::string gpu_fields(const GpuSample& gpu) {

@@ -45,12 +45,13 @@ ChartQuery chart_query(const std::map<std::string, std::string>& parameters) {
 
 }  // namespace
 
-void JobRoutes::publish(JobView view) {
+std::shared_ptr<const JobView> JobRoutes::publish(JobView view) {
   auto published = std::make_shared<const JobView>(std::move(view));
   const std::scoped_lock lock(mutex_);
   view_.swap(published);
   problem_.clear();
   ++version_;
+  return view_;
 }
 
 bool JobRoutes::is_final() {

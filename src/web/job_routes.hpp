@@ -15,7 +15,7 @@ namespace jobperf::web {
 // Answers the owner's requests about one job from the latest JobView. No call waits for a request to finish.
 class JobRoutes {
  public:
-  void publish(JobView view);
+  std::shared_ptr<const JobView> publish(JobView view);
   bool is_final();
   // It stands until the next view.
   void fail(const std::string& problem);
