@@ -85,3 +85,7 @@ class Verdicts:
         self.all_hold = self.all_hold and measured <= target
         remark = "" if measured <= target else "  MISSED"
         print(f"{label:<52}{measured:>10.3g}{target:>10.3g}{measured / target:>8.2f}{remark}")
+
+    def require(self, label: str, holds: bool) -> None:
+        self.all_hold = self.all_hold and holds
+        print(f"{label:<52}{'yes' if holds else 'NO':>10}")

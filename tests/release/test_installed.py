@@ -69,6 +69,23 @@ def test_a_command_a_job_and_its_page(lab, jobperf):
         eventually(lambda: len(re.findall(r"n[12] 2[01]\d MiB", browser.text("#memory .legend"))) == 2)
 
 
+def test_submit_a_report_and_why(lab, jobperf, way):
+    """bench/from_git.py does the same with a fresh clone, which takes minutes to build."""
+    script = f"until [ -e end-{way} ]; do sleep 0.2; done | srun load memory=200 ready read"
+    job = lab.run(f"{jobperf} submit --parsable -t 10 -N2 --mem=1G --wrap '{script}'")
+    eventually(lambda: lab.log(job).count("ready\n") == 2)
+
+    ranks = parse_report(lab.run(f"{jobperf} why --json --for 1s {job}"))["why"]["ranks"]
+    assert [(rank["rank"], rank["node"]) for rank in ranks if rank["name"] == "load"] == [(0, "n1"), (1, "n2")]
+
+    lab.run(f"touch end-{way}")
+    lab.await_end(job)
+    assert row(lab.log(job), "Status") == "COMPLETED"
+    report = parse_report(lab.run(f"{jobperf} --json {job}"))
+    assert report["recording"]["samples"] >= 2
+    assert [node["memory_peak_bytes"] for node in report["nodes"]] == [about_memory(200)] * 2
+
+
 def test_the_readmes_demo_reports_on_its_workload():
     result = execute([ROOT / "scripts/demo"], timeout=1800)
     assert result.returncode == 0, result
