@@ -1,5 +1,6 @@
 #include "collect/sampler_channel.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <csignal>
@@ -33,6 +34,12 @@ SamplerChannel::SamplerChannel(const SamplerLaunch& launch) : calls_back_(launch
       command.arguments.push_back(std::move(argument));
   }
   launcher_.emplace(command, os::Helper::Lifetime::ends_with_input);
+  // A usual pipe holds 20 ms of the samples of a thousand nodes with GPUs, and a busy host lets us wait
+  // longer.
+  constexpr size_t most_nodes_on_a_usual_pipe = 128;
+  constexpr int wide_pipe_bytes = 1 << 20;  // the most that Linux allows a user by default
+  if (launch.nodes.size() > most_nodes_on_a_usual_pipe)
+    fcntl(launcher_->output().get(), F_SETPIPE_SZ, wide_pipe_bytes);
 }
 
 int SamplerChannel::output_fd() {
