@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "probe/kernel_text.hpp"
+
 namespace jobperf::probe {
 
 ProcessFinder::ProcessFinder(Procfs procfs, JobScope scope)
@@ -22,22 +24,29 @@ std::vector<int> ProcessFinder::find() {
   return pids;
 }
 
-// Listing /proc takes milliseconds on a node of many cores, each of which has its kernel threads. A process
-// appears there a moment after it has got its pid, so the pauses between two lists start short.
+// Listing /proc takes milliseconds on a node of many cores, each of which has its kernel threads. So between
+// two lists, only the pids that were handed out meanwhile are tried. A process appears a moment after it has
+// got its pid, so they count from the call before the list.
 std::vector<int> ProcessFinder::find_with_ended(double time) {
   constexpr double longest_pause_seconds = 10;
-  std::string newest_pid = procfs_.system_file("sys/kernel/ns_last_pid");
-  if (newest_pid.empty() || newest_pid != newest_pid_) {
-    newest_pid_ = std::move(newest_pid);
-    newest_pid_time_ = time;
-  } else if (time < found_until_time_) {
-    return found_;
-  }
+  const std::string text = procfs_.system_file("sys/kernel/ns_last_pid");
+  const auto pid_before = std::exchange(newest_pid_, static_cast<int>(single_value(text).value_or(0)));
+  if (time < listed_time_ + longest_pause_seconds && only_strangers_have_come()) return found_;
   found_ = find();
-  const bool is_sure =
-      std::ranges::all_of(judged_, [](const auto& entry) { return entry.second < Kin::undecided; });
-  found_until_time_ = time + (is_sure ? std::min(time - newest_pid_time_, longest_pause_seconds) : 0);
+  listed_time_ = time;
+  listed_pid_ = pid_before;
   return found_;
+}
+
+bool ProcessFinder::only_strangers_have_come() {
+  constexpr int most_tried = 256;
+  if (listed_pid_ == 0 || newest_pid_ < listed_pid_ || newest_pid_ > listed_pid_ + most_tried) return false;
+  for (int pid = listed_pid_ + 1; pid <= newest_pid_; ++pid) {
+    // A thread has a pid too, but no such clock.
+    const bool is_new = !std::ranges::binary_search(found_, pid) && procfs_.exact_cpu_seconds(pid);
+    if (is_new && judge(pid) == Kin::member) return false;
+  }
+  return std::ranges::all_of(judged_, [](const auto& entry) { return entry.second < Kin::undecided; });
 }
 
 ProcessFinder::Kin ProcessFinder::judge(int pid) {

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <string>
 #include <vector>
 
 #include "model/sampler_options.hpp"
@@ -18,8 +17,7 @@ class ProcessFinder {
   ProcessFinder(Procfs procfs, JobScope scope);
 
   std::vector<int> find();
-  // The same, but it may still list some that have ended. While no process starts on the node, it costs
-  // little.
+  // The same, but it may still list some that have ended. While the job starts no process, it costs little.
   std::vector<int> find_with_ended(double time);
 
  private:
@@ -31,6 +29,7 @@ class ProcessFinder {
     launching,  // undecided too, but what it starts meanwhile is not the job's
   };
 
+  bool only_strangers_have_come();
   Kin judge(int pid);
   Kin examine(int pid);
   Kin examine_outsider(const ProcessStat& process, Kin parent);
@@ -38,10 +37,10 @@ class ProcessFinder {
   Procfs procfs_;
   JobScope scope_;
   std::map<int, Kin> judged_;
-  std::string newest_pid_;
-  double newest_pid_time_ = 0;
+  int newest_pid_ = 0;  // on the node; 0 where the kernel does not tell
+  int listed_pid_ = 0;  // the last list has judged all up to this one
+  double listed_time_ = 0;
   std::vector<int> found_;
-  double found_until_time_ = 0;
 };
 
 }  // namespace jobperf::probe

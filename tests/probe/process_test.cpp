@@ -58,21 +58,15 @@ TEST(ProcessFinder, FollowsSupervisorsFirstAndTheEnvironmentForOrphans) {
   EXPECT_EQ(finder.find(), std::vector({10, 11, 30, 40}));
 }
 
-TEST(ProcessFinder, ListsAgainAtOnceForANewPidAndOtherwiseEverLessOften) {
+TEST(ProcessFinder, ForgetsWhatHasEndedWithinTenSeconds) {
   const FakeRoot root(
       {{"/proc/10/stat", stat_line(10, "root", 0)}, {"/proc/sys/kernel/ns_last_pid", "11\n"}});
   ProcessFinder finder(Procfs(root.path()), {.root_pid = 10});
-  EXPECT_EQ(finder.find_with_ended(100), std::vector({10}));
-  root.write({{"/proc/11/stat", stat_line(11, "slow-to-appear", 10)}});
-  EXPECT_EQ(finder.find_with_ended(101), std::vector({10, 11}));
-
-  EXPECT_EQ(finder.find_with_ended(200), std::vector({10, 11}));
+  root.write({{"/proc/11/stat", stat_line(11, "worker", 10)}});
+  for (const double time : {99, 100}) EXPECT_EQ(finder.find_with_ended(time), std::vector({10, 11}));
   std::filesystem::remove_all(root.path() + "/proc/11");
-  EXPECT_EQ(finder.find_with_ended(209), std::vector({10, 11}));
-  EXPECT_EQ(finder.find_with_ended(210), std::vector({10}));
-
-  root.write({{"/proc/12/stat", stat_line(12, "new", 10)}, {"/proc/sys/kernel/ns_last_pid", "12\n"}});
-  EXPECT_EQ(finder.find_with_ended(210.2), std::vector({10, 12}));
+  EXPECT_EQ(finder.find_with_ended(109), std::vector({10, 11}));
+  EXPECT_EQ(finder.find_with_ended(110), std::vector({10}));
 }
 
 TEST(ProcessFinder, KeepsListingWhileAProcessIsUndecided) {
@@ -80,13 +74,13 @@ TEST(ProcessFinder, KeepsListingWhileAProcessIsUndecided) {
                        {"/proc/10/stat", stat_line(10, "mom", 1)},
                        {"/proc/sys/kernel/ns_last_pid", "10\n"}});
   ProcessFinder finder(Procfs(root.path()), {.launcher_name = "mom", .environment_entry = "JOB=5"});
-  for (const double time : {100, 200}) EXPECT_TRUE(finder.find_with_ended(time).empty());
+  for (const double time : {100, 101}) EXPECT_TRUE(finder.find_with_ended(time).empty());
   root.write({{"/proc/10/environ", "JOB=5\0"s}});
-  EXPECT_EQ(finder.find_with_ended(200.2), std::vector({10}));
+  EXPECT_EQ(finder.find_with_ended(102), std::vector({10}));
 }
 
 TEST(ProcessTable, ReadsAProcessesMemoryAgainAfterAFaultOrALossOfPages) {
-  const FakeRoot root({{"/proc/10/status", "VmRSS: 1 kB\n"}});
+  const FakeRoot root(FakeRoot::Files{{"/proc/10/status", "VmRSS: 1 kB\n"}});
   ProcessTable table;
   const auto listed_bytes = [&](double faults, double resident_bytes, double time) {
     const ProcessStat process{.pid = 10, .resident_bytes = resident_bytes, .own_faults = faults};

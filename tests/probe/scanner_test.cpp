@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
 #include "os/file.hpp"
+#include "probe/process_finder.hpp"
 #include "probe/process_scanner.hpp"
 
 namespace jobperf::probe {
@@ -80,19 +82,19 @@ void scan_until_asleep(ProcessScanner& scanner, const std::vector<int>& pids) {
 }
 
 TEST(ProcessScanner, ASleeperIsReadAgainOnceItHasRun) {
-  const Child child;
+  const Child sleeper;
   ProcessScanner scanner(Procfs(), {});
-  scan_until_asleep(scanner, {child.pid()});
-  const double start_bytes = scanner.scan({child.pid()}).io.value().read_bytes;
-  child.feed(300);
-  while (Procfs().stat(child.pid()).value().state != 'S') sched_yield();
-  EXPECT_EQ(scanner.scan({child.pid()}).io.value().read_bytes - start_bytes, 300);
+  scan_until_asleep(scanner, {sleeper.pid()});
+  const double start_bytes = scanner.scan({sleeper.pid()}).io.value().read_bytes;
+  sleeper.feed(300);
+  while (Procfs().stat(sleeper.pid()).value().state != 'S') sched_yield();
+  EXPECT_EQ(scanner.scan({sleeper.pid()}).io.value().read_bytes - start_bytes, 300);
 }
 
 TEST(ProcessScanner, ASleeperIsReadAgainOnceItsParentHasEnded) {
   os::Pipe hold = os::make_pipe();
-  const int parent = fork();
-  if (parent == 0) {
+  const int first = fork();
+  if (first == 0) {
     prctl(PR_SET_NAME, "worker");
     hold.writer = {};
     fork();
@@ -100,16 +102,25 @@ TEST(ProcessScanner, ASleeperIsReadAgainOnceItsParentHasEnded) {
     os::read_some(hold.reader.get(), nothing);
     _exit(0);
   }
-  while (Procfs().children(parent).empty()) sched_yield();
-  const std::vector pids{parent, Procfs().children(parent).front()};
+  while (Procfs().children(first).empty()) sched_yield();
+  const std::vector pids{first, Procfs().children(first).front()};
   ProcessScanner scanner(Procfs(), {});
   scan_until_asleep(scanner, pids);
 
-  kill(parent, SIGKILL);
-  waitpid(parent, nullptr, 0);
+  kill(first, SIGKILL);
+  waitpid(first, nullptr, 0);
   const ProcessScan scan = scanner.scan(pids);
   ASSERT_EQ(scan.workers, std::vector{pids.back()});
-  EXPECT_NE(scan.worker_stats.front().parent, parent);
+  EXPECT_NE(scan.worker_stats.front().parent, first);
+}
+
+TEST(ProcessFinder, BetweenTwoListsANewProcessIsFoundAndANewThreadIsNot) {
+  ProcessFinder finder(Procfs(), {.root_pid = getpid()});
+  for (const double time : {100, 101}) EXPECT_EQ(finder.find_with_ended(time), std::vector{getpid()});
+  std::thread([&] { EXPECT_EQ(finder.find_with_ended(102), std::vector{getpid()}); }).join();
+  const Child newcomer;
+  while (Procfs().stat(newcomer.pid()).value().state != 'S') sched_yield();
+  EXPECT_EQ(std::ranges::count(finder.find_with_ended(103), newcomer.pid()), 1);
 }
 
 TEST(ProcessScanner, AMonitorThatHasUsedLessThanATickIsStillCounted) {
