@@ -17,6 +17,8 @@ class ProcessFinder {
   ProcessFinder(Procfs procfs, JobScope scope);
 
   std::vector<int> find();
+  // The same, but it may still list some that have ended. While the job starts no process, it costs little.
+  std::vector<int> find_with_ended(double time);
 
  private:
   enum class Kin : std::uint8_t {
@@ -27,6 +29,7 @@ class ProcessFinder {
     launching,  // undecided too, but what it starts meanwhile is not the job's
   };
 
+  bool only_strangers_have_come();
   Kin judge(int pid);
   Kin examine(int pid);
   Kin examine_outsider(const ProcessStat& process, Kin parent);
@@ -34,6 +37,10 @@ class ProcessFinder {
   Procfs procfs_;
   JobScope scope_;
   std::map<int, Kin> judged_;
+  int newest_pid_ = 0;  // on the node; 0 where the kernel does not tell
+  int listed_pid_ = 0;  // the last list has judged all up to this one
+  double listed_time_ = 0;
+  std::vector<int> found_;
 };
 
 }  // namespace jobperf::probe

@@ -1,11 +1,15 @@
 #include <gtest/gtest.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <thread>
 
 #include "os/file.hpp"
+#include "probe/process_finder.hpp"
 #include "probe/process_scanner.hpp"
 
 namespace jobperf::probe {
@@ -68,6 +72,55 @@ TEST(ProcessScanner, KeptFilesGiveFreshFiguresWithinTheirNumberAndGoWithTheirPro
   EXPECT_EQ(scan.io.value().read_bytes - start_bytes, 700);
   scanner.scan({});
   EXPECT_EQ(open_files(), before - 4);  // the first one's pipes
+}
+
+// After this, the scanner has seen often enough that they sleep, and no longer reads their files.
+void scan_until_asleep(ProcessScanner& scanner, const std::vector<int>& pids) {
+  const auto sleeps = [](const ProcessStat& process) { return process.state == 'S'; };
+  while (!std::ranges::all_of(scanner.scan(pids).worker_stats, sleeps)) sched_yield();
+  for (int scans = 0; scans < 3; ++scans) scanner.scan(pids);
+}
+
+TEST(ProcessScanner, ASleeperIsReadAgainOnceItHasRun) {
+  const Child sleeper;
+  ProcessScanner scanner(Procfs(), {});
+  scan_until_asleep(scanner, {sleeper.pid()});
+  const double start_bytes = scanner.scan({sleeper.pid()}).io.value().read_bytes;
+  sleeper.feed(300);
+  while (Procfs().stat(sleeper.pid()).value().state != 'S') sched_yield();
+  EXPECT_EQ(scanner.scan({sleeper.pid()}).io.value().read_bytes - start_bytes, 300);
+}
+
+TEST(ProcessScanner, ASleeperIsReadAgainOnceItsParentHasEnded) {
+  os::Pipe hold = os::make_pipe();
+  const int first = fork();
+  if (first == 0) {
+    prctl(PR_SET_NAME, "worker");
+    hold.writer = {};
+    fork();
+    std::string nothing;
+    os::read_some(hold.reader.get(), nothing);
+    _exit(0);
+  }
+  while (Procfs().children(first).empty()) sched_yield();
+  const std::vector pids{first, Procfs().children(first).front()};
+  ProcessScanner scanner(Procfs(), {});
+  scan_until_asleep(scanner, pids);
+
+  kill(first, SIGKILL);
+  waitpid(first, nullptr, 0);
+  const ProcessScan scan = scanner.scan(pids);
+  ASSERT_EQ(scan.workers, std::vector{pids.back()});
+  EXPECT_NE(scan.worker_stats.front().parent, first);
+}
+
+TEST(ProcessFinder, BetweenTwoListsANewProcessIsFoundAndANewThreadIsNot) {
+  ProcessFinder finder(Procfs(), {.root_pid = getpid()});
+  for (const double time : {100, 101}) EXPECT_EQ(finder.find_with_ended(time), std::vector{getpid()});
+  std::thread([&] { EXPECT_EQ(finder.find_with_ended(102), std::vector{getpid()}); }).join();
+  const Child newcomer;
+  while (Procfs().stat(newcomer.pid()).value().state != 'S') sched_yield();
+  EXPECT_EQ(std::ranges::count(finder.find_with_ended(103), newcomer.pid()), 1);
 }
 
 TEST(ProcessScanner, AMonitorThatHasUsedLessThanATickIsStillCounted) {
