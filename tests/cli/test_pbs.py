@@ -62,6 +62,17 @@ def test_states_requests_and_use(pbs, name):
         assert used["memory_peak_bytes"] == (memory and about_memory(memory))
 
 
+@pytest.mark.parametrize(
+    ("name", "state"), [("cgroup-v1-cache-at-limit", "COMPLETED"), ("cgroup-v1-cache-at-limit-exit3", "FAILED")]
+)
+def test_page_cache_at_the_limit_is_no_shortage_of_memory(pbs, name, state):
+    """The job wrote a file of three times its 100 MiB, and the hook says "Cgroup mem limit exceeded"."""
+    report = report_of(pbs, name)
+    assert (report["job"]["state"], report["findings"]) == (state, [])
+    assert "page cache alone" in " ".join(report["notes"])
+    assert "mem=" not in pbs.text("advise", report["job"]["id"])
+
+
 @pytest.mark.parametrize("release", RELEASES)
 def test_identity_and_times(pbs, release):
     job = report_of(pbs, "multi-node", release)["job"]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <csignal>
 #include <optional>
 
 #include "model/text.hpp"
@@ -70,6 +71,11 @@ auto other_limit_reached(const Attributes& attributes, std::optional<int> status
   });
 }
 
+// From the script's own death, or from a shell that passes on that of its last command.
+bool tells_of_sigkill(std::optional<int> status) {
+  return status == signal_base + SIGKILL || status == os::signal_status_base + SIGKILL;
+}
+
 void end_as(const Ending& ending, const Attributes& attributes, Job& job) {
   job.state = ending.state;
   job.reason = ending.reason;
@@ -99,7 +105,7 @@ void read_ending(const Attributes& attributes, Job& job) {
     job.state = "CANCELLED";
   } else if (status == 0 || (!status && substate == "92")) {
     job.state = "COMPLETED";
-  } else if (hit_memory_limit(attributes)) {
+  } else if (hit_memory_limit(attributes) && tells_of_sigkill(status)) {
     job.state = "OUT_OF_MEMORY";
   } else {
     job.state = status || substate == "93" ? "FAILED" : "UNKNOWN";

@@ -78,11 +78,6 @@ void read_times(const Attributes& attributes, Zone zone, Job& job) {
   if (!job.end_time) job.end_time = time("mtime");
 }
 
-std::string state_of_whole_step(const Attributes& attributes, const Job& job) {
-  if (!job.exceeded_limit.empty()) return "FAILED";
-  return hit_memory_limit(attributes) ? "OUT_OF_MEMORY" : job.state;
-}
-
 // PBS has no steps, so one stands for the whole job.
 void read_resources_used(const Attributes& attributes, Job& job) {
   const auto seconds = parse_clock(attributes["resources_used.walltime"]);
@@ -96,7 +91,7 @@ void read_resources_used(const Attributes& attributes, Job& job) {
   job.steps.push_back(
       {.id = "job",
        .name = "whole job",
-       .state = state_of_whole_step(attributes, job),
+       .state = job.exceeded_limit.empty() ? job.state : "FAILED",
        .start_time = job.start_time,
        .end_time = job.end_time,
        .cpu_seconds = job.cpu_seconds,
@@ -127,6 +122,11 @@ Job read_record(const Attributes& attributes, const JobId& id, Zone zone, double
   read_resources(attributes, job);
   read_times(attributes, zone, job);
   read_resources_used(attributes, job);
+  if (hit_memory_limit(attributes) && job.state != "OUT_OF_MEMORY") {
+    job.notes.emplace_back(
+        "PBS says that the job reached its memory limit, which page cache alone can do. If a process was "
+        "killed there, the job's output has 'Killed', and it needs more.");
+  }
 
   constexpr std::int64_t most_runs = 1'000'000;
   const auto runs = static_cast<int>(std::min(parse_integer(attributes["run_count"]).value_or(0), most_runs));
