@@ -36,6 +36,14 @@ size_t word_end(std::string_view line, size_t at) {
   return at;
 }
 
+// 0 if the line is no directive. sbatch still obeys the prefix that it once had.
+size_t size_of_prefix(std::string_view line, std::string_view prefix) {
+  constexpr std::string_view former_sbatch_prefix = "#SLURM";
+  if (prefix == "#SBATCH" && line.starts_with(former_sbatch_prefix)) prefix = former_sbatch_prefix;
+  const bool is_one = line.starts_with(prefix) && line.find_first_of(" \t-", prefix.size()) == prefix.size();
+  return is_one ? prefix.size() : 0;
+}
+
 }  // namespace
 
 BatchScript::BatchScript(std::string_view text, std::string prefix, Syntax syntax)
@@ -52,8 +60,8 @@ BatchScript::BatchScript(std::string_view text, std::string prefix, Syntax synta
     if (is_command && body_.empty()) body_ = text;
     text.remove_prefix(line.size());
 
-    const bool looks_like_one =
-        content.starts_with(prefix_) && content.find_first_of(" \t-", prefix_.size()) == prefix_.size();
+    const size_t prefix_size = size_of_prefix(content, prefix_);
+    const bool looks_like_one = prefix_size > 0;
     if (looks_like_one && body_.empty() && (start == margin || syntax == Syntax::loose)) {
       std::string original(line);
       std::string joined = original;
@@ -63,7 +71,7 @@ BatchScript::BatchScript(std::string_view text, std::string prefix, Syntax synta
         original += first_line(text);
         text.remove_prefix(first_line(text).size());
       }
-      lines_.push_back(read_directive(joined, start + prefix_.size()));
+      lines_.push_back(read_directive(joined, start + prefix_size));
       lines_.back().original = std::move(original);
       continue;
     }

@@ -7,6 +7,8 @@
 #include "scheduler/batch_script.hpp"
 #include "scheduler/pbs/directives.hpp"
 #include "scheduler/slurm/directives.hpp"
+#include "scheduler/slurm/foreign_directives.hpp"
+#include "scheduler/slurm/script_options.hpp"
 
 namespace jobperf {
 namespace {
@@ -25,6 +27,13 @@ bool submits_another_script(std::string_view body) {
     };
     return !line.starts_with('#') && (runs("sbatch") || runs("qsub"));
   });
+}
+
+void refuse_if_overridden(std::string_view script, BatchScript& own) {
+  const std::string line = slurm::overriding_directive(script);
+  if (line.empty() || slurm::ScriptOptions(own).value("ignore-pbs")) return;
+  throw Error("sbatch lets '" + line.substr(0, 80) +
+              "' override every #SBATCH; write it as one, or add '#SBATCH --ignore-pbs'.");
 }
 
 // A job without a script is given them on its command line.
@@ -54,6 +63,7 @@ ScriptEdit edit_script(const Job& job, const Need& need, std::string_view script
 
   Directives directives = (is_slurm ? slurm::rewrite_directives : pbs::rewrite_directives)(job, need, own);
   directives.lines = own.changed_lines();
+  if (is_slurm && !directives.lines.empty()) refuse_if_overridden(script, own);
   if (job.is_interactive && own.is_empty()) turn_into_options(is_slurm, directives);
   std::ranges::move(own.remarks(), std::back_inserter(directives.remarks));
   return {std::move(directives), own.diff()};

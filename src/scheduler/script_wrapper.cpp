@@ -96,7 +96,8 @@ std::string why_not_wrapped(const Submission& line, std::string_view script) {
     return "its directives are no comments";
   const std::string opening = split_script(script, "#SBATCH", false).opening;
   const auto is_directive_for_one = [](std::string_view text) {
-    return text.starts_with("#SBATCH") && names_container(text.substr(0, text.find(" #")));
+    return (text.starts_with("#SBATCH") || text.starts_with("#SLURM")) &&
+           names_container(text.substr(0, text.find(" #")));
   };
   if (std::ranges::any_of(line.options, names_container) ||
       std::ranges::any_of(split(opening, '\n'), is_directive_for_one))

@@ -82,9 +82,49 @@ TEST_F(Scripts, GpusKeepTheirType) {
   EXPECT_EQ(edited("#SBATCH --mem=16G -G 4\n"), "#SBATCH --mem=16G -G 1\n");
 }
 
+TEST_F(Scripts, GpusForEachTaskOrSocketGetNoGresBesideThem) {
+  need = {.node_gpus = 1};
+  for (const std::string options :
+       {"-n 2 --tres-per-task=gres/gpu=2", "-n 2 --tres-per=cpu=4,gres/gpu:a100=2", "-n 2 --gpus-per-t=2",
+        "-n 4 --tres-per-task=gres:gpu", "--sockets-per-node=2 --gpus-per-socket=a100:2"}) {
+    const std::string script = "#SBATCH --mem=16G " + options + "\n";
+    EXPECT_EQ(edited(script), script);
+    EXPECT_TRUE(edit_script(job, need, script).directives.remarks.at(0).starts_with("1 GPU a node would do"));
+    EXPECT_EQ(read_script_request(job, script).gpus, 4) << options;
+  }
+  EXPECT_TRUE(contains(edit_script(job, need).directives.remarks.at(0), "another option than --gres"));
+}
+
+TEST_F(Scripts, TresPerTaskHoldsTheCoresOnlyIfItNamesThem) {
+  need = {.cores = 2};
+  EXPECT_EQ(edited("#SBATCH -c 8 --mem=16G --tres-per-task=gres/gpu=4"),
+            "#SBATCH -c 2 --mem=16G --tres-per-task=gres/gpu=4");
+  EXPECT_EQ(edited("#SBATCH --mem=16G --tres-per-task=cpu=8"), "#SBATCH --mem=16G --tres-per-task=cpu=8");
+}
+
+TEST_F(Scripts, SbatchsFormerPrefixIsEditedLikeItsPresentOne) {
+  EXPECT_EQ(edited("#SBATCH -c 8 --mem=8G\n#SLURM --mem=16G -t 1-0\n"),
+            "#SBATCH -c 2 --mem=8G\n#SLURM --mem=2G -t 00:30:00\n");
+}
+
+TEST_F(Scripts, AnEditThatAnotherSchedulersLineWouldOverrideIsRefused) {
+  const std::string own = "#SBATCH -c 8 --mem=16G -t 1-0\n";
+  for (const char* line : {"#PBS -l walltime=24:00:00", "#PBS -lmem=16gb",
+                           "./solve\n#PBS -l select=1:ncpus=8", "#BSUB -J a -W 1440"}) {
+    EXPECT_THROW(edited(own + line), Error) << line;
+    EXPECT_NO_THROW(edited("#SBATCH --ignore-pbs\n" + own + line)) << line;
+  }
+  for (const std::string& harmless :
+       {std::string("#PBS -N a -l vmem=1gb # mem=2gb"), std::string("##PBS -l mem=1gb"),
+        std::string("#BSUB -J run-n\n#PBS -l mem=1gb"), std::string(101, '\n') + "#PBS -l mem=1gb"})
+    EXPECT_EQ(edited(own + harmless), "#SBATCH -c 2 --mem=2G -t 00:30:00\n" + harmless);
+}
+
 TEST_F(Scripts, ThoseThatCannotBeThisJobsAreRefused) {
   EXPECT_THROW(edited("#PBS -l mem=16gb\n"), Error);
   EXPECT_THROW(edited("#SBATCH -c 8\n#SBATCH hetjob\n#SBATCH -c 1\n"), Error);
+  EXPECT_THROW(edited("#SBATCH -c 8 --requeue\n#SBATCH HETJOB\n#SBATCH -c 1\n"), Error);
+  EXPECT_THROW(edited("#SBATCH -c 8\n#SLURM PackJob\n#SBATCH -c 1\n"), Error);
 }
 
 TEST_F(Scripts, PbsResourcesKeepTheirForm) {

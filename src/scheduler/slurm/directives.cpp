@@ -97,10 +97,15 @@ class Rewriter {
     return tasks;
   }
 
+  bool decides_cores(std::string_view option) const {
+    if (option == "exclusive") return options_.takes_whole_nodes();
+    return option == "tres-per-task" ? options_.each_task("cpu") > 0 : options_.value(option).has_value();
+  }
+
   void set_cores(double cores) {
     for (const std::string name :
          {"exclusive", "cpus-per-gpu", "ntasks-per-gpu", "ntasks-per-socket", "mincpus", "tres-per-task"}) {
-      if (name == "exclusive" ? options_.takes_whole_nodes() : options_.value(name).has_value())
+      if (decides_cores(name))
         return remark(
             fmt::format("{} would do, but --{} decides their number.", counted(cores, "core"), name));
     }
@@ -125,8 +130,12 @@ class Rewriter {
   }
 
   void set_gpus(double each) {
-    if (options_.value("gpus-per-task") || options_.value("cpus-per-gpu") || options_.value("ntasks-per-gpu"))
+    if (options_.value("gpus-per-task") || options_.value("cpus-per-gpu") ||
+        options_.value("ntasks-per-gpu") || options_.each_task("gpu") > 0)
       return remark(fmt::format("{} a node would do, but the job's tasks or cores follow their number.",
+                                counted(each, "GPU")));
+    if (options_.value("gpus-per-socket"))
+      return remark(fmt::format("{} a node would do, but --gpus-per-socket decides their number.",
                                 counted(each, "GPU")));
     result_.totals.gpus = each * nodes_;
     if (const auto each_node = options_.value("gpus-per-node"))
@@ -139,7 +148,12 @@ class Rewriter {
       const bool is_gpu = resource == "gpu" || resource.starts_with("gpu:");
       resources.push_back(is_gpu ? with_count(resource, each) : std::string(resource));
     }
-    options_.set("gres", resources.empty() ? with_count("gpu", each) : join(resources, ","));
+    if (std::ranges::none_of(resources, [](const std::string& one) { return one.starts_with("gpu:"); })) {
+      resources.push_back(with_count("gpu", each));
+      if (script_->is_empty())
+        remark("If the job asks for its GPUs by another option than --gres, change that one instead.");
+    }
+    options_.set("gres", join(resources, ","));
   }
 
   std::string memory_style() const {

@@ -18,6 +18,8 @@ class ScriptOptions {
   std::optional<std::string> value(std::string_view name) const;
   // Changes the value in place, or adds the option on a new line.
   void set(std::string_view name, const std::string& value);
+  // How many of "cpu" or "gpu" --tres-per-task asks for.
+  double each_task(std::string_view resource) const;
   // --exclusive=user and =mcs only keep others off the nodes.
   bool takes_whole_nodes() const;
   bool is_heterogeneous() const { return is_heterogeneous_; }

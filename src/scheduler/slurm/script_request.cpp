@@ -21,12 +21,14 @@ double count_typed_gpus(std::string_view list) {
 double gpus_of(const ScriptOptions& options, double nodes, double tasks) {
   const auto count = [&](const char* name) { return count_typed_gpus(options.value(name).value_or("")); };
   const std::string resources = options.value("gres").value_or("");
-  double on_a_node = std::max(count("gpus-per-node"), count("gpus-per-socket"));
+  const double sockets = parse_number(options.value("sockets-per-node").value_or("")).value_or(1);
+  double on_a_node = std::max(count("gpus-per-node"), count("gpus-per-socket") * sockets);
   for (const auto resource : split(resources, ',')) {
     const bool has_prefix = resource.starts_with("gres");
     on_a_node += count_node_gpus((has_prefix ? "" : "gres:") + std::string(resource));
   }
-  return std::max({count("gpus"), on_a_node * nodes, count("gpus-per-task") * tasks});
+  return std::max(
+      {count("gpus"), on_a_node * nodes, count("gpus-per-task") * tasks, options.each_task("gpu") * tasks});
 }
 
 }  // namespace
@@ -48,7 +50,7 @@ ScriptRequest read_script_request(const Job& job, BatchScript& script) {
                         .gpus = unless_zero(gpus_of(options, nodes, tasks)),
                         .takes_whole_nodes = options.takes_whole_nodes()};
   const bool tasks_follow_hardware = options.value("ntasks-per-gpu") || options.value("ntasks-per-socket") ||
-                                     options.value("cpus-per-gpu") || options.value("tres-per-task");
+                                     options.value("cpus-per-gpu") || options.each_task("cpu") > 0;
   if (!tasks_follow_hardware && (number("cpus-per-task") || number("ntasks") || number("ntasks-per-node")))
     request.cores = tasks * number("cpus-per-task").value_or(1);
   // Slurm counts whole minutes.
