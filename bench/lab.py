@@ -47,12 +47,12 @@ class Lab:
     def run_in_background(self, command: str, user: str = "alice", host: str = "login") -> None:
         self.run(f"setsid -f {command} </dev/null >/dev/null 2>&1", user, host)
 
-    def submit(self, script: str, options: str = "") -> str:
-        return self.run(f"sbatch --parsable {options} --wrap {shlex.quote(script)}").split(";")[0]
+    def submit(self, script: str, options: str = "", program: str = "sbatch") -> str:
+        return self.run(f"{program} --parsable {options} --wrap {shlex.quote(script)}").split(";")[0]
 
-    def start(self, script: str, options: str = "") -> str:
+    def start(self, script: str, options: str = "", program: str = "sbatch") -> str:
         """Submits a job, and waits until it has printed "ready"."""
-        job = self.submit(script, options)
+        job = self.submit(script, options, program)
         self.run(f"timeout 120 sh -c 'until grep -qs ready slurm-{job}.out; do sleep 0.2; done'")
         return job
 

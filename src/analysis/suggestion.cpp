@@ -7,6 +7,7 @@
 #include "analysis/gpu_usage.hpp"
 #include "analysis/runs.hpp"
 #include "analysis/seen_memory.hpp"
+#include "model/text.hpp"
 
 namespace jobperf {
 namespace {
@@ -82,6 +83,17 @@ void size_gpus(const Runs& runs, Suggestion& suggestion) {
   if (most_used > 0 && most_used < fewest_held) suggestion.need.node_gpus = static_cast<int>(most_used);
 }
 
+// Such a site refuses lines for memory or cores. Both may follow the GPUs, so those must not fall either.
+void keep_what_the_site_sets(const std::string& partition, Suggestion& suggestion) {
+  Need& need = suggestion.need;
+  keep_memory("this site sets the memory and cores of jobs in " + partition, suggestion);
+  if (need.node_gpus) {
+    suggestion.remarks.push_back(counted(*need.node_gpus, "GPU") +
+                                 " a node would do, but the job's memory and cores may follow their number.");
+  }
+  need.node_gpus.reset();
+}
+
 std::string why_provisional(const Runs& runs, const Report& latest, const Thresholds& limits) {
   const auto any = [&](const auto& holds) { return std::ranges::any_of(runs, holds); };
   if (any([](const Report* run) { return !run->job.has_ended(); })) return "the job is still running";
@@ -126,8 +138,9 @@ Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& lim
     need.busy_cores =
         std::max(need.busy_cores, sustained_cores(*run).value_or(run->used.cores_mean.value_or(0)));
   if (latest.partition_limits) need.most_core_memory_bytes = latest.partition_limits->most_core_memory_bytes;
+  const bool is_fixed = std::ranges::count(limits.fixed_partitions, latest.job.partition) > 0;
   if (std::ranges::any_of(runs, [&](const Report* run) { return shows_its_needs(*run, limits); })) {
-    size_cores(runs, latest, limits, suggestion);
+    if (!is_fixed) size_cores(runs, latest, limits, suggestion);
     size_gpus(runs, suggestion);
   }
   const auto has_gaps = [](const Report* run) {
@@ -135,7 +148,11 @@ Suggestion suggest(const std::vector<const Report*>& runs, const Thresholds& lim
   };
   if (need.cores && suggestion.provisional.empty() && std::ranges::any_of(runs, has_gaps))
     suggestion.provisional = "the cores rest on samples of only a part of the run";
-  size_memory(runs, limits, heap, suggestion);
+  if (is_fixed) {
+    keep_what_the_site_sets(latest.job.partition, suggestion);
+  } else {
+    size_memory(runs, limits, heap, suggestion);
+  }
   size_time(runs, limits, suggestion);
   raise_other_limits(runs, need);
   return suggestion;

@@ -60,6 +60,8 @@ void apply_setting(const Setting& setting, Config& config) {
   });
   if (threshold != threshold_table.end()) {
     config.advice.*threshold->value = setting.number(threshold->lowest, threshold->highest);
+  } else if (setting.name == "advice.fixed_partitions") {
+    config.advice.fixed_partitions = setting.names();
   } else if (setting.name == "http.listen") {
     config.http.listen =
         setting.text(R"(a numeric address such as "127.0.0.1")",

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace jobperf {
 
@@ -25,6 +27,7 @@ struct Thresholds {
   double memory_margin = 1.5;
   double memory_margin_many_runs = 0;  // where it is not set, the basis of the request decides
   double time_margin = 1.5;
+  std::vector<std::string> fixed_partitions;  // where the site itself sets memory and cores
 };
 
 struct ThresholdInfo {

@@ -21,6 +21,7 @@ DetailProbe::Known DetailProbe::identify(const ProcessStat& process) const {
     known.step = cgroups.substr(start, cgroups.find_first_of("/\n", start) - start);
   } else {
     known.step = procfs_.variable(process.pid, scope_.step_variable).value_or(scope_.script_step);
+    if (known.step.starts_with('-')) known.step = scope_.script_step;  // only a step of its own has a number
   }
   return known;
 }

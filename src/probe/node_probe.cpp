@@ -299,7 +299,8 @@ NodeSources NodeProbe::describe(const Sample& first) const {
                       .memory_limit_bytes = memory_limit_bytes()};
   sources.has_lasting_step =
       cgroup_has_memory_ && std::ranges::any_of(scope_.lasting_steps, [&](const std::string& step) {
-        return os::exists(place_.child(scope_.step_cgroup_prefix + step).memory_folder);
+        const CgroupPlace place = place_.child(scope_.step_cgroup_prefix + step);
+        return os::exists(place.memory_folder) && (!cgroup_has_cpu_ || os::exists(place.cpu_folder));
       });
   if (cgroup_has_cpu_ || cgroup_has_memory_) {
     sources.method = "cgroup v" + std::to_string(place_.version);

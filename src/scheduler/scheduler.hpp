@@ -95,6 +95,10 @@ class Scheduler {
 
   // Asked once for each partition. Empty for another scheduler's job, and on failure.
   virtual std::optional<PartitionLimits> partition_limits(const Job& job) = 0;
+  // The same, or what another jobperf of this user's was told a few minutes ago.
+  virtual std::optional<PartitionLimits> recent_partition_limits(const Job& job) {
+    return partition_limits(job);
+  }
   // What the largest node of that partition keeps for its system. It costs a question more.
   virtual double reserved_node_memory_bytes(const Job& /*job*/) { return 0; }
 

@@ -65,11 +65,12 @@ bool may_ask_for_a_whole_node(const Report& run, const PartitionLimits& limits) 
          (had > much_of_a_node && run.efficiency.memory.value_or(0) > 100 * much_of_a_node);
 }
 
-void add_limits(Report& report, Scheduler& scheduler) {
-  auto& limits = report.partition_limits = scheduler.partition_limits(report.job);
+void add_limits(Report& report, Scheduler& scheduler, bool must_be_fresh) {
+  auto& limits = report.partition_limits =
+      must_be_fresh ? scheduler.partition_limits(report.job) : scheduler.recent_partition_limits(report.job);
   if (limits && limits->most_node_memory_bytes && may_ask_for_a_whole_node(report, *limits))
     limits->most_node_memory_bytes.add(-scheduler.reserved_node_memory_bytes(report.job));
-  for (auto& part : report.parts) add_limits(part, scheduler);
+  for (auto& part : report.parts) add_limits(part, scheduler, must_be_fresh);
   // The whole has no nodes of its own to go by.
   if (report.kind == JobKind::array && !runs_of(report).empty())
     limits = runs_of(report).front()->partition_limits;
@@ -79,11 +80,12 @@ void add_limits(Report& report, Scheduler& scheduler) {
 }  // namespace
 
 void judge(Report& report, const Thresholds& thresholds, Scheduler* scheduler, bool needs_limits) {
-  if (scheduler != nullptr && needs_limits) add_limits(report, *scheduler);
+  if (scheduler != nullptr && needs_limits) add_limits(report, *scheduler, true);
   add_findings(report, thresholds);
   add_suggestions(report, thresholds);
-  if (scheduler != nullptr && !needs_limits && depends_on_limits(report))
-    judge(report, thresholds, scheduler, true);
+  if (scheduler == nullptr || needs_limits || !depends_on_limits(report)) return;
+  add_limits(report, *scheduler, false);
+  judge(report, thresholds, nullptr);
 }
 
 Diff add_directives(const std::vector<const Report*>& runs, Suggestion& suggestion, std::string_view script) {

@@ -54,9 +54,14 @@ SampledNode::SampledNode(const Sampled& sampled, const Subject& subject, const F
   cpu_coverage_ = coverage(sources_->cpu, share_->uncounted, launch_seconds);
 }
 
-// Without accounting, only the node itself can tell.
+// Without accounting, only the node itself can tell. The same goes for an extern step under cgroup v1: from
+// Slurm 25.05 it has no process, and so keeps no cgroup for CPU time.
 bool SampledNode::has_lasting_step() const {
-  return sources_->has_lasting_step || subject_->spans.has_lasting_step(name_);
+  if (sources_->has_lasting_step) return true;
+  if (!subject_->spans.has_lasting_step(name_)) return false;
+  const auto keeps_cgroups = [](const Step* step) { return step->spans_job && step->id != "extern"; };
+  return sources_->method != "cgroup v1" || subject_->job.engine != "slurm" ||
+         std::ranges::any_of(subject_->spans.steps_on(name_), keeps_cgroups);
 }
 
 bool SampledNode::forgets(MeasuredBy by) const {

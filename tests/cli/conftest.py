@@ -25,6 +25,10 @@ class StandInSlurm(Sandbox):
         (self.folder / name).parent.mkdir(exist_ok=True)
         (self.folder / name).write_text(text)
 
+    def reconfigure(self):
+        """Reports stop using the limits that they have cached, as when Slurm or its configuration is replaced."""
+        (self.folder / "bin/scontrol").touch()
+
     def accounts(self, table, cluster="."):
         """A table with | between its columns. Columns that it lacks get usual values."""
         header, *lines = textwrap.dedent(table).strip().split("\n")

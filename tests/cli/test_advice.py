@@ -46,6 +46,35 @@ def test_the_sites_rules_are_asked_only_when_they_matter(slurm):
     assert slurm.report(2)["suggested"]["directives"] == ["#SBATCH --time=1-12:00:00"]
 
 
+def test_a_report_may_use_recent_limits_and_advise_never_does(slurm):
+    slurm.accounts_rows(job(1, hours=24, State="TIMEOUT", gibibytes=20))
+    slurm.write("sinfo.txt", "8 64000 n1 (null)\n")
+    slurm.write("config.txt", "ClusterName = lab\n")
+    slurm.write("partition.txt", "PartitionName=work\n   MaxTime=1-12:00:00\n")
+    first = slurm.report(1)["suggested"]
+    slurm.write("partition.txt", "PartitionName=work\n   MaxTime=1-06:00:00\n")
+    assert first["directives"] == ["#SBATCH --time=1-12:00:00"]
+    # Another test's partition may have taken its place in the cache meanwhile.
+    assert any("running sinfo" not in slurm.attempt("-debug", 1).stderr for _ in range(5))
+    slurm.write("job.sh", SCRIPT)
+    assert "running sinfo" in slurm.attempt("advise", 1, "--script", "job.sh", "--write", "-debug").stderr
+    assert "-t 1-06:00:00" in (slurm.folder / "job.sh").read_text()
+
+
+@pytest.mark.parametrize(
+    ("partitions", "options"), [('["gpu", "work"]', ["--time"]), ('["gpu"]', ["--cpus-per-task", "--mem", "--time"])]
+)
+def test_where_the_site_sets_memory_and_cores_only_the_time_is_advised(slurm, partitions, options):
+    slurm.accounts_rows(job(1, hours=2, busy_cores=1, gibibytes=2))
+    slurm.write("config.toml", f"[advice]\nfixed_partitions = {partitions}\n")
+    report = slurm.report(1, JOBPERF_CONFIG="config.toml")
+    assert [line.split()[1].split("=")[0] for line in report["suggested"]["directives"]] == options
+    assert ("this site sets the memory" in slurm.text("advise", 1, JOBPERF_CONFIG="config.toml")) == (len(options) == 1)
+
+    slurm.write("config.toml", "[advice]\nfixed_partitions = 'gpu'\n")
+    assert_fails_clearly(slurm.attempt("advise", 1, JOBPERF_CONFIG="config.toml"), 1, "line 2", "a list of names")
+
+
 def test_thresholds_are_configuration(slurm):
     slurm.accounts_rows(job(1, hours=16, busy_cores=7))
     slurm.write("config.toml", "[advice]\ncpu_note_percent = 95\nmemory_margin = 1\n")

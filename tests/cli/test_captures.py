@@ -1,11 +1,14 @@
-"""What three releases of Slurm said about jobs whose true use is in tests/data/jobs.tsv."""
+"""What four releases of Slurm said about jobs whose true use is in tests/data/jobs.tsv."""
+
+import time
 
 import pytest
 
 from support.product import GIB, MIB, row
+from support.stand_in_slurm import read_table
 
 
-@pytest.fixture(params=["22.05", "23.11", "25.11"])
+@pytest.fixture(params=["22.05", "23.11", "25.11", "26.05"])
 def release(request):
     return request.param
 
@@ -135,6 +138,22 @@ def test_the_controller_and_accounting_agree_on_every_ended_job(live):
         assert [alone[key] for key in ("job", "requested", "used")] == [
             report[key] for key in ("job", "requested", "used")
         ]
+
+
+def test_the_samplers_step_is_told_by_its_name_where_accounting_lacks_it(slurm):
+    slurm.replays("26.05", "live")
+    slurm.write("sacct.txt", "JobID\n")
+    slurm.write("steps.txt", "StepId=19.0 UserId=61001 Nodes=2 Tasks=3 Name=my solver Network=(null) TRES=cpu=3\n")
+    assert [step["name"] for step in slurm.report(19)["steps"] if step["id"] == "0"] == ["my solver"]
+    slurm.write("steps.txt", "StepId=19.0 UserId=61001 Nodes=2 Tasks=3 Name=jobperf-sampler Network=(null)\n")
+    assert {step["id"] for step in slurm.report(19)["steps"]} == {"batch", "extern"}
+
+
+def test_an_extern_step_without_figures_is_not_waited_for(slurm):
+    slurm.replays("26.05", "final")
+    rows = read_table((slurm.folder / "sacct.txt").read_text(), "\x1f")
+    slurm.accounts_rows([one | {"End": str(int(time.time()))} for one in rows if one["JobID"].split(".")[0] == "2"])
+    assert slurm.report(2)["used"]["memory_peak_bytes"] == near(300)
 
 
 def test_steps(ended):

@@ -153,14 +153,23 @@ def test_hyperthreads(slurm):
 
 
 @pytest.mark.parametrize(
-    ("release", "parameters", "warns"),
-    [("24.05.8", "(null)", True), ("25.11.7", "no_file_cache", False), ("22.05.8", "", False)],
+    ("release", "cgroups", "parameters", "warns"),
+    [
+        ("22.05.8", "cgroup/v2", "", False),
+        ("24.05.8", "autodetect", "(null)", True),
+        ("24.05.8", "cgroup/v1", "(null)", False),
+        ("24.11.0", "cgroup/v1", "(null)", True),
+        ("25.05.3", "cgroup/v2", "no_file_cache", True),
+        ("25.11.7", "cgroup/v2", "no_file_cache", False),
+        ("25.11.7", "cgroup/v1", "no_file_cache", True),
+    ],
 )
-def test_accounted_memory_may_be_cache(slurm, release, parameters, warns):
+def test_accounted_memory_may_be_cache(slurm, release, cgroups, parameters, warns):
     slurm.accounts("JobID|ReqMem|MaxRSS\n1600|10G|\n1600.batch||10220M")
     slurm.write(
         "config.txt",
-        f"JobAcctGatherType = jobacct_gather/cgroup\nJobAcctGatherParams = {parameters}\nSLURM_VERSION = {release}\n",
+        f"JobAcctGatherType = jobacct_gather/cgroup\nJobAcctGatherParams = {parameters}\nSLURM_VERSION = {release}\n"
+        f"CgroupPlugin = {cgroups}\n",
     )
     assert ["page cache" in note for note in slurm.report(1600)["notes"]] == [True] * warns
 

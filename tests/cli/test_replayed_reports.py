@@ -69,6 +69,7 @@ def test_gpus_that_accounting_does_not_track_keep_their_cores(slurm):
     slurm.write("job.sh", (CASES / "gpus-not-in-tres/script.txt").read_text().replace("#SBATCH --gres=gpu:2\n", ""))
     assert "+#SBATCH --cpus-per-task=1\n" in slurm.text("advise", 1, "--script", "job.sh")
     slurm.write("sinfo.txt", "128 512000 n1 (null)\n64 512000 g1 gpu:4\n")
+    slurm.reconfigure()
     assert slurm.report(1)["suggested"]["cores"] == 1
 
 
@@ -77,6 +78,7 @@ def test_no_more_is_asked_for_than_a_node_can_give(slurm):
     assert "#SBATCH --mem=0\n" in advise(slurm, "mem-spec-limit")[1]
     slurm.write("sinfo.txt", "128 512000 n[1-9] (null)\n")
     slurm.write("node.txt", "NodeName=n1\n   RealMemory=512000\n   MemSpecLimit=20480\n")
+    slurm.reconfigure()
     report = slurm.report(1)
     assert (report["suggested"]["memory_basis"], report["suggested"]["directives"]) == ("kept", [])
     assert report["findings"][0]["message"].endswith("It needs more nodes, or larger ones.")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.product import ROOT
+from support.product import ROOT, assert_fails_clearly
 
 ACTIVE = """
     JobID|User|State|Submit|End|Elapsed|AllocTRES
@@ -62,3 +62,19 @@ def test_accounting_is_believed_while_the_controller_is_down(slurm):
     slurm.accounts(ACTIVE)
     install(slurm, "squeue", "exit 1")
     assert [job["state"] for job in listed_jobs(slurm)] == ["RUNNING", "RUNNING"]
+
+
+def test_a_period_that_the_site_refuses_is_no_outage(slurm):
+    slurm.accounts("JobID|User|JobName\n1|alice|solve")
+    (slurm.folder / "bin/sacct").rename(slurm.folder / "sacct")
+    refusal = "echo 'sacct: error: Too wide of a date range in query' >&2; exit 95"
+    install(slurm, "sacct", f'case "$*" in *now-23hours*) ./sacct "$@" ;; *) {refusal} ;; esac')
+    install(slurm, "squeue", "true")
+    assert_fails_clearly(slurm.attempt("list"), 1, "This site limits", "--since")
+    assert "solve" in slurm.text()
+
+
+def test_a_list_spares_sacct_the_look_up_of_groups(slurm):
+    slurm.accounts("JobID|User|Group\n1|alice|physicists")
+    assert ",Group," not in slurm.attempt("list", "-debug").stderr
+    assert "alice/physicists" in slurm.text("seff", 1)

@@ -31,7 +31,7 @@ def test_later_steps_start_at_once_and_the_exit_status_stays(cluster, shape):
     assert set(cluster.log(job).splitlines()) == {"ready", "ran"}
     assert (final["job"]["state"], final["job"]["exit_code"]) == ("FAILED", 7)
     assert (cluster.field(job, "ExitCode"), cluster.field(job, "DerivedExitCode")) == ("7:0", "0:0")
-    assert [step["name"] for step in final["steps"]] == ["batch", "echo"]
+    assert [step["name"] for step in final["steps"] if step["id"] != "extern"] == ["batch", "echo"]
     eventually(lambda: not cluster.our_processes())
 
 

@@ -33,7 +33,7 @@ def test_ended_job_with_overlapping_steps(cluster):
     used = report["used"]
     assert (used["cpu_seconds"], used["memory_source"]) == (about_cpu(6), "accounting")
     assert used["memory_peak_bytes"] == pytest.approx(600 * MIB, rel=0.1)
-    assert [step["id"] for step in report["steps"]] == ["batch", "0", "1", "2"]
+    assert [step["id"] for step in report["steps"] if step["id"] != "extern"] == ["batch", "0", "1", "2"]
     seff = cluster.run(f"jobperf seff {job}")
     assert row(seff, "Memory Utilized:") == f"{used['memory_peak_bytes'] / MIB:.2f} MB"
     assert row(seff, "CPU Utilized:") == "00:00:06"
@@ -182,7 +182,7 @@ def test_cluster_without_accounting(cluster):
     job = cluster.start(f"load memory=100 cpu=2 {HOLD}", "--mem=1G")
     report = cluster.report(job, "--steps")
     assert (report["job"]["cluster"], report["used"]["cpu_seconds"]) == ("lab", about_cpu(2))
-    assert [step["id"] for step in report["steps"]] == ["batch"]
+    assert [step["id"] for step in report["steps"] if step["id"] != "extern"] == ["batch"]
     cluster.run(f"scancel {job}")
     cluster.await_end(job)
     report = cluster.report(job)

@@ -1,5 +1,8 @@
 """jobperf's step takes nothing that the job needs: its steps, ports, GPU clocks or last memory."""
 
+import contextlib
+import re
+
 import pytest
 
 from support.cluster import Watcher
@@ -52,14 +55,14 @@ def test_a_report_from_a_recording_says_how_old_that_is(cluster):
 
 
 def test_the_step_reserves_no_port(cluster):
-    """There are two, which is what the job's own step needs."""
-    with cluster.settings("MpiParams=ports=12000-12001"):
-        job = cluster.start(f"{GATE}; srun --immediate=5 printenv SLURM_STEP_RESV_PORTS", "-N2")
+    """There are two, which is what the job's own step needs. Under stepmgr, the job has three of the site's."""
+    with contextlib.nullcontext() if cluster.has_stepmgr else cluster.settings("MpiParams=ports=12000-12001"):
+        job = cluster.start(f"{GATE}; srun --immediate=5 printenv SLURM_STEP_RESV_PORTS", "-N2 --ntasks-per-node=1")
         Watcher(cluster, job).sees_statuses("ok", "ok")
         assert cluster.attempt(f"jobperf attach {job} -- printenv SLURM_STEP_RESV_PORTS").stdout == ""
         cluster.run(f"touch go-{job}")
         cluster.await_end(job)
-    assert cluster.log(job) == "ready\n" + "12000-12001\n" * 2
+    assert re.fullmatch(r"ready\n(12\d+-12\d+\n){2}", cluster.log(job))
 
 
 def test_the_step_holds_no_gpu_whose_clocks_it_would_set(cluster):
@@ -71,6 +74,11 @@ def test_the_step_holds_no_gpu_whose_clocks_it_would_set(cluster):
         assert "GpuFreqDef" in look.stdout
         assert "gres/gpu" not in eventually(lambda: our_steps(cluster, job, "AllocTRES"))[0]
     assert "--gpus" not in look.stderr
+
+
+def test_a_script_with_gpus_samples_its_own_node_without_a_step(cluster):
+    log = cluster.log(cluster.finish("jobperf -debug", "--gres=gpu:1"))
+    assert ("Job Summary" in log, "running srun" in log) == (True, False)
 
 
 def test_no_sampler_starts_in_a_job_at_its_limit(cluster):
@@ -95,4 +103,4 @@ def test_a_watch_inside_a_job_of_many_steps_reads_none(cluster):
     log = cluster.log(job)
     assert "more than 200 steps" in log
     assert ["--allocations" in line for line in log.splitlines() if "sacct --parsable --noconvert" in line] == [True]
-    assert len(cluster.report(job)["steps"]) == 302
+    assert len(cluster.report(job)["steps"]) == 302 + cluster.has_stepmgr

@@ -25,6 +25,7 @@ void read_slurm(std::string_view input) {
   slurm::Records records;
   try {
     slurm::parse_config(texts[0]);
+    slurm::sluid_of(texts[0], "7");
     records = {slurm::parse_scontrol_jobs(texts[0]), slurm::parse_sacct(texts[1])};
     for (auto& job : records.live) slurm::add_sstat(texts[2], texts[3], job);
   } catch (const Error&) {
@@ -71,6 +72,7 @@ void edit_as(const char* engine, std::string_view script) {
   } catch (const Error&) {
     return;  // not this job's
   }
+  read_script_request(job, script);
   std::string before;
   for (const auto& line : diff) {
     if (line.mark != '+') before += line.text;

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "model/units.hpp"
+#include "os/file.hpp"
 #include "scheduler/script_ending.hpp"
 #include "scheduler/slurm/full_nodes.hpp"
 #include "scheduler/slurm/sampler_step.hpp"
@@ -60,6 +61,19 @@ TEST(SamplerStep, EntersNoContainer) {
                          "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_name=a", "SLURM_CONTAINER=/a"});
   std::erase_if(kept, [](const std::string& entry) { return !entry.ends_with('a'); });
   EXPECT_EQ(kept, Arguments());
+}
+
+TEST(SamplerStep, IsNeededWhereSallocRunsInsideAnotherJob) {
+  const std::string jobs = os::read_file(TEST_DATA "/slurm-25.11/live-scontrol.txt").value();
+  const auto is_elsewhere = [&](const std::string& folder) {
+    return is_in_another_job("0::/system.slice/slurmstepd.scope/" + folder + "/step_batch/user/task_0\n", "2",
+                             sluid_of(jobs, "2"));
+  };
+  EXPECT_FALSE(is_elsewhere("job_2"));
+  EXPECT_TRUE(is_elsewhere("job_21"));
+  EXPECT_FALSE(is_elsewhere("s91SMANVMPWY00"));
+  EXPECT_TRUE(is_elsewhere("s91SMANVMPW300"));
+  EXPECT_FALSE(is_in_another_job("0::/system.slice/slurmd.service\n", "2", "s91SMANVMPWY00"));
 }
 
 TEST(StepBudget, CountsTheLastAttemptsStepsAndOurs) {

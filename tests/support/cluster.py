@@ -25,6 +25,7 @@ class Cluster:
         self.folder = parent / f"jobperf-{kind}-{os.getpid()}-{next(self.numbers)}"
         self.environment = {**os.environ, "LAB_DIR": str(self.folder), "LAB_KIND": kind, "TERM": "xterm"}
         self.names = itertools.count()
+        self.has_stepmgr = bool(os.environ.get("LAB_STEPMGR")) and kind not in ("linuxproc", "v2")
 
     def control(self, *words, **options):
         return execute([self.script, *words], env=self.environment, umask=0o022, **options)
@@ -72,6 +73,10 @@ class Cluster:
 
     def field(self, job, name):
         return self.run(f"scontrol -do show job {job}").split(f" {name}=")[1].split()[0]
+
+    def release(self):
+        """Such as (22, 5)."""
+        return tuple(int(part) for part in self.run("sinfo --version").split()[-1].split(".")[:2])
 
     def active_jobs(self):
         return self.run("squeue -h", user="root")

@@ -2,7 +2,7 @@
 
 Run as `stand_in_slurm.py COMMAND ARGUMENT...`, it reads the folder $STAND_IN_SLURM, and below that the folder
 named by --clusters: sacct.txt (any columns, byte 0x1F between them), jobs.txt, config.txt, partition.txt,
-node.txt, sinfo.txt and sstat.txt. A file named "down" makes the controller fail.
+node.txt, sinfo.txt, steps.txt and sstat.txt. A file named "down" makes the controller fail.
 """
 
 import os
@@ -58,6 +58,8 @@ def main(command, *arguments):
         show_job(read("jobs.txt"), arguments[-1])
     elif command == "sinfo":
         print(read("sinfo.txt"))
+    elif "step" in options:
+        print(read("steps.txt"))
     elif "node" in options:
         print(read("node.txt"))
     else:

@@ -8,6 +8,7 @@
 
 #include "model/text.hpp"
 #include "model/units.hpp"
+#include "scheduler/slurm/controller.hpp"
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/job_id.hpp"
 #include "scheduler/slurm/jobstats.hpp"
@@ -169,10 +170,12 @@ void read_limit_of_killed_step(const Row& row, const Step& step, Job& job) {
 
 }  // namespace
 
-std::vector<std::string> sacct_question(const std::vector<std::string>& selection) {
+std::vector<std::string> sacct_question(const std::vector<std::string>& selection, Group group) {
+  constexpr std::string_view group_field = "Group,";
+  std::string fields(sacct_fields);
+  if (group == Group::left_out) fields.erase(fields.find(group_field), group_field.size());
   std::vector<std::string> question{"sacct", "--parsable", "--noconvert",
-                                    std::string("--delimiter=") + sacct_delimiter,
-                                    "--format=" + std::string(sacct_fields)};
+                                    std::string("--delimiter=") + sacct_delimiter, "--format=" + fields};
   question.insert(question.end(), selection.begin(), selection.end());
   return question;
 }
@@ -202,14 +205,21 @@ std::vector<Job> parse_sacct(std::string_view text, char delimiter) {
   return jobs;
 }
 
-void add_sstat(std::string_view text, std::string_view step_names, Job& job) {
+void add_sstat(std::string_view text, std::string_view listed_steps, Job& job) {
   std::map<std::string, std::string_view> names;
-  for (auto line : split(step_names, '\n')) {
-    if (const auto id = parse_job_id(take_until(line, ' '))) names[id->step] = line;
+  for (const auto line : split(listed_steps, '\n')) {
+    constexpr std::string_view label = " Name=";
+    const size_t at = line.find(label);
+    const auto id = parse_job_id(scontrol_value(line, "StepId"));
+    if (!id || at == std::string_view::npos) continue;
+    const auto rest = line.substr(at + label.size());
+    names[id->step] = rest.substr(0, rest.rfind(" Network="));
   }
   std::map<std::string, size_t> places;
   for (size_t place = 0; place < job.steps.size(); ++place) places.emplace(job.steps[place].id, place);
   NodeLists node_lists;
+  bool gathers_usage = false;
+  std::optional<size_t> empty_step;
   read_table(text, '|', [&](const Row& row) {
     const auto id = parse_job_id(row["JobID"]);
     if (!id || id->step.empty() || names[id->step] == sampler_step_name) return;
@@ -221,7 +231,11 @@ void add_sstat(std::string_view text, std::string_view step_names, Job& job) {
       step.nodes = node_lists.shared(row["Nodelist"]);
     }
     if (!step.end_time) read_usage(row, "Slurm gathers no usage of running steps here", step);
+    gathers_usage = gathers_usage || (!step.end_time && step.cpu_seconds);
+    if (step.id == "extern" && !step.cpu_seconds) empty_step = place->second;
   });
+  // From 25.05 that step has no process unless it has adopted one, and then no figures.
+  if (empty_step && gathers_usage) job.steps[*empty_step].cpu_seconds = 0;
 }
 
 }  // namespace jobperf::slurm

@@ -24,13 +24,17 @@ inline constexpr std::string_view sstat_fields =
 inline constexpr std::string_view sampler_step_name = "jobperf-sampler";
 inline constexpr std::string_view session_step_name = "jobperf-attach";
 
+// sacct looks up the group's name anew for every row, which takes longer than all other fields together.
+enum class Group : bool { left_out, named };
+
 // The sacct command that prints those fields of the selected jobs.
-std::vector<std::string> sacct_question(const std::vector<std::string>& selection);
+std::vector<std::string> sacct_question(const std::vector<std::string>& selection, Group group);
 
 // A job for each record, with its steps. Records that share an id stay apart.
 std::vector<Job> parse_sacct(std::string_view text, char delimiter = sacct_delimiter);
 
-// Adds the usage so far of the running steps. sstat knows no names: `step_names` has lines of "ID NAME".
-void add_sstat(std::string_view text, std::string_view step_names, Job& job);
+// Adds the usage so far of the running steps. sstat knows no names, so `listed_steps` is the output of
+// `scontrol --oneliner show step`.
+void add_sstat(std::string_view text, std::string_view listed_steps, Job& job);
 
 }  // namespace jobperf::slurm

@@ -29,6 +29,10 @@ Answer answer_of(os::Captured captured, const std::string& program, double timeo
   return {.problem = fmt::format("{} did not answer within {} s", program, timeout_seconds)};
 }
 
+Arguments version_question() {
+  return {"srun", "--version"};
+}
+
 }  // namespace
 
 std::vector<std::string> clean_environment(std::vector<std::string> environment) {
@@ -47,7 +51,7 @@ std::vector<std::string> clean_environment(std::vector<std::string> environment)
 
 os::Command Client::command(Arguments arguments) const {
   // sstat alone cannot address another cluster.
-  if (!options_.cluster.empty() && arguments.front() != "sstat") {
+  if (!options_.cluster.empty() && arguments.front() != "sstat" && arguments != version_question()) {
     arguments.insert(arguments.begin() + 1, "--clusters=" + options_.cluster);
   }
   return {std::move(arguments), clean_environment(os::environment())};
@@ -106,10 +110,10 @@ std::string Client::config(const std::string& key) {
 
 const std::string& Client::version() {
   if (!version_) {
-    const os::Command question{{"srun", "--version"}, clean_environment(os::environment())};
-    const auto answer = os::capture({question}, options_.timeout_seconds, options_.cancel_fd).front();
+    // Whoever needs the one needs the other next.
+    const Answer answer = ask_all_and_config({version_question()}).front();
     const auto line = last_line(answer.output);
-    version_ = answer.succeeded() ? line.substr(line.rfind(' ') + 1) : "";
+    version_ = answer.succeeded ? line.substr(line.rfind(' ') + 1) : "";
   }
   return *version_;
 }

@@ -189,6 +189,16 @@ std::vector<Job> parse_scontrol_jobs(std::string_view text) {
   return jobs;
 }
 
+std::string sluid_of(std::string_view text, std::string_view raw_id) {
+  for (size_t start = raw_id.empty() ? npos : next_record(text, 0); start != npos;) {
+    const size_t end = next_record(text, start + 1);
+    const auto record = text.substr(start, end - start);
+    if (scontrol_value(record, "JobId") == raw_id) return std::string(scontrol_value(record, "SLUID"));
+    start = end;
+  }
+  return "";
+}
+
 Config parse_config(std::string_view text) {
   Config config;
   for (auto line : split(text, '\n')) {

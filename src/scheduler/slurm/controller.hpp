@@ -13,6 +13,9 @@ namespace jobperf::slurm {
 // `scontrol --details show job`.
 std::vector<Job> parse_scontrol_jobs(std::string_view text);
 
+// The name that the job with that raw id has in such output, besides its id. Empty on older releases.
+std::string sluid_of(std::string_view text, std::string_view raw_id);
+
 // The first value of "Key=value" in scontrol's output; empty if it is not there.
 std::string_view scontrol_value(std::string_view text, std::string_view key);
 

@@ -2,6 +2,7 @@
 
 #include "model/text.hpp"
 #include "model/units.hpp"
+#include "os/system.hpp"
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/sampler_step.hpp"
 
@@ -41,13 +42,27 @@ Check check_tracking(Client& client) {
 
 }  // namespace
 
+// Where Slurm detects the version of cgroups itself, only the nodes know it, and v2 is assumed.
 bool accounting_counts_cache(Client& client) {
-  constexpr int first_release_counting_cache = 2311;
+  constexpr int first_release_counting_cache_on_v2 = 2311;
+  constexpr int first_release_counting_cache_on_v1 = 2411;
+  constexpr int first_release_with_no_file_cache = 2511;
   if (!client.config_answer().succeeded) return true;
-  return parse_release(client.config("SLURM_VERSION")).value_or(first_release_counting_cache) >=
-             first_release_counting_cache &&
-         contains(client.config("JobAcctGatherType"), "cgroup") &&
-         !contains(client.config("JobAcctGatherParams"), "no_file_cache");
+  if (!contains(client.config("JobAcctGatherType"), "cgroup")) return false;
+  const int release =
+      parse_release(client.config("SLURM_VERSION")).value_or(first_release_with_no_file_cache);
+  if (client.config("CgroupPlugin") == "cgroup/v1") return release >= first_release_counting_cache_on_v1;
+  const bool leaves_it_out = release >= first_release_with_no_file_cache &&
+                             contains(lower_case(client.config("JobAcctGatherParams")), "no_file_cache");
+  return release >= first_release_counting_cache_on_v2 && !leaves_it_out;
+}
+
+bool is_ours(const Job& job) {
+  return os::user_id() == 0 || job.uid == os::user_id();
+}
+
+bool controller_may_hide(Client& client, const Job& job) {
+  return !is_ours(job) && contains(client.config("PrivateData"), "jobs");
 }
 
 bool enforces_memory_limit(const Config& config, const Resources& requested) {
@@ -66,8 +81,7 @@ bool enforces_memory_limit(const Config& config, const Resources& requested) {
 }
 
 // "30", or "task=30,energy=60". With 0, tasks are read only as they end.
-std::optional<double> accounting_poll_seconds(Client& client) {
-  const std::string frequency = client.config("JobAcctGatherFrequency");
+std::optional<double> accounting_poll_seconds(std::string_view frequency) {
   const auto seconds = parse_number(value_in(frequency, ',', "task").value_or(frequency));
   return seconds == 0 ? 86400 : seconds;
 }
@@ -75,7 +89,7 @@ std::optional<double> accounting_poll_seconds(Client& client) {
 void read_memory_settings(Client& client, Job& job) {
   job.accounting_counts_cache = accounting_counts_cache(client);
   job.accounting_counts_pages_once = contains(client.config("JobAcctGatherType"), "cgroup");
-  job.accounting_poll_seconds = accounting_poll_seconds(client);
+  job.accounting_poll_seconds = accounting_poll_seconds(client.config("JobAcctGatherFrequency"));
   job.memory_limit_is_enforced = enforces_memory_limit(client.config(), job.requested);
 }
 

@@ -13,6 +13,7 @@
 #include "os/clock.hpp"
 #include "os/system.hpp"
 #include "scheduler/slurm/accounting.hpp"
+#include "scheduler/slurm/diagnosis.hpp"
 #include "scheduler/slurm/fields.hpp"
 #include "scheduler/slurm/job_id.hpp"
 #include "scheduler/slurm/merge.hpp"
@@ -59,7 +60,7 @@ Answer stream_records(const Client& client, const Arguments& selection, const Re
     for (auto& job : parse_sacct(header + rows.substr(0, length))) visit(std::move(job));
     rows.erase(0, length);
   };
-  Answer answer = client.stream(sacct_question(selection), [&](std::string_view text) {
+  Answer answer = client.stream(sacct_question(selection, Group::left_out), [&](std::string_view text) {
     // A job may have many thousands of steps, which must not be searched again and again.
     size_t searched = rows.size() - std::min(rows.size(), text.size());
     rows += text;
@@ -79,12 +80,14 @@ Answer stream_records(const Client& client, const Arguments& selection, const Re
 // What the controller says of the jobs that accounting lists as active. It is asked once, if there is any.
 class ControllerCheck {
  public:
-  ControllerCheck(const Client& client, const JobQuery& query) : client_(&client), query_(&query) {}
+  ControllerCheck(Client& client, const JobQuery& query) : client_(&client), query_(&query) {}
 
   void apply_to(Job& job, bool is_range) {
     if (!answer_) ask();
     if (const auto known = node_gres_.find(job.raw_id); known != node_gres_.end()) {
       read_gpu_shares(known->second, job.requested.nodes, job);
+    } else if (answer_->succeeded && controller_may_hide(*client_, job)) {
+      job.notes.emplace_back(hidden_job_note);
     } else if (answer_->succeeded && !is_range) {
       mark_runaway(job);
     }
@@ -102,7 +105,7 @@ class ControllerCheck {
     }
   }
 
-  const Client* client_;
+  Client* client_;
   const JobQuery* query_;
   std::optional<Answer> answer_;
   std::map<std::string_view, std::string_view> node_gres_;  // by raw id
@@ -121,7 +124,7 @@ Answer stream_jobs(const Client& client, const Arguments& selection,
 
 }  // namespace
 
-Answer list_accounted(const Client& client, const JobQuery& query, const JobVisitor& visit) {
+Answer list_accounted(Client& client, const JobQuery& query, const JobVisitor& visit) {
   ControllerCheck controller(client, query);
   const auto visit_checked = [&](Job&& job) {
     const JobId id = parse_job_id(job.id).value_or(JobId{});

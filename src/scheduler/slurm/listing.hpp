@@ -6,6 +6,6 @@
 namespace jobperf::slurm {
 
 // Visits the jobs in accounting while sacct still prints. Each attempt is a job of its own, resized or not.
-Answer list_accounted(const Client& client, const JobQuery& query, const JobVisitor& visit);
+Answer list_accounted(Client& client, const JobQuery& query, const JobVisitor& visit);
 
 }  // namespace jobperf::slurm

@@ -1,6 +1,7 @@
 #include "scheduler/slurm/partition_limits.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
@@ -25,29 +26,39 @@ void lower_to(const Figure& most, Figure& amount) {
 
 }  // namespace
 
-Partition::Partition(Client& client, const std::string& name) {
-  if (name.empty() || contains(name, ",")) return;
-  const auto answers = client.ask_all_and_config(
-      {{"scontrol", "show", "partition", name},
+Arguments partition_question(const std::string& name) {
+  return {"scontrol", "--all", "show", "partition", name};
+}
+
+PartitionAnswers ask_about_partition(Client& client, const std::string& name) {
+  if (name.empty() || contains(name, ",")) return {};
+  auto answers = client.ask_all_and_config(
+      {partition_question(name),
        {"sinfo", "--noheader", "--exact", "--partition=" + name, "--format=%c %m %N %G"}});
-  const auto value = [&](std::string_view key) { return scontrol_value(answers[0].output, key); };
+  return {std::move(answers[0].output), std::move(answers[1].output), client.config_answer().output};
+}
+
+Partition::Partition(const PartitionAnswers& answers) {
+  Config config = parse_config(answers.config);
+  cluster_ = config["ClusterName"];
+  const auto value = [&](std::string_view key) { return scontrol_value(answers.partition, key); };
   if (value("PartitionName").empty()) return;
   // A partition that sets either form of an amount overrides both of the cluster's.
   const auto memory = [&](const std::string& kind, const char* form) {
     const bool is_own = megabytes(value(kind + "CPU")) || megabytes(value(kind + "Node"));
-    return is_own ? megabytes(value(kind + form)) : megabytes(client.config(kind + form));
+    return is_own ? megabytes(value(kind + form)) : megabytes(config[kind + form]);
   };
   PartitionLimits& limits = limits_.emplace(PartitionLimits{
       .default_core_memory_bytes = memory("DefMemPer", "CPU"),
       .default_node_memory_bytes = memory("DefMemPer", "Node"),
       .default_gpu_memory_bytes = megabytes(tres_value(value("JobDefaults"), "DefMemPerGPU")),
       .gives_whole_nodes = value("OverSubscribe") == "EXCLUSIVE" || value("Exclusive") == "NODE" ||
-                           value("Exclusive") == "TOPO" || client.config("SelectType") == "select/linear",
-      .has_uncounted_gpus = !contains(client.config("AccountingStorageTRES"), "gres/gpu"),
-      .accounting_poll_seconds = accounting_poll_seconds(client),
+                           value("Exclusive") == "TOPO" || config["SelectType"] == "select/linear",
+      .has_uncounted_gpus = !contains(config["AccountingStorageTRES"], "gres/gpu"),
+      .accounting_poll_seconds = accounting_poll_seconds(config["JobAcctGatherFrequency"]),
       .most_core_memory_bytes = memory("MaxMemPer", "CPU"),
       .most_walltime_seconds = parse_time_limit(value("MaxTime"))});
-  read_nodes(answers[1].output, contains(client.config("GresTypes"), "gpu"));
+  read_nodes(answers.nodes, contains(config["GresTypes"], "gpu"));
   for (const auto& kind : kinds_) {
     Figure most = kind.memory_bytes;
     lower_to(ratio(limits.most_core_memory_bytes, 1, kind.cores), most);
@@ -82,7 +93,8 @@ const Partition::NodeKind* Partition::kind_of(const Job& job) const {
 }
 
 std::optional<PartitionLimits> Partition::limits_for(const Job& job) const {
-  if (!limits_) return std::nullopt;
+  // A recording may be from another cluster.
+  if (!limits_ || (!cluster_.empty() && cluster_ != job.cluster)) return std::nullopt;
   PartitionLimits limits = *limits_;
   const NodeKind& kind = *kind_of(job);
   limits.has_uncounted_gpus = limits.has_uncounted_gpus && kind.has_gpus;
@@ -99,7 +111,7 @@ double Partition::reserved_memory_bytes(const Client& client) {
   const NodeKind& largest = *std::ranges::max_element(kinds_, {}, &NodeKind::memory_bytes);
   if (largest.first_node.empty()) return 0;
   if (!reserved_bytes_) {
-    const Answer node = client.ask({"scontrol", "show", "node", largest.first_node});
+    const Answer node = client.ask({"scontrol", "--all", "show", "node", largest.first_node});
     reserved_bytes_ = megabytes(scontrol_value(node.output, "MemSpecLimit")).value_or(0);
   }
   return std::max(0.0,

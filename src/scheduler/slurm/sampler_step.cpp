@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/host_list.hpp"
+#include "model/text.hpp"
 #include "os/system.hpp"
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/job_id.hpp"
@@ -65,6 +66,12 @@ bool is_launcher_step(const Job& job, const StepRules& rules) {
   const bool names_its_tasks = job.tasks.value_or(0) > static_cast<double>(job.nodes.size());
   const bool is_better_without_slot = rules.has_network_slots && job.nodes.size() > 1 && names_its_tasks;
   return rules.has_launcher_steps && !is_better_without_slot;
+}
+
+// From 26.05, cgroup v2 names a job by its SLUID, unless the site sets CgroupJobIdPaths.
+bool is_in_another_job(std::string_view cgroups, const std::string& raw_id, const std::string& sluid) {
+  if (contains(cgroups, "/job_")) return !contains(cgroups, "/job_" + raw_id + "/");
+  return !sluid.empty() && contains(cgroups, "/step_") && !contains(cgroups, "/" + sluid + "/");
 }
 
 JobScope scope_of(const Job& job, const std::string& node) {

@@ -15,6 +15,9 @@ inline constexpr int first_release_with_full_overlap = 2205;
 
 JobScope scope_of(const Job& job, const std::string& node);
 
+// Whether a process with that /proc/PID/cgroup is in a step of another job than this one.
+bool is_in_another_job(std::string_view cgroups, const std::string& raw_id, const std::string& sluid);
+
 // Whether our steps in that job are those of --external-launcher, and not only of --overlap.
 bool is_launcher_step(const Job& job, const StepRules& rules);
 

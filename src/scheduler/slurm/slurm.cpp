@@ -31,7 +31,7 @@ SchedulerOptions with_default_cluster(SchedulerOptions options) {
 }
 
 Arguments sacct_question_about(const std::string& id) {
-  return sacct_question(Arguments{"--duplicates", "--jobs=" + id});
+  return sacct_question(Arguments{"--duplicates", "--jobs=" + id}, Group::named);
 }
 
 std::string accounting_problem(const Answer& answer) {
@@ -42,6 +42,12 @@ std::string accounting_problem(const Answer& answer) {
 bool says_unknown_job(const Answer& answer) {
   return contains(answer.problem, "Invalid job id") || contains(answer.problem, "not found") ||
          answer.problem.ends_with("failed: exit status 1");
+}
+
+// The database has answered, and would refuse again: under MaxQueryTimeRange, or for the size of the result.
+bool says_too_wide(const Answer& answer) {
+  return contains(answer.problem, "Too wide of a date range") ||
+         contains(answer.problem, "exceeds size limit");
 }
 
 [[noreturn]] void throw_unreachable(const std::string& problem) {
@@ -70,10 +76,6 @@ bool tracks_by_process_group() {
 }
 
 }  // namespace
-
-bool is_ours(const Job& job) {
-  return os::user_id() == 0 || job.uid == os::user_id();
-}
 
 Slurm::Slurm(const SchedulerOptions& options)
     : client_(with_default_cluster(options)),
@@ -148,6 +150,14 @@ JobSet Slurm::look_up(const JobId& id) {
 
   const bool controller_answered = records.controller_answered;
   const std::string problem = records.accounting_problem;
+  const auto may_be_hidden = [&](const Job& job) {
+    return !job.has_ended() && controller_may_hide(client_, job);
+  };
+  const bool is_hidden =
+      controller_answered && records.live.empty() && std::ranges::any_of(records.accounted, may_be_hidden);
+  if (is_hidden) records.controller_answered = false;
+  if (auto sluid = sluid_of(controller.output, os::environment_variable("SLURM_JOB_ID")); !sluid.empty())
+    own_sluid_ = std::move(sluid);
   JobSet set = merge(id, std::move(records));
   const bool all_ended = !set.jobs.empty() && std::ranges::all_of(set.jobs, &Job::has_ended);
   if (!controller_answered && !all_ended) throw_unreachable(controller.problem);
@@ -171,6 +181,7 @@ JobSet Slurm::look_up(const JobId& id) {
     }
     if (!controller_answered)
       job.notes.push_back("This is from accounting alone: " + controller.problem + ".");
+    if (is_hidden && !job.has_ended()) job.notes.emplace_back(hidden_job_note);
     complete(job, controller_answered);
     for (auto& attempt : job.earlier_attempts) complete(attempt, controller_answered);
   }
@@ -184,9 +195,10 @@ void Slurm::complete(Job& job, bool controller_answered) {
   constexpr double longest_lag_seconds = 120;
   job.observed_time = os::now();
   const double age_seconds = job.observed_time - job.end_time.value_or(0);
-  // sacct gives a step the job's end and state before the step's own figures have arrived.
+  // sacct gives a step the job's end and state before the step's own figures have arrived. From
+  // 25.05, an extern step without processes never gets any.
   const auto lacks_usage = [](const Step& step) {
-    return !step.cpu_seconds && step.cpu_seconds.reason() != lost_in_resize;
+    return !step.cpu_seconds && step.id != "extern" && step.cpu_seconds.reason() != lost_in_resize;
   };
   if (job.has_ended() && age_seconds < step_lag_seconds && std::ranges::any_of(job.steps, lacks_usage))
     job.accounting_lags = true;
@@ -208,7 +220,7 @@ Figure Slurm::time_limit_of(const std::string& partition) {
   const auto [entry, is_new] =
       time_limits_.try_emplace(partition, Absent{std::string(partition_limit_reason)});
   if (is_new && !partition.empty() && !contains(partition, ",")) {
-    const Answer answer = client_.ask({"scontrol", "show", "partition", partition});
+    const Answer answer = client_.ask(partition_question(partition));
     if (answer.succeeded) entry->second = parse_time_limit(scontrol_value(answer.output, "MaxTime"));
   }
   return entry->second;
@@ -224,8 +236,15 @@ std::vector<Job> Slurm::active_jobs() {
 }
 
 std::vector<Job> Slurm::recently_ended_jobs() {
-  const Answer answer = client_.ask(sacct_question(
-      Arguments{"--allocations", fmt::format("--user={}", os::user_id()), "--starttime=now-7days"}));
+  Answer answer;
+  // The shorter periods lie just within the usual limits of a week, a day and an hour.
+  for (const std::string period : {"7days", "167hours", "23hours", "59minutes"}) {
+    answer = client_.ask(sacct_question(
+        Arguments{"--allocations", fmt::format("--user={}", os::user_id()), "--starttime=now-" + period},
+        Group::left_out));
+    if (!says_too_wide(answer)) break;
+  }
+  if (says_too_wide(answer)) return {};
   if (!answer.succeeded && accounting_problem(answer) != no_accounting) throw_unreachable(answer.problem);
   auto jobs = join_resizes(parse_sacct(answer.output));
   std::erase_if(jobs, [](const Job& job) { return !is_final_state(job.state); });
@@ -239,6 +258,13 @@ Remembered Slurm::list_jobs(const JobQuery& query, const JobVisitor& visit) {
   if (answer.succeeded) return Remembered::all;
   if (contains(answer.problem, "Invalid user"))
     throw Error(answer.problem + "; check the names after --user.");
+  if (says_too_wide(answer)) {
+    throw Error(
+        fmt::format("This site limits how much accounting may be asked at once ({}); choose a shorter period "
+                    "with --since "
+                    "and --until.",
+                    answer.problem));
+  }
   if (accounting_problem(answer) != no_accounting) throw_unreachable(answer.problem);
   return Remembered::none;
 }
@@ -251,21 +277,37 @@ Census Slurm::census() {
   return census;
 }
 
-Partition& Slurm::partition_of(const Job& job) {
-  return partitions_.try_emplace(job.partition, client_, job.partition).first->second;
+// Inside a job, a file in /tmp may be the job's own memory.
+std::optional<PartitionCache> Slurm::cache_of(const std::string& partition) const {
+  if (!host_job_.empty()) return std::nullopt;
+  return PartitionCache(PartitionCache::usual_folder(), client_.cluster(), partition);
 }
 
 std::optional<PartitionLimits> Slurm::partition_limits(const Job& job) {
   if (job.engine != "slurm") return std::nullopt;
-  auto limits = partition_of(job).limits_for(job);
-  if (!limits) return std::nullopt;
-  // A recording may be from another cluster.
-  const std::string own = client_.cluster_name();
-  return own.empty() || own == job.cluster ? limits : std::nullopt;
+  if (recalled_partitions_.erase(job.partition) > 0 || !partitions_.contains(job.partition)) {
+    const PartitionAnswers answers = ask_about_partition(client_, job.partition);
+    if (const auto cache = cache_of(job.partition)) cache->keep(answers);
+    partitions_.insert_or_assign(job.partition, Partition(answers));
+  }
+  return partitions_.at(job.partition).limits_for(job);
+}
+
+std::optional<PartitionLimits> Slurm::recent_partition_limits(const Job& job) {
+  if (job.engine != "slurm") return std::nullopt;
+  if (!partitions_.contains(job.partition)) {
+    const auto cache = cache_of(job.partition);
+    const auto answers = cache ? cache->recall(os::now()) : std::nullopt;
+    if (!answers) return partition_limits(job);
+    partitions_.emplace(job.partition, Partition(*answers));
+    recalled_partitions_.insert(job.partition);
+  }
+  return partitions_.at(job.partition).limits_for(job);
 }
 
 double Slurm::reserved_node_memory_bytes(const Job& job) {
-  return partition_of(job).reserved_memory_bytes(client_);
+  const auto partition = partitions_.find(job.partition);
+  return partition == partitions_.end() ? 0 : partition->second.reserved_memory_bytes(client_);
 }
 
 // sstat cannot address another cluster, and would answer for the local job that has the same id.
@@ -276,10 +318,10 @@ bool Slurm::is_local_cluster() const {
 void Slurm::add_step_details(Job& job) {
   read_memory_settings(client_, job);
   if (!job.is_running() || !is_ours(job) || !is_local_cluster()) return;
-  const std::string selection = "--jobs=" + job.raw_id;
-  const auto answers = client_.ask_all({{"sstat", "--allsteps", "--parsable", "--noconvert", selection,
-                                         "--format=" + std::string(sstat_fields)},
-                                        {"squeue", "--steps", "--noheader", selection, "--format=%i %j"}});
+  // Under stepmgr, squeue --steps lacks the steps that srun started.
+  const auto answers = client_.ask_all({{"sstat", "--allsteps", "--parsable", "--noconvert",
+                                         "--jobs=" + job.raw_id, "--format=" + std::string(sstat_fields)},
+                                        {"scontrol", "--all", "--oneliner", "show", "step", job.raw_id}});
   add_sstat(answers[0].output, answers[1].output, job);
 }
 

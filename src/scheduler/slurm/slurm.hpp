@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "scheduler/scheduler.hpp"
 #include "scheduler/slurm/client.hpp"
 #include "scheduler/slurm/job_id.hpp"
@@ -7,8 +10,6 @@
 #include "scheduler/slurm/step_budget.hpp"
 
 namespace jobperf::slurm {
-
-bool is_ours(const Job& job);
 
 class Slurm final : public Scheduler {
  public:
@@ -21,6 +22,7 @@ class Slurm final : public Scheduler {
   Remembered list_jobs(const JobQuery& query, const JobVisitor& visit) override;
   Census census() override;
   std::optional<PartitionLimits> partition_limits(const Job& job) override;
+  std::optional<PartitionLimits> recent_partition_limits(const Job& job) override;
   double reserved_node_memory_bytes(const Job& job) override;
   void add_step_details(Job& job) override;
   SamplerPlan plan_samplers(const Job& job, const std::vector<std::string>& nodes,
@@ -33,7 +35,7 @@ class Slurm final : public Scheduler {
  private:
   JobSet look_up(const JobId& id);
   void complete(Job& job, bool controller_answered);
-  Partition& partition_of(const Job& job);
+  std::optional<PartitionCache> cache_of(const std::string& partition) const;
   Figure time_limit_of(const std::string& partition);
   std::string own_node(const Job& job) const;
   bool is_local_cluster() const;
@@ -48,12 +50,14 @@ class Slurm final : public Scheduler {
 
   Client client_;
   std::map<std::string, Partition> partitions_;
+  std::set<std::string> recalled_partitions_;  // those of them that are from the cache
   bool cluster_was_named_;
   std::map<std::string, Figure> time_limits_;
   std::string host_job_;  // the raw id of the job that is asked about, if its memory is what we use
   bool host_job_just_began_;
   bool host_job_has_many_steps_ = false;
   std::map<std::string, StepCount> step_counts_;
+  std::string own_sluid_;  // of the job that our environment names
   RequestBudget requests_;
 };
 

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "model/error.hpp"
-#include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
@@ -25,11 +24,11 @@ bool holds_whole_gpus(const Job& job) {
 // The node of the job on which this process runs as part of it; empty from anywhere else.
 std::string Slurm::own_node(const Job& job) const {
   if (!client_.cluster().empty() || os::environment_variable("SLURM_JOB_ID") != job.raw_id) return "";
-  // A step may see only some of the job's GPUs.
-  if (job.requested.gpus.value_or(0) > 0 && !os::environment_variable("SLURM_STEP_ID").empty()) return "";
+  // A step may see only some of the job's GPUs. From 26.05 the script has a step id too, which is -5.
+  const std::string step = os::environment_variable("SLURM_STEP_ID");
+  if (job.requested.gpus.value_or(0) > 0 && !step.empty() && step != "-5") return "";
   // salloc inside another job, or a step of another component, has the variables but not the cgroup.
-  const std::string cgroups = os::read_file("/proc/self/cgroup").value_or("");
-  if (contains(cgroups, "/job_") && !contains(cgroups, "/job_" + job.raw_id + "/")) return "";
+  if (is_in_another_job(os::read_file("/proc/self/cgroup").value_or(""), job.raw_id, own_sluid_)) return "";
   return os::environment_variable("SLURMD_NODENAME");
 }
 
