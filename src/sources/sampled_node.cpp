@@ -54,14 +54,28 @@ SampledNode::SampledNode(const Sampled& sampled, const Subject& subject, const F
   cpu_coverage_ = coverage(sources_->cpu, share_->uncounted, launch_seconds);
 }
 
-// Without accounting, only the node itself can tell. The same goes for an extern step under cgroup v1: from
-// Slurm 25.05 it has no process, and so keeps no cgroup for CPU time.
+bool SampledNode::lists_ended_steps() const {
+  return std::ranges::any_of(subject_->job.steps,
+                             [](const Step& step) { return step.start_time.has_value(); });
+}
+
+// From Slurm 25.05 an extern step has no process, so under cgroup v1 it keeps no cgroup for CPU time.
+bool SampledNode::keeps_only_memory() const {
+  if (sources_->has_lasting_step || sources_->method != "cgroup v1" || subject_->job.engine != "slurm")
+    return false;
+  const auto keeps_all = [](const Step* step) { return step->spans_job && step->id != "extern"; };
+  return subject_->spans.has_lasting_step(name_) &&
+         std::ranges::none_of(subject_->spans.steps_on(name_), keeps_all);
+}
+
+// Without accounting, only the node itself can tell, and nothing makes up for CPU time that it has lost.
 bool SampledNode::has_lasting_step() const {
-  if (sources_->has_lasting_step) return true;
-  if (!subject_->spans.has_lasting_step(name_)) return false;
-  const auto keeps_cgroups = [](const Step* step) { return step->spans_job && step->id != "extern"; };
-  return sources_->method != "cgroup v1" || subject_->job.engine != "slurm" ||
-         std::ranges::any_of(subject_->spans.steps_on(name_), keeps_cgroups);
+  return sources_->has_lasting_step ||
+         (subject_->spans.has_lasting_step(name_) && (!keeps_only_memory() || lists_ended_steps()));
+}
+
+bool SampledNode::forgets_cpu() const {
+  return forgets(sources_->cpu) || keeps_only_memory();
 }
 
 bool SampledNode::forgets(MeasuredBy by) const {
@@ -80,7 +94,7 @@ Total SampledNode::counter(Metric metric) const {
   total.is_pieced_together = *total.estimate > total.lower;
   if (by != MeasuredBy::cgroup) total.upper = Absent{"processes can come and go between two looks"};
   if (metric == Metric::oom_kills) total.upper = Absent{"a step's count can go away with it"};
-  if (total.upper && forgets(by) && !share_->spans.empty())
+  if (total.upper && forgets_cpu() && !share_->spans.empty())
     total.upper = Absent{"steps ended before measuring began"};
   if (total.upper) total.upper = total.estimate;
   return total;
@@ -182,12 +196,10 @@ Total SampledNode::sampled_part() const {
 double SampledNode::reach_time() const {
   constexpr double longest_launch_seconds = 10;
   const auto age = sources_->oldest_process_seconds;
-  const bool lists_ended_steps =
-      std::ranges::any_of(subject_->job.steps, [](const Step& step) { return step.start_time.has_value(); });
   // Without accounting, nothing tells of ended steps whose processes have left no trace.
-  if (sources_->cpu != MeasuredBy::cgroup && !lists_ended_steps) return *node_->first_time;
+  if (sources_->cpu != MeasuredBy::cgroup && !lists_ended_steps()) return *node_->first_time;
   if (has_lasting_step()) return held_.start;
-  if (!age) return lists_ended_steps || subject_->job.nodes.size() < 2 ? held_.start : *node_->first_time;
+  if (!age) return lists_ended_steps() || subject_->job.nodes.size() < 2 ? held_.start : *node_->first_time;
   const double born = *node_->first_time - *age;
   double time = born;
   for (const Step* step : subject_->spans.steps_on(name_)) {
@@ -225,10 +237,11 @@ bool SampledNode::idles_after_last_sample() const {
 
 // Whether one step ran from the first sample to the last, and so kept the cgroup between two samplers.
 bool SampledNode::outlasts_pauses() const {
-  return has_lasting_step() || std::ranges::any_of(subject_->spans.steps_on(name_), [&](const Step* step) {
-           return step->start_time <= node_->first_time &&
-                  step->end_time.value_or(held_.end) >= node_->latest_time;
-         });
+  if (has_lasting_step() && !keeps_only_memory()) return true;
+  return std::ranges::any_of(subject_->spans.steps_on(name_), [&](const Step* step) {
+    return step->id != "extern" && step->start_time <= node_->first_time &&
+           step->end_time.value_or(held_.end) >= node_->latest_time;
+  });
 }
 
 // A total without figures, that has an upper bound only if nothing at all can have escaped it.

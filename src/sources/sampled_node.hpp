@@ -16,6 +16,7 @@ class SampledNode {
 
   // Whether the node may have lost what the steps before the first sample used.
   bool forgets(MeasuredBy by) const;
+  bool forgets_cpu() const;
   const ForgottenSteps::Share& share() const { return *share_; }
 
   Total counter(Metric metric) const;
@@ -26,6 +27,8 @@ class SampledNode {
   Total sampled_part() const;
 
  private:
+  bool lists_ended_steps() const;
+  bool keeps_only_memory() const;
   bool has_lasting_step() const;
   double reach_time() const;
   double last_sample_seconds() const;

@@ -70,7 +70,7 @@ class ForgottenCpu {
  public:
   void add(const SampledNode& node, const NodeSources& sources, Total& cpu) {
     missing_seconds_ += node.share().cpu_seconds - sources.ended_steps_cpu_seconds;
-    if (!node.forgets(sources.cpu) || node.share().cpu_seconds <= 0) return;
+    if (!node.forgets_cpu() || node.share().cpu_seconds <= 0) return;
     shares_.emplace_back(&cpu, node.share().cpu_seconds);
     shared_seconds_ += node.share().cpu_seconds;
   }
