@@ -74,7 +74,7 @@ def memory_shown(browser, node):
 def start_job(cluster, monitor=""):
     script = (
         f"{monitor}\nsrun -J mesh load memory=100 ready sleep=900 &\n{GATE.format('more')}\n"
-        f"srun --overlap -J solve load memory=300 cpu=900 &\n{GATE.format('end')}"
+        f"srun --overlap --resv-ports=0 -J solve load memory=300 cpu=900 &\n{GATE.format('end')}"
     )
     return cluster.start(script, "-N2 --mem=1G -J '<b>bold</b>'", ready=2)
 
@@ -113,7 +113,7 @@ def test_from_a_batch_script_through_a_portal_and_afterwards(cluster, portal):
     assert (len(secret), secret in cluster.log(job)) == (32, False)
     assert cluster.attempt(f"jobperf url {job}", user="bob").returncode == 1
 
-    assert "token" not in cluster.attempt(f"srun --overlap --jobid={job} -N1 jobperf url {job}").stdout
+    assert "token" not in cluster.attempt(f"srun --overlap --resv-ports=0 --jobid={job} -N1 jobperf url {job}").stdout
 
     direct = f"http://n1:{link.split('/')[-2]}/"
     assert status_of(cluster, direct, "X-Forwarded-User: alice", user="bob", host="n2") == 401
@@ -213,7 +213,7 @@ def test_attempts_steps_and_a_card_by_its_own_number(cluster):
     nvml.has(*(card(f"GPU-card-{index}", 7, file=f"{cluster.folder}/etc/gpu{index}") for index in (0, 1)))
     other = cluster.submit("sleep 900", "-w n1 --gres=gpu:1 --mem=100", user="bob")
     eventually(lambda: cluster.field(other, "JobState") == "RUNNING")
-    steps = "for name in a b c; do srun --overlap -J $name sleep 900 & done; sleep 2"
+    steps = "for name in a b c; do srun --overlap --resv-ports=0 -J $name sleep 900 & done; sleep 2"
     script = f"[ $SLURM_RESTART_COUNT ] || exec load memory=200 sleep=900; {steps}; load memory=50 ready sleep=900"
     options = "--parsable --requeue -w n1 --gres=gpu:1 --mem=1G"
     job = cluster.run(f"{nvml.prefix} jobperf submit -rate 500ms {options} --wrap '{script}'")
