@@ -16,8 +16,9 @@ from types import SimpleNamespace
 import pytest
 
 from support.gpus import HOPPER, card
+from support.grafana import Grafana
 from support.product import GIB, MIB, ROOT, about_memory, eventually, execute
-from support.prometheus import DASHBOARDS, Prometheus, queries_of
+from support.prometheus import DASHBOARDS, Prometheus, fill_in, panel_of, queries_of
 from support.site import HEALTHY, NODES, Site
 
 CARDS = {"n1": [(10, 1, 100, 50), (0, 2, 200, 60)], "n2": [(30, 3, 300, 70), (99, 9, 900, 90)]}
@@ -281,10 +282,24 @@ def test_every_query_returns_the_truth(scene, dashboard, panel, name):
 
 
 def test_variables_offer_what_there_is(scene):
-    everyone = {"user": ["alice", "bob"], "node": ["n1", "n2"]}
-    assert scene.prometheus.choices("cluster") == everyone
-    assert scene.prometheus.choices("job", user=".*", job=scene.alice) == everyone | {"job": [scene.alice, scene.bob]}
-    assert scene.prometheus.choices("job", user="bob", job=scene.bob) == everyone | {"job": [scene.bob], "node": ["n1"]}
+    assert scene.prometheus.choices("cluster") == {"user": ["alice", "bob"], "node": ["n1", "n2"]}
+    assert scene.prometheus.choices("job", job=scene.alice) == {"node": ["n1", "n2"]}
+    assert scene.prometheus.choices("job", job=scene.bob) == {"node": ["n1"]}
+
+
+def test_grafana_makes_one_table_of_the_answers(scene, tmp_path):
+    panel = panel_of("cluster", "Running jobs")
+    variables = {"user": ".*", "node": ".*", "__rate_interval": f"{scene.window}s"}
+    answers = {
+        query["refId"]: scene.prometheus.series(fill_in(query["expr"], variables), time=scene.moment)
+        for query in panel["targets"]
+    }
+    heading, *rows = Grafana(tmp_path).table(panel, answers)
+    places = [heading.index(name) for name in ("Job", "User", "Nodes", "Cores", "GPUs", "GPU utilisation")]
+    assert sorted([row[place] for place in places] for row in rows) == [
+        [scene.alice, "alice", "2", "2", "2", "20%"],
+        [scene.bob, "bob", "1", "2", "1", "0%"],
+    ]
 
 
 def test_variables_narrow_the_panels(scene):

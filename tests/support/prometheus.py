@@ -18,6 +18,11 @@ def queries_of(dashboard):
     return queries
 
 
+def panel_of(dashboard, title):
+    [panel] = [panel for panel in DASHBOARDS[dashboard]["panels"] if panel["title"] == title]
+    return panel
+
+
 def fill_in(expression, variables):
     return re.sub(r"\$(\w+)", lambda name: str(variables[name[1]]), expression)
 
@@ -61,7 +66,7 @@ class Prometheus:
     def shown(self, target, start, end, **variables):
         """{legend: last value} of a panel's query. Without a legend, it is the values of the labels."""
         seconds = int(end - start)
-        expression = fill_in(target["expr"], {"__range": f"{seconds}s"} | variables)
+        expression = fill_in(target["expr"].replace(":30s]", ":1s]"), {"__range": f"{seconds}s"} | variables)
         if target.get("instant"):
             found = self.series(expression, time=end)
         else:
