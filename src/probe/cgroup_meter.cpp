@@ -43,16 +43,18 @@ void CgroupMemoryMeter::add(const CgroupMemory& memory, const ProcessHints& hint
 
 MemoryLook CgroupMemoryMeter::split(const CgroupMemory& memory, const ProcessHints& hints) {
   // Under cgroup v1, the kernel's records of files and cache look like the memory that it cannot give back.
+  const double explained = hints.kernel_bytes + hints.managed_bytes;
   const double reclaimable = memory.reclaimable_kernel_bytes.value_or(std::clamp(
-      memory.kernel_bytes - hints.kernel_bytes, 0.0, memory.cache_bytes * (bookkeeping_per_cached_byte - 1)));
+      memory.kernel_bytes - explained, 0.0, memory.cache_bytes * (bookkeeping_per_cached_byte - 1)));
   kernel_bytes_ = std::max(0.0, memory.kernel_bytes - reclaimable);
-  if (!memory.reclaimable_kernel_bytes) kernel_bytes_ = std::min(kernel_bytes_, hints.kernel_bytes);
+  if (!memory.reclaimable_kernel_bytes) kernel_bytes_ = std::min(kernel_bytes_, explained);
   held_bytes_ = std::max(0.0, memory.held_bytes() - hints.monitor_bytes);
   held_peak_bytes_ = std::max(held_peak_bytes_, held_bytes_);
 
   const double mapped = std::max(mapped_cache_bytes(memory), hints.mapped_file_bytes);
   const double charged_mapped = std::min(mapped, memory.cache_bytes);
-  const double mapped_data = mapped >= least_mapped_data_bytes ? mapped : 0;
+  const double mapped_files = mapped - hints.managed_bytes;
+  const double mapped_data = mapped_files >= least_mapped_data_bytes ? mapped_files : 0;
   mapped_peak_bytes_ = std::max(mapped_peak_bytes_, mapped_data);
   const double droppable = memory.cache_bytes - charged_mapped + reclaimable;
   const double uncharged = mapped - charged_mapped + memory.swap_bytes.value_or(0);

@@ -14,7 +14,8 @@ namespace jobperf::probe {
 struct ProcessHints {
   double monitor_bytes = 0;
   double mapped_file_bytes = 0;
-  double kernel_bytes = 0;  // about what their threads and page tables take
+  double kernel_bytes = 0;   // about what their threads and page tables take
+  double managed_bytes = 0;  // CUDA's, which shows both as kernel memory and as mapped files
   // Only for the first look.
   double storage_bytes = 0;
   double oldest_seconds = 0;

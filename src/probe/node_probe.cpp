@@ -76,7 +76,8 @@ NodeProbe::NodeProbe(const JobScope& scope, const std::string& root, Placement p
       glance_budget_(glance_budget(scope, placement, cgroup_has_memory_)),
       growth_budget_(placement.paces_scans ? 0.001 : 0.0001, 0.1),
       node_growth_(cgroup_has_memory_),
-      gpus_(scope.gpus, root) {
+      gpus_(scope.gpus, root),
+      managed_memory_(root) {
   if (cgroup_has_memory_) cgroup_memory_.emplace(*job_, root);
   if (scope.root_pid != 0) process_memory_.begin();
 }
@@ -263,6 +264,9 @@ void NodeProbe::add_cgroup_memory(const CgroupMemory& memory, double time) {
   ProcessHints hints{.monitor_bytes = monitor_memory_bytes_,
                      .mapped_file_bytes = mapped_files_.bytes(procfs_),
                      .kernel_bytes = kernel_bytes_of(scan_)};
+  hints.managed_bytes = managed_memory_.bytes(
+      memory.kernel_bytes - memory.reclaimable_kernel_bytes.value_or(0) - hints.kernel_bytes,
+      [&] { return list_processes(); });
   if (!cgroup_memory_->has_begun()) {
     constexpr double rounding_seconds = 0.05;
     const auto io = scan_.io.value_or(ProcessIo{});

@@ -15,6 +15,7 @@
 #include "probe/cpu_budget.hpp"
 #include "probe/detail_probe.hpp"
 #include "probe/gpu/gpu_probe.hpp"
+#include "probe/gpu/managed_memory.hpp"
 #include "probe/java_heaps.hpp"
 #include "probe/mapped_files.hpp"
 #include "probe/node_growth.hpp"
@@ -131,6 +132,7 @@ class NodeProbe {
   double told_upper_bytes_ = 0;
 
   GpuProbe gpus_;
+  ManagedMemory managed_memory_;
 };
 
 }  // namespace jobperf::probe

@@ -204,6 +204,12 @@ TEST_F(Findings, GpuMemoryIsJudgedUnlessTheCardIsShared) {
   }
 }
 
+TEST_F(Findings, NoSmallerCardIsSuggestedWhereTheDriverMissesSomeMemory) {
+  give_gpus(90, 5);
+  first.gpu_model = "NVIDIA GH200 480GB";
+  EXPECT_EQ(ids(), "");
+}
+
 TEST_F(Findings, AWholeHasTheWarningsOfItsParts) {
   JobSet set{.id = "7", .kind = JobKind::array};
   for (const double cpu_seconds : {28800, 28800, 28800, 28800, 28800, 100}) {

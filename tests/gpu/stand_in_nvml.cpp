@@ -188,6 +188,9 @@ Status nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* memory) {
   return with(device, "memory",
               [&](const Json& value) { *memory = {.total = value["total"], .used = value["used"]}; });
 }
+Status nvmlDeviceGetNumaNodeId(Device device, unsigned* node) {
+  return number(device, "numa_node", node);
+}
 Status nvmlDeviceGetTotalEnergyConsumption(Device device, U64* millijoules) {
   const std::chrono::duration<double> uptime = std::chrono::steady_clock::now().time_since_epoch();
   return with(device, "milliwatts", [&](const Json& value) {

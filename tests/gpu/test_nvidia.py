@@ -32,9 +32,9 @@ def nvml(tmp_path):
     return StandInNvml(tmp_path / "nvml")
 
 
-def run(nvml, counts, *flags, **environment):
+def run(nvml, counts, *flags, inside=(), **environment):
     """The command lives until REPORTS_AT_WORK reports count. Returns the last of those, and all that came later."""
-    command = [JOBPERF, "run", "-w", "-rate=250ms", *flags, LOAD, "memory=50", WORK, "read"]
+    command = [*inside, JOBPERF, "run", "-w", "-rate=250ms", *flags, LOAD, "memory=50", WORK, "read"]
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env={**nvml.environment, **environment}, **pipes) as jobperf:
         lines = itertools.islice(jobperf.stderr, 500)  # two minutes, as a guard against hanging
@@ -45,7 +45,7 @@ def run(nvml, counts, *flags, **environment):
     return at_work[-1], later
 
 
-def measure(nvml, **environment):
+def measure(nvml, inside=(), **environment):
     """A report that saw the command at work. Whatever befalls the GPUs, CPU and memory must go on."""
     # The driver is called on threads of its own, so on a busy machine it may seem to hang where it is not meant to.
     signs = {"init": "has not finished starting", "utilization": "has not returned"}
@@ -55,7 +55,7 @@ def measure(nvml, **environment):
         parse_report(line)
         return not any(words in line for words in passing)
 
-    at_work, later = run(nvml, counts, "--json", **environment)
+    at_work, later = run(nvml, counts, "--json", inside=inside, **environment)
     *_, final = map(parse_report, later.splitlines())
     assert final["used"]["memory_peak_bytes"] == about_memory(50)
     assert final["used"]["cpu_seconds"] < 1
@@ -134,6 +134,37 @@ def test_a_busy_card_that_lists_nobody_has_an_unknown_share(nvml):
     nvml.has(card("GPU-aaaa", 80, 35))
     [gpu] = gpus_of(measure(nvml))
     assert (gpu["utilization_percent"], gpu["card_utilization_percent"]) == (None, 80)
+
+
+def test_in_a_pid_namespace_a_hidden_strangers_load_is_not_the_jobs(nvml):
+    inside = ["/usr/bin/unshare", "--map-root-user", "--pid", "--mount-proc", "--kill-child"]
+    if execute([*inside, "/bin/true"]).returncode != 0:
+        pytest.skip("no namespace can be made here")
+    nvml.has(card("GPU-aaaa", 80, 35, compute=[process(WORK, 4)]), card("GPU-bbbb", 70, 4, compute=[process(WORK, 4)]))
+    report = measure(nvml, inside)
+    shared, own = gpus_of(report)
+    assert (shared["utilization_percent"], shared["energy_joules"], shared["memory_bytes"]) == (None, None, 4 * GIB)
+    assert "PID namespace" in report["absent"]["nodes.0.gpus.0.utilization_percent"]
+    assert (own["utilization_percent"], own["energy_joules"] > 0) == (70, True)
+
+
+@pytest.mark.parametrize(
+    ("driver", "kind", "size", "reason"),
+    [
+        ("new", {"numa_node": 1}, 80 * GIB, "the system manages"),
+        ("old", {"name": "NVIDIA GH200 480GB"}, 80 * GIB, "the system manages"),
+        ("new", {"memory": None}, None, "does not report it"),
+        ("new", {"memory": memory(0, 0)}, None, "does not report it"),
+    ],
+    ids=["GB200", "GH200", "GB10", "0 of 0"],
+)
+def test_where_the_system_manages_the_memory_only_the_processes_tell_it(tmp_path, driver, kind, size, reason):
+    nvml = StandInNvml(tmp_path / "nvml", driver)
+    nvml.has(card("GPU-aaaa", 50, 60, compute=[process(WORK, 7)], **kind))
+    report = measure(nvml)
+    [gpu] = gpus_of(report)
+    assert (gpu["memory_peak_bytes"], gpu["card_memory_bytes"], gpu["memory_total_bytes"]) == (7 * GIB, None, size)
+    assert reason in report["absent"]["nodes.0.gpus.0.card_memory_bytes"]
 
 
 def test_hundreds_of_processes_on_a_card(nvml):

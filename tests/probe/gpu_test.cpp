@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdlib>
 
 #include "model/units.hpp"
 #include "os/fd.hpp"
 #include "probe/gpu/gpu_probe.hpp"
 #include "probe/gpu/selection.hpp"
+#include "probe/node_probe.hpp"
 #include "support/fake_root.hpp"
 
 namespace jobperf::probe {
@@ -77,6 +79,26 @@ TEST(JobShare, EnergyIsUnknownOnceMuchOfItCouldNotBeDivided) {
   share.attribute({}, busy_card({worker}, 0), processes);
   share.attribute({}, busy_card({worker, {.pid = 8}}, 500), processes);
   EXPECT_FALSE(share.attribute({}, busy_card({worker}, 600), processes).values[GpuMetric::energy]);
+}
+
+TEST(JobShare, AWholeCardThatDoesNotTellItsMemoryHasItsProcesses) {
+  EXPECT_EQ(*share_of(Claim::certain, Owner::stranger).values[GpuMetric::memory], 5);
+  const GpuReading unlisted{.users = {.absent = "no list"}};
+  EXPECT_EQ(JobShare(Claim::certain).attribute({}, unlisted, {}).values[GpuMetric::memory].reason(),
+            "no list");
+}
+
+TEST(JobShare, AModulesEnergyIsTheJobsUnlessAStrangerHasADie) {
+  const auto joules = [](const std::vector<GpuUser>& users, DieUse other_die) {
+    JobShare share(Claim::shared);
+    share.attribute({.module = 2}, busy_card(users, 100), {{7, {Owner::job}}}, false, other_die);
+    return share.attribute({.module = 2}, busy_card(users, 400), {{7, {Owner::job}}}, false, other_die)
+        .values[GpuMetric::energy];
+  };
+  EXPECT_EQ(*joules({worker}, DieUse::nobody), 300);
+  EXPECT_EQ(*joules({}, DieUse::job), 300);
+  EXPECT_EQ(*joules({}, DieUse::others), 0);
+  EXPECT_FALSE(joules({worker}, DieUse::others));
 }
 
 TEST(PowerIntegral, AddsUpTrapezoids) {
@@ -168,6 +190,138 @@ TEST_F(Amd, OnAWorkstationOnlyTheCommandsShareCounts) {
   ASSERT_EQ(sample.gpus.size(), 2);
   EXPECT_EQ(*sample.gpus[0].values[GpuMetric::memory], 0);
   EXPECT_EQ(*sample.gpus[1].values[GpuMetric::memory], 3 * gib);
+}
+
+// Files of one node of the topology, whose device has `card`. Process 41 holds 3 GiB on it.
+FakeRoot::Files amd_node(int node, const std::string& properties, double bytes, const FakeRoot::Files& card) {
+  const std::string topology = "/sys/class/kfd/kfd/topology/nodes/" + std::to_string(node);
+  const std::string render = "renderD" + std::to_string(128 + node);
+  const std::string id = std::to_string(1000 + node);
+  FakeRoot::Files files{
+      {topology + "/gpu_id", id},
+      {topology + "/properties", properties + "\ndrm_render_minor " + std::to_string(128 + node) + "\n"},
+      {topology + "/mem_banks/0/properties",
+       "heap_type 1\nsize_in_bytes " + std::to_string(std::lround(bytes))},
+      {"/dev/dri/" + render, ""},
+      {"/sys/class/kfd/kfd/proc/41/vram_" + id, "3221225472\n"},
+      {"/proc/41/stat", amd_machine().at("/proc/41/stat")}};
+  const std::string device = "/sys/class/drm/" + render + "/device/";
+  files[device + "uevent"] = "";
+  for (const auto& [name, text] : card) files[device + name] = text;
+  return files;
+}
+
+// The second of two samples, so that it has energy.
+std::vector<GpuSample> gpus_of_job(const FakeRoot& root, int count) {
+  GpuProbe probe({.use = GpuUse::allocated, .count = count}, root.path());
+  sample_of(probe);
+  os::wait_readable({}, 0.25);
+  return sample_of(probe).gpus;
+}
+
+TEST(AmdApu, HasTheMemoryOfItsProcessesAndTheSizeThatTheComputeDriverGives) {
+  for (const char* vram_bytes : {"0", "536870912"}) {
+    const FakeRoot root(amd_node(
+        1, "", 96 * gib,
+        {{"gpu_busy_percent", "70"}, {"mem_info_vram_total", vram_bytes}, {"mem_info_vram_used", "0"}}));
+    GpuProbe probe({.use = GpuUse::allocated, .count = 1}, root.path());
+    const auto values = sample_of(probe).gpus.at(0).values;
+    EXPECT_EQ(*values[GpuMetric::memory], 3 * gib);
+    EXPECT_EQ(*values[GpuMetric::memory_total], 96 * gib);
+    EXPECT_EQ(values[GpuMetric::card_memory].reason(), gpu_lacks_it);
+    EXPECT_EQ(*values[GpuMetric::utilization], 70);
+  }
+}
+
+// Those of the dies of two MI250X that a device cgroup leaves to the job. The second die of one module gives
+// 0, as under old kernels.
+FakeRoot::Files mi250x_dies(std::initializer_list<int> nodes) {
+  const std::map<int, std::string> microwatts{{4, "500000000"}, {5, ""}, {6, "200000000"}, {7, "0"}};
+  FakeRoot::Files files;
+  for (const int node : nodes) {
+    files.merge(amd_node(node, "device_id 29704", 64 * gib,
+                         {{"gpu_busy_percent", "70"}, {"hwmon/hwmon1/power1_average", microwatts.at(node)}}));
+  }
+  return files;
+}
+
+TEST(AmdModule, ItsPowerAndEnergyAreDividedBetweenItsDies) {
+  std::vector<double> watts;
+  for (const auto& gpu : gpus_of_job(FakeRoot(mi250x_dies({4, 5, 6, 7})), 4)) {
+    watts.push_back(*gpu.values[GpuMetric::power]);
+    EXPECT_GT(*gpu.values[GpuMetric::energy], 0);
+  }
+  EXPECT_EQ(watts, std::vector<double>({250, 250, 100, 100}));
+}
+
+TEST(AmdModule, ADieWithoutItsNeighbourHasNoPower) {
+  const auto gpus = gpus_of_job(FakeRoot(mi250x_dies({4, 7})), 2);
+  ASSERT_EQ(gpus.size(), 2);
+  for (const auto& gpu : gpus) {
+    EXPECT_EQ(*gpu.values[GpuMetric::utilization], 70);
+    for (const auto metric : {GpuMetric::power, GpuMetric::energy, GpuMetric::card_energy})
+      EXPECT_TRUE(gpu.values[metric].reason().starts_with("its power meter also counts a die"));
+  }
+}
+
+TEST(AmdPartition, HasItsOwnMemoryAndNoneOfTheCardsFigures) {
+  const FakeRoot::Files card{{"current_compute_partition", "CPX\n"},
+                             {"product_name", "AMD Instinct MI300X\n"},
+                             {"gpu_busy_percent", "70"},
+                             {"mem_info_vram_total", "206158430208"},
+                             {"mem_info_vram_used", "106158430208"},
+                             {"hwmon/hwmon1/power1_input", "700000000"}};
+  const FakeRoot root(amd_node(2, "location_id 6912\ndomain 1", 24 * gib, card));
+  root.write(amd_node(5, "location_id 6915\ndomain 1", 24 * gib, {}));
+  for (const auto& [name, text] : card) root.write({{"/sys/bus/pci/devices/0001:1b:00.0/" + name, text}});
+  const auto gpus = gpus_of_job(root, 2);
+  ASSERT_EQ(gpus.size(), 2);
+  EXPECT_NE(gpus[0].uuid, gpus[1].uuid);
+  for (const auto& gpu : gpus) {
+    EXPECT_EQ(gpu.model, "AMD Instinct MI300X CPX partition");
+    EXPECT_EQ(*gpu.values[GpuMetric::memory], 3 * gib);
+    EXPECT_EQ(*gpu.values[GpuMetric::memory_total], 24 * gib);
+    for (const auto metric :
+         {GpuMetric::utilization, GpuMetric::card_memory, GpuMetric::power, GpuMetric::energy})
+      EXPECT_EQ(gpu.values[metric].reason(), "a partition of a GPU does not report it");
+  }
+}
+
+// The job holds 100 MiB, and the kernel 4 GiB for it. Its one process has that mapping, all of it touched.
+Sample sample_with_kernel_memory(int cgroup_version, const std::string& mapping,
+                                 const std::string& mapped_kib) {
+  const FakeRoot root(
+      {{"/dev/nvidia-uvm", ""},
+       {"/proc/self/cgroup", cgroup_version == 1 ? "3:memory:/job/step_0\n" : "0::/job/step_0\n"},
+       {"/proc/self/mountinfo",
+        "1 1 0:1 / / rw - cgroup cgroup rw,memory\n2 1 0:2 / / rw - cgroup2 none rw\n"},
+       {"/job/cgroup.procs", "41\n"},
+       {"/job/memory.stat",
+        "anon 104857600\nfile 0\nkernel 4294967296\ntotal_rss 104857600\ntotal_cache 0\n"},
+       {"/job/memory.kmem.usage_in_bytes", "4294967296\n"},
+       {"/proc/41/stat", "41 (train) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 7 0 25600\n"},
+       {"/proc/41/status",
+        "VmHWM:\t 102400 kB\nVmRSS:\t 102400 kB\nRssAnon:\t 102400 kB\nRssFile:\t " + mapped_kib + " kB\n"},
+       {"/proc/41/maps", mapping}});
+  return NodeProbe({.step_cgroup_prefix = "step_"}, root.path()).sample(Effort::thorough);
+}
+
+TEST(ManagedMemory, CountsOnceInThePeakWhetherOrNotTheCpuHasTouchedIt) {
+  for (const int version : {1, 2}) {
+    for (const char* mapped_kib : {"0", "4194304"}) {
+      const Sample sample = sample_with_kernel_memory(
+          version, "7f0000000000-7f0200000000 rw-s 7f0000000000 00:05 9    /dev/nvidia-uvm\n", mapped_kib);
+      EXPECT_NEAR(sample.values[Metric::memory_peak].value() / mib, 4196, 2) << version << " " << mapped_kib;
+      EXPECT_NEAR(sample.values[Metric::kernel_memory].value() / mib, 4096, 2);
+      EXPECT_EQ(sample.values[Metric::mapped_peak], 0);
+    }
+  }
+}
+
+TEST(ManagedMemory, ExplainsNoMoreThanWasAllocated) {
+  const Sample sample =
+      sample_with_kernel_memory(1, "200600000-200800000 rw-s 00000000 00:05 9    /dev/nvidia-uvm\n", "0");
+  EXPECT_NEAR(sample.values[Metric::memory_peak].value() / mib, 102, 2);
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ struct InventedRun {
     Figure gpu_percent;
     double gpu_gib = 0;
     bool gpu_is_shared = false;
+    const char* gpu_model = "";
     double mapped_gib = 0;  // a part of memory_gib
     double unseen_gib = 0;  // that its upper bound lies above it
     double thrash_seconds = 0;
@@ -65,7 +66,8 @@ struct InventedRun {
     sample.values[Metric::crowded_threads] = use.crowded;
     sample.values[Metric::io_waiting_threads] = use.io_waiting;
     if (use.gpu_gib == 0) return sample;
-    GpuSample& gpu = sample.gpus.emplace_back(GpuSample{.is_shared = use.gpu_is_shared, .number = 1});
+    GpuSample& gpu = sample.gpus.emplace_back(
+        GpuSample{.model = use.gpu_model, .is_shared = use.gpu_is_shared, .number = 1});
     gpu.values[GpuMetric::utilization] = use.gpu_percent;
     gpu.values[GpuMetric::memory] = use.gpu_gib * gib;
     gpu.values[GpuMetric::memory_total] = 80 * gib;

@@ -1,6 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "analysis/rules/rule.hpp"
+#include "model/text.hpp"
 
 namespace jobperf::rules {
 
@@ -30,8 +34,12 @@ Outcome gpu_memory(const Case& job) {
         seen + " Unless the program takes all there is on purpose, a larger problem will not fit."};
   }
   const bool is_judged = fullest->totals.memory_peak_bytes.is_whole() || job.is_measured_long_enough();
-  if (!is_judged || fullest_percent >= job.limits.gpu_memory_note_percent ||
-      total < smallest_worth_dividing || job.has_found(Rule::idle_gpu))
+  // These also compute on what a program has from malloc, which their drivers count for no process.
+  constexpr std::array coherent_models{"GH200", "GB200", "GB300", "MI300A"};
+  const auto is_it = [&](const char* model) { return contains(fullest->latest.model, model); };
+  if (!is_judged || std::ranges::any_of(coherent_models, is_it) ||
+      fullest_percent >= job.limits.gpu_memory_note_percent || total < smallest_worth_dividing ||
+      job.has_found(Rule::idle_gpu))
     return std::nullopt;
   return Finding{Level::note, seen + " A smaller card or a MIG slice would hold it."};
 }

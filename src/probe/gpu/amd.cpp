@@ -1,6 +1,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdio>
 
 #include "model/text.hpp"
 #include "os/clock.hpp"
@@ -31,31 +34,56 @@ std::string sensor(const std::string& card, std::initializer_list<const char*> n
   return "";
 }
 
+// A GPU as the compute driver's topology lists it: a card, one of a module's two dies, or a partition.
+struct AmdNode {
+  int number = 0;
+  std::string gpu_id;
+  std::string unique_id;
+  std::string card;       // the folder of the whole card's files
+  std::string partition;  // the card's mode, if that divides it
+  Figure memory_bytes;
+  std::string power_file;
+  std::optional<int> module;
+};
+
+// An APU has no memory of its own, or only a little that is set aside for the display.
+bool computes_in_vram(const AmdNode& node) {
+  const double bytes = parse_number(text_in(node.card + "/mem_info_vram_total")).value_or(0);
+  return bytes > 0 && bytes >= node.memory_bytes.value_or(0);
+}
+
 class AmdDevice final : public GpuDevice {
  public:
-  AmdDevice(GpuIdentity identity, const std::string& card, std::string processes, const std::string& gpu_id)
+  AmdDevice(GpuIdentity identity, const AmdNode& node, std::string processes)
       : GpuDevice(std::move(identity)),
-        card_(card),
+        node_(node),
+        computes_in_vram_(computes_in_vram(node)),
         processes_(std::move(processes)),
-        memory_file_("/vram_" + gpu_id),
-        busy_(card + "/gpu_busy_percent"),
-        used_(card + "/mem_info_vram_used"),
-        total_(card + "/mem_info_vram_total"),
-        power_(sensor(card, {"power1_average", "power1_input"})),
-        temperature_(sensor(card, {"temp1_input", "temp2_input"})),
-        clock_(sensor(card, {"freq1_input"})),
-        memory_clock_(sensor(card, {"freq2_input"})) {}
+        memory_file_("/vram_" + node.gpu_id),
+        busy_(node.card + "/gpu_busy_percent"),
+        used_(node.card + "/mem_info_vram_used"),
+        total_(node.card + "/mem_info_vram_total"),
+        power_(node.power_file),
+        temperature_(sensor(node.card, {"temp1_input", "temp2_input"})),
+        clock_(sensor(node.card, {"freq1_input"})),
+        memory_clock_(sensor(node.card, {"freq2_input"})) {}
 
   GpuReading read(GpuDetail detail) override {
-    GpuReading reading{
-        .values = all_absent(gpu_lacks_it), .throttle_reasons = {.absent = gpu_lacks_it}, .users = users()};
+    const char* lack = node_.partition.empty() ? gpu_lacks_it : "a partition of a GPU does not report it";
+    GpuReading reading{.values = all_absent(lack), .throttle_reasons = {.absent = lack}, .users = users()};
     if (detail == GpuDetail::users_only) return reading;
-    if (!os::exists(card_)) return GpuReading::failed("the GPU is lost: its files are gone");
+    if (!os::exists(node_.card)) return GpuReading::failed("the GPU is lost: its files are gone");
     auto& values = reading.values;
+    values[GpuMetric::memory_total] = node_.memory_bytes;
+    if (!node_.partition.empty()) return reading;  // the files tell only of the whole card
+
     values[GpuMetric::card_utilization] = figure(busy_);
-    values[GpuMetric::card_memory] = figure(used_);
-    values[GpuMetric::memory_total] = figure(total_);
-    values[GpuMetric::power] = figure(power_, 1e-6);
+    if (computes_in_vram_) {
+      values[GpuMetric::card_memory] = figure(used_);
+      values[GpuMetric::memory_total] = figure(total_);
+    }
+    const Figure watts = figure(power_, node_.module ? 1e-6 / 2 : 1e-6);
+    if (watts.value_or(0) > 0) values[GpuMetric::power] = watts;
     values[GpuMetric::card_energy] = energy_.add(os::now(), values[GpuMetric::power]);
     values[GpuMetric::temperature] = figure(temperature_, 1e-3);
     values[GpuMetric::sm_clock] = figure(clock_);
@@ -78,7 +106,8 @@ class AmdDevice final : public GpuDevice {
     return users;
   }
 
-  std::string card_;
+  AmdNode node_;
+  bool computes_in_vram_;
   std::string processes_;
   std::string memory_file_;
   os::KernelFile busy_;
@@ -91,33 +120,75 @@ class AmdDevice final : public GpuDevice {
   PowerIntegral energy_;
 };
 
+unsigned property(std::string_view properties, std::string_view key) {
+  return static_cast<unsigned>(std::clamp(keyed_value(properties, key).value_or(0), 0.0, 1.0 * UINT32_MAX));
+}
+
+// Only a card's first partition has the card for its device. The others carry their numbers in the place of
+// the PCI function.
+std::string card_folder(const std::string& root, const std::string& device, std::string_view properties) {
+  const unsigned location = property(properties, "location_id");
+  std::array<char, 32> address{};
+  (void)std::snprintf(address.data(), address.size(), "%04x:%02x:%02x.0", property(properties, "domain"),
+                      (location >> 8U) & 0xffU, (location >> 3U) & 0x1fU);
+  const std::string card = root + "/sys/bus/pci/devices/" + address.data();
+  return os::exists(device + "/gpu_busy_percent") || !os::exists(card) ? device : card;
+}
+
+// Empty for a CPU, which has id 0, and for the cards of other jobs, which a device cgroup denies us.
+std::optional<AmdNode> read_amd_node(const std::string& root, const std::string& folder, int number) {
+  constexpr std::array<unsigned, 2> two_die_devices{0x7408, 0x740c};  // MI250X and MI250
+  constexpr std::array divided_modes{"DPX", "TPX", "QPX", "CPX"};
+  AmdNode node{.number = number, .gpu_id = text_in(folder + "/gpu_id")};
+  const std::string properties = text_in(folder + "/properties");
+  const std::string render = "renderD" + std::to_string(property(properties, "drm_render_minor"));
+  if (node.gpu_id.empty() || node.gpu_id == "0" || access((root + "/dev/dri/" + render).c_str(), R_OK) != 0)
+    return std::nullopt;
+
+  const std::string device = root + "/sys/class/drm/" + render + "/device";
+  node.unique_id = text_in(device + "/unique_id");
+  node.card = card_folder(root, device, properties);
+  const std::string mode = text_in(node.card + "/current_compute_partition");
+  if (std::ranges::count(divided_modes, mode) > 0) node.partition = mode;
+  const auto bytes = keyed_value(text_in(folder + "/mem_banks/0/properties"), "size_in_bytes");
+  node.memory_bytes = {bytes > 0 ? bytes : std::nullopt, gpu_lacks_it};
+  node.power_file = sensor(node.card, {"power1_average", "power1_input"});
+  // A module's first die gives the power of both. The second follows it in the list, and gives 0 or an error.
+  if (std::ranges::count(two_die_devices, property(properties, "device_id")) > 0)
+    node.module = parse_number(text_in(node.power_file)) > 0 ? number : number - 1;
+  return node;
+}
+
+// In the order in which ROCm counts them.
+std::vector<AmdNode> read_amd_nodes(const std::string& root, const std::string& topology) {
+  std::vector<AmdNode> nodes;
+  for (const auto& name : os::list_folders(topology)) {
+    const auto number = static_cast<int>(parse_integer(name).value_or(0));
+    if (auto node = read_amd_node(root, topology + name, number)) nodes.push_back(std::move(*node));
+  }
+  std::ranges::sort(nodes, {}, &AmdNode::number);
+  for (size_t at = 1; at < nodes.size(); ++at) {
+    if (nodes[at].module && nodes[at].module == nodes[at - 1].module)
+      nodes[at].power_file = nodes[at - 1].power_file;
+  }
+  return nodes;
+}
+
 }  // namespace
 
-// The compute driver's topology lists the cards in the order in which ROCm counts them.
 GpuInventory find_amd_gpus(const std::string& root) {
   const std::string driver = root + "/sys/class/kfd/kfd/";
-  const std::string topology = driver + "topology/nodes/";
-  auto nodes = os::list_folders(topology);
-  std::ranges::sort(nodes, {}, [](const std::string& name) { return parse_integer(name); });
-
   GpuInventory inventory;
-  for (const auto& node : nodes) {
-    const std::string folder = topology + node;
-    const std::string gpu_id = text_in(folder + "/gpu_id");
-    const auto minor =
-        static_cast<int>(keyed_value(text_in(folder + "/properties"), "drm_render_minor").value_or(0));
-    const std::string render = "renderD" + std::to_string(minor);
-    // A CPU has id 0, and a device cgroup denies us the cards of other jobs.
-    if (gpu_id.empty() || gpu_id == "0" || access((root + "/dev/dri/").append(render).c_str(), R_OK) != 0)
-      continue;
-
-    const std::string card = (root + "/sys/class/drm/").append(render).append("/device");
-    const std::string unique_id = text_in(card + "/unique_id");
-    const std::string name = text_in(card + "/product_name");
-    const GpuIdentity identity{.uuid = unique_id.empty() ? "GPU-kfd-" + gpu_id : "GPU-" + unique_id,
-                               .model = name.empty() ? "AMD GPU" : name,
-                               .index = static_cast<int>(inventory.devices.size())};
-    inventory.devices.push_back(std::make_shared<AmdDevice>(identity, card, driver + "proc/", gpu_id));
+  for (const auto& node : read_amd_nodes(root, driver + "topology/nodes/")) {
+    std::string model = text_in(node.card + "/product_name");
+    if (model.empty()) model = "AMD GPU";
+    if (!node.partition.empty()) model.append(" ").append(node.partition).append(" partition");
+    const GpuIdentity identity{
+        .uuid = node.unique_id.empty() ? "GPU-kfd-" + node.gpu_id : "GPU-" + node.unique_id,
+        .model = model,
+        .index = static_cast<int>(inventory.devices.size()),
+        .module = node.module};
+    inventory.devices.push_back(std::make_shared<AmdDevice>(identity, node, driver + "proc/"));
   }
   return inventory;
 }

@@ -20,6 +20,7 @@ struct GpuIdentity {
   std::string old_name;      // of a MIG instance before driver 470: MIG-GPU-<card's uuid>/<gi>/<ci>
   bool is_reachable = true;  // otherwise its UUID is not known
   std::optional<int> number;
+  std::optional<int> module;  // of a die that shares its power meter with another, which has the same
 };
 
 // A process on a card, which may belong to anyone.

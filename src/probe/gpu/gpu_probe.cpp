@@ -12,7 +12,8 @@
 namespace jobperf::probe {
 namespace {
 
-// Drivers report pids of the host's PID namespace, which always has this number.
+// AMD's driver, and NVIDIA's before 535, report pids of the host's PID namespace, which always has this
+// number.
 bool in_first_pid_namespace(const std::string& root) {
   return os::read_link(root + "/proc/self/ns/pid").value_or("pid:[4026531836]") == "pid:[4026531836]";
 }
@@ -25,12 +26,12 @@ Owner owner_of_invisible(int pid, const std::string& root) {
 
 }  // namespace
 
-GpuProbe::Watched::Watched(std::shared_ptr<GpuReader> device, bool chosen, Claim claim)
+GpuProbe::Watched::Watched(std::shared_ptr<GpuReader> device, bool chosen, Claim claim, bool in_pid_namespace)
     : reader(std::move(device)),
       detail(
           reader->request_detail(claim == Claim::shared ? GpuDetail::card_and_each_user : GpuDetail::card)),
       is_chosen(chosen),
-      share(claim) {
+      share(claim, in_pid_namespace) {
   if (!chosen) *detail = GpuDetail::users_only;
 }
 
@@ -80,7 +81,8 @@ void GpuProbe::watch(const GpuVendor& vendor, const char* variable, const ListJo
   if (scope_.use == GpuUse::shared) claim = Claim::shared;
   for (size_t position = 0; position < identities.size(); ++position) {
     const bool chosen = selection.chosen.contains(position);
-    if (chosen || !selection.is_certain) devices_.emplace_back(vendor.readers[position], chosen, claim);
+    if (chosen || !selection.is_certain)
+      devices_.emplace_back(vendor.readers[position], chosen, claim, !in_first_pid_namespace(root_));
   }
 }
 
@@ -130,6 +132,15 @@ void GpuProbe::follow_the_job() {
   }
 }
 
+DieUse GpuProbe::use_of_other_die(const Watched& die) const {
+  const auto module = die.reader->identity().module;
+  const auto other = std::ranges::find_if(devices_, [&](const Watched& device) {
+    return module && &device != &die && device.is_chosen && device.reader->identity().module == module;
+  });
+  return other == devices_.end() ? DieUse::not_held
+                                 : other->share.use_of(other->reader->latest(), processes_);
+}
+
 size_t GpuProbe::chosen_count() const {
   return static_cast<size_t>(std::ranges::count_if(devices_, &Watched::is_chosen));
 }
@@ -159,8 +170,8 @@ void GpuProbe::add_to(Sample& sample, double patience_seconds, const ListJob& li
   sample.gpu_problem = problem();
   for (auto& device : devices_) {
     if (!device.is_chosen) continue;
-    sample.gpus.push_back(
-        device.share.attribute(device.reader->identity(), device.reader->latest(), processes_, sample.last));
+    sample.gpus.push_back(device.share.attribute(device.reader->identity(), device.reader->latest(),
+                                                 processes_, sample.last, use_of_other_die(device)));
     *device.detail = sample.gpus.back().is_shared ? GpuDetail::card_and_each_user : GpuDetail::card;
   }
 }

@@ -37,7 +37,7 @@ class GpuProbe {
 
  private:
   struct Watched {
-    Watched(std::shared_ptr<GpuReader> device, bool chosen, Claim claim);
+    Watched(std::shared_ptr<GpuReader> device, bool chosen, Claim claim, bool in_pid_namespace);
 
     std::shared_ptr<GpuReader> reader;
     GpuReader::DetailRequest detail;
@@ -52,6 +52,7 @@ class GpuProbe {
   void watch(const GpuVendor& vendor, const char* variable, const ListJob& list_job);
   void identify_users(const ListJob& list_job);
   void follow_the_job();
+  DieUse use_of_other_die(const Watched& die) const;
   size_t chosen_count() const;
   std::string problem() const;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "model/units.hpp"
+
 namespace jobperf::probe {
 namespace {
 
@@ -14,6 +16,33 @@ Figure strict_sum(const std::vector<const GpuUser*>& users, Figure GpuUser::* fi
     sum += *(user->*field);
   }
   return sum;
+}
+
+Figure listed_memory_bytes(const Listing<GpuUser>& users) {
+  if (!users.absent.empty()) return Absent{users.absent};
+  std::vector<const GpuUser*> all;
+  all.reserve(users.items.size());
+  for (const auto& user : users.items) all.push_back(&user);
+  return strict_sum(all, &GpuUser::memory_bytes);
+}
+
+// A process that the driver does not list still shows in the card's memory, by its context alone.
+bool may_have_unlisted_users(const GpuReading& reading) {
+  constexpr double less_than_a_context_bytes = 64 * mib;
+  const Figure& used = reading.values[GpuMetric::card_memory];
+  const Figure listed = listed_memory_bytes(reading.users);
+  return !used || !listed || *used - *listed > less_than_a_context_bytes;
+}
+
+constexpr const char* one_meter_for_two_dies =
+    "its power meter also counts a die that is not the job's alone";
+
+// The job's fraction of the power of a whole module.
+Figure fraction_of_module(DieUse one, DieUse other) {
+  const auto has = [&](DieUse use) { return one == use || other == use; };
+  if (has(DieUse::not_held) || has(DieUse::both_or_unknown) || (has(DieUse::job) && has(DieUse::others)))
+    return Absent{one_meter_for_two_dies};
+  return has(DieUse::job) ? 1 : 0;
 }
 
 struct Tenants {
@@ -60,8 +89,16 @@ Figure divide(const Tenants& tenants, PerGpuMetric<Figure>& values) {
 
 }  // namespace
 
+DieUse JobShare::use_of(const GpuReading& reading, const KnownProcesses& processes) const {
+  const Tenants tenants = sort_users(reading.users.items, processes, claim_);
+  if (claim_ != Claim::shared && tenants.others.empty()) return DieUse::job;
+  if (!reading.users.absent.empty() || tenants.some_untraceable) return DieUse::both_or_unknown;
+  if (tenants.ours.empty()) return tenants.others.empty() ? DieUse::nobody : DieUse::others;
+  return tenants.others.empty() ? DieUse::job : DieUse::both_or_unknown;
+}
+
 GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& reading,
-                              const KnownProcesses& processes, bool job_has_ended) {
+                              const KnownProcesses& processes, bool job_has_ended, DieUse other_die) {
   const Tenants tenants = sort_users(reading.users.items, processes, claim_);
   GpuSample sample{.uuid = identity.uuid,
                    .model = identity.model,
@@ -83,19 +120,36 @@ GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& rea
   Figure power_fraction = 1;
   if (!sample.is_shared) {
     values[GpuMetric::utilization] = values[GpuMetric::card_utilization];
-    values[GpuMetric::memory] = values[GpuMetric::card_memory];
+    const Figure& used = values[GpuMetric::card_memory];
+    values[GpuMetric::memory] = used ? used : listed_memory_bytes(reading.users);
   } else if (!sample.processes.absent.empty()) {
     power_fraction = values[GpuMetric::utilization] = values[GpuMetric::memory] =
         Absent{sample.processes.absent};
   } else {
     power_fraction = divide(tenants, values);
+    if (in_pid_namespace_ && !tenants.ours.empty() && may_have_unlisted_users(reading)) {
+      power_fraction = values[GpuMetric::utilization] =
+          Absent{"processes outside this PID namespace may use the GPU too"};
+    }
   }
+  if (identity.module) power_fraction = fraction_of_module(use_of(reading, processes), other_die);
   // The job's processes have only just gone, so the last interval was like the one before.
   if (job_has_ended && tenants.ours.empty() && last_fraction_) power_fraction = last_fraction_;
   last_fraction_ = power_fraction;
   add_energy(identity.is_mig ? Absent{"a MIG instance has no power meter of its own"} : power_fraction,
              sample);
+  if (identity.module) leave_out_the_other_die(other_die != DieUse::not_held, sample);
   return sample;
+}
+
+// Once the card's energy has been told it must go on, or the job's part so far would pass for the whole.
+void JobShare::leave_out_the_other_die(bool is_held, GpuSample& sample) {
+  has_held_the_module_ = has_held_the_module_ || is_held;
+  auto& values = sample.values;
+  if (is_held || !sample.problem.empty()) return;
+  values[GpuMetric::power] = Absent{one_meter_for_two_dies};
+  if (!has_held_the_module_)
+    values[GpuMetric::card_energy] = values[GpuMetric::energy] = Absent{one_meter_for_two_dies};
 }
 
 void JobShare::add_energy(const Figure& fraction, GpuSample& sample) {

@@ -31,18 +31,28 @@ enum class Claim : std::uint8_t {
   shared,
 };
 
+// Who uses one of a module's two dies, which have one power meter.
+enum class DieUse : std::uint8_t { nobody, job, others, both_or_unknown, not_held };
+
 // Works out the job's share of one device from the device's totals.
 class JobShare {
  public:
-  explicit JobShare(Claim claim) : claim_(claim) {}
+  // In a PID namespace, NVIDIA's driver lists only the processes that are inside it.
+  explicit JobShare(Claim claim, bool in_pid_namespace = false)
+      : claim_(claim), in_pid_namespace_(in_pid_namespace) {}
 
+  DieUse use_of(const GpuReading& reading, const KnownProcesses& processes) const;
+  // `other_die` counts only for a die of a module.
   GpuSample attribute(const GpuIdentity& identity, const GpuReading& reading, const KnownProcesses& processes,
-                      bool job_has_ended = false);
+                      bool job_has_ended = false, DieUse other_die = DieUse::not_held);
 
  private:
   void add_energy(const Figure& fraction, GpuSample& sample);
+  void leave_out_the_other_die(bool is_held, GpuSample& sample);
 
   Claim claim_;
+  bool in_pid_namespace_;
+  bool has_held_the_module_ = false;
   Figure last_fraction_;
   std::string why_undivided_;
   double undivided_joules_ = 0;

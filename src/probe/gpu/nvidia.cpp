@@ -2,6 +2,7 @@
 #include <list>
 #include <optional>
 
+#include "model/text.hpp"
 #include "os/background_call.hpp"
 #include "os/clock.hpp"
 #include "probe/gpu/device.hpp"
@@ -61,7 +62,7 @@ class NvidiaDevice final : public GpuDevice {
   }
 
  private:
-  nvml::Status read_memory(PerGpuMetric<Figure>& values) const {
+  nvml::Status read_memory(PerGpuMetric<Figure>& values) {
     nvml::MemoryV2 memory;
     nvml::Status status = nvml_->memory_v2(device_, &memory);
     if (status != nvml::success) {
@@ -69,9 +70,22 @@ class NvidiaDevice final : public GpuDevice {
       status = nvml_->memory(device_, &older);
       memory = {.total = older.total, .used = older.used};
     }
+    if (status == nvml::success && memory.total == 0) status = nvml::not_supported;
     values[GpuMetric::card_memory] = nvml::figure(status, memory.used);
     values[GpuMetric::memory_total] = nvml::figure(status, memory.total);
+    if (status == nvml::success && is_numa_node())
+      values[GpuMetric::card_memory] =
+          Absent{"the system manages this GPU's memory, and keeps its cache there"};
     return status;
+  }
+
+  // The first drivers for GH200 cannot be asked.
+  bool is_numa_node() {
+    if (is_numa_node_) return *is_numa_node_;
+    unsigned node = 0;
+    const nvml::Status status = nvml_->numa_node(card_, &node);
+    return is_numa_node_.emplace(status == nvml::function_not_found ? contains(identity().model, "GH200")
+                                                                    : status == nvml::success && node != ~0U);
   }
 
   // Cards before Volta have no energy counter, so their power is integrated. The two start from different
@@ -115,6 +129,7 @@ class NvidiaDevice final : public GpuDevice {
   NvidiaActivity activity_;
   NvidiaHealth health_;
   std::optional<bool> has_energy_counter_;
+  std::optional<bool> is_numa_node_;
   bool lists_users_ = false;
   PowerIntegral power_integral_;
 };

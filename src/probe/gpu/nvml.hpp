@@ -155,6 +155,7 @@ struct GpmMetrics {
   FUNCTION(handle, nvmlDeviceGetHandleByIndex_v2, unsigned, Device*)                                     \
   FUNCTION(uuid, nvmlDeviceGetUUID, Device, char*, unsigned)                                             \
   FUNCTION(minor_number, nvmlDeviceGetMinorNumber, Device, unsigned*)                                    \
+  FUNCTION(numa_node, nvmlDeviceGetNumaNodeId, Device, unsigned*)                                        \
   FUNCTION(name, nvmlDeviceGetName, Device, char*, unsigned)                                             \
   FUNCTION(utilization, nvmlDeviceGetUtilizationRates, Device, Utilization*)                             \
   FUNCTION(memory, nvmlDeviceGetMemoryInfo, Device, Memory*)                                             \
