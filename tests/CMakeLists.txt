@@ -1,15 +1,17 @@
 # scripts/fuzz sets it, with the compiler and flags that it needs.
 option(JOBPERF_FUZZER "Build only the fuzzer" OFF)
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*targets.cpp fuzz/shown.cpp)
-set(fuzz_libraries Boost::headers static_fmt ZLIB::ZLIB)
+set(fuzz_libraries jobperf_cli Boost::headers nlohmann_json::nlohmann_json static_fmt ZLIB::ZLIB)
+if(JOBPERF_FUZZER OR NOT JOBPERF_SERVICE)
+  # One file is all that the targets need of jobperfd.
+  list(APPEND fuzz_targets ${PROJECT_SOURCE_DIR}/src/daemon/checkpoint.cpp)
+  set_source_files_properties(${fuzz_targets} PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+endif()
 if(JOBPERF_FUZZER)
-  # Two files are all that it needs of the layers that take longest to build.
-  set(src ${PROJECT_SOURCE_DIR}/src)
-  add_executable(fuzzer fuzz/fuzzer.cpp ${fuzz_targets} ${src}/cli/spellings.cpp ${src}/http/message.cpp)
-  target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/layers/cli
-                                            ${PROJECT_BINARY_DIR}/layers/http)
-  target_link_libraries(fuzzer PRIVATE jobperf_config jobperf_session jobperf_view ${fuzz_libraries})
-  set_source_files_properties(${src}/http/message.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  add_executable(fuzzer fuzz/fuzzer.cpp ${fuzz_targets})
+  set_target_properties(fuzzer PROPERTIES UNITY_BUILD OFF)
+  target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(fuzzer PRIVATE ${fuzz_libraries})
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   # As in a release: toml++ asserts that keys are well formed, just before it reports those that are not.
   target_compile_options(jobperf_config PRIVATE "-DTOML_ASSERT(condition)=")
@@ -61,5 +63,5 @@ target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit-tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
                                               SPINNER="$<TARGET_FILE:spinner>")
 add_dependencies(unit-tests spinner spinner-static spinner-stripped spinner-library)
-target_link_libraries(unit-tests PRIVATE jobperf_cli $<TARGET_NAME_IF_EXISTS:jobperf_daemon> GTest::gtest_main
-                                         rapidcheck ${fuzz_libraries})
+target_link_libraries(unit-tests PRIVATE $<TARGET_NAME_IF_EXISTS:jobperf_daemon> GTest::gtest_main rapidcheck
+                                         ${fuzz_libraries})

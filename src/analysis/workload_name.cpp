@@ -134,6 +134,8 @@ std::string_view name_of(WorkloadKind kind) {
 }
 
 std::string name_pattern(std::string_view name) {
+  constexpr size_t longest_bytes = 1024;
+  if (name.size() > longest_bytes) return std::string(name);
   const std::string pattern = pattern_of_words(name, false);
   return pattern == "*" ? pattern_of_words(name, true) : pattern;
 }

@@ -15,6 +15,7 @@ namespace {
 
 constexpr double day_seconds = 86400;
 constexpr const char* digits = "0123456789";
+constexpr size_t longest_time_bytes = 100;
 
 struct TypedTime {
   double time;
@@ -96,6 +97,7 @@ std::optional<TypedTime> parse_counted_unit(std::string_view text) {
 
 // The spellings are those of Slurm's parse_time, and "yesterday".
 std::optional<TypedTime> parse_moment(const std::string& typed, double now) {
+  if (typed.size() > longest_time_bytes) return std::nullopt;
   const std::string text = lower_case(trim(typed));
   if (text.starts_with("uts")) {
     const auto time = parse_integer(text.substr(3));
@@ -118,6 +120,7 @@ bool is_bare_clock(std::string_view text) {
 }  // namespace
 
 std::optional<double> parse_length(std::string_view text) {
+  if (text.size() > longest_time_bytes) return std::nullopt;
   if (const auto seconds = parse_interval(text)) return seconds;
   if (const auto length = parse_counted_unit(text)) return length->time;
   if (text.ends_with(':') || contains(text, "::") || contains(text, "-:") || text.starts_with(':'))

@@ -28,6 +28,8 @@ std::string checkpoint_heading(const std::string& boot_id) {
 }
 
 JobState parse_job_state(std::string_view line) {
+  constexpr size_t longest_bytes = 16U << 20U;
+  if (line.size() > longest_bytes) throw Error("A job's line is too long.");
   const auto progress = nlohmann::json::parse(take_until(line, '\t'));
   JobState job{store::parse_daemon_report(take_until(line, '\t')), progress.get<Progress>()};
   if (!line.empty()) job.as_last_seen = std::make_unique<DaemonReport>(store::parse_daemon_report(line));

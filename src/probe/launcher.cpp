@@ -89,8 +89,8 @@ bool runs_jobs_command(std::string_view line) {
 // `kill $(jobs -p)` counts nothing, and needs the watch to be listed.
 bool counts_background_commands(std::string_view script) {
   return std::ranges::any_of(split(script, '\n'), [](std::string_view line) {
-    line = line.substr(0, line.find(" # "));
-    if (trim(line).starts_with('#') || (contains(line, "kill ") && !contains(line, "wc "))) return false;
+    line = trim(line.substr(0, line.find(" # ")));
+    if (line.starts_with('#') || (contains(line, "kill ") && !contains(line, "wc "))) return false;
     return runs_jobs_command(line) || contains(line, "#jobstates") ||
            (contains(line, "$$") && (contains(line, "pgrep ") || contains(line, "--ppid")));
   });

@@ -25,6 +25,29 @@ Number take_maps_number(std::string_view& line, char separator, int base = 16) {
 
 }  // namespace
 
+// A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH".
+std::vector<ListedCode> parse_code_ranges(std::string_view maps) {
+  std::vector<ListedCode> code;
+  std::uint64_t last_inode = 0;
+  std::uint64_t loaded_at = 0;
+  while (!maps.empty() && code.size() < most_mappings) {
+    auto line = take_until(maps, '\n');
+    CodeRange range{.start = take_maps_number(line, '-'), .end = take_maps_number(line, ' ')};
+    const bool is_code = contains(take_until(line, ' '), "x");
+    range.offset = take_maps_number(line, ' ');
+    const auto device_major = take_maps_number<unsigned>(line, ':');
+    range.device = makedev(device_major, take_maps_number<unsigned>(line, ' '));
+    range.inode = take_maps_number(line, ' ', 10);
+    range.path = trim(line);
+    if (range.inode != last_inode) loaded_at = range.start - range.offset;
+    last_inode = range.inode;
+    // The list may change between two reads of it, and then repeat itself.
+    const bool repeats = !code.empty() && range.start < code.back().range.end;
+    if (is_code && !repeats && range.start < range.end) code.push_back({range, loaded_at});
+  }
+  return code;
+}
+
 CodeMap::CodeMap(CodeFiles& files, int thread) : files_(files) {
   refresh(thread);
 }
@@ -40,33 +63,16 @@ void CodeMap::add(const CodeRange& range) {
                    {range.start, range.end, range.offset, range.start - range.offset, files_.file_of(range)});
 }
 
-// A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH".
 void CodeMap::refresh(int thread) {
   constexpr double pause_seconds_a_line = 0.002;  // a line takes about a microsecond
   const double now = os::now();
   if (now < next_refresh_) return;
   const std::string maps = os::read_file("/proc/" + std::to_string(thread) + "/maps").value_or("");
-  const auto lines = split(maps, '\n');
-  next_refresh_ = now + pause_seconds_a_line * static_cast<double>(lines.size());
-  if (lines.empty()) return;  // the last samples of a process that has ended need the old list
+  next_refresh_ = now + pause_seconds_a_line * static_cast<double>(std::ranges::count(maps, '\n'));
+  if (maps.empty()) return;  // the last samples of a process that has ended need the old list
   mappings_.clear();
-  std::uint64_t last_inode = 0;
-  std::uint64_t loaded_at = 0;
-  for (auto line : lines) {
-    CodeRange range{.start = take_maps_number(line, '-'), .end = take_maps_number(line, ' ')};
-    const bool is_code = contains(take_until(line, ' '), "x");
-    range.offset = take_maps_number(line, ' ');
-    const auto device_major = take_maps_number<unsigned>(line, ':');
-    range.device = makedev(device_major, take_maps_number<unsigned>(line, ' '));
-    range.inode = take_maps_number(line, ' ', 10);
-    range.path = trim(line);
-    if (range.inode != last_inode) loaded_at = range.start - range.offset;
-    last_inode = range.inode;
-    if (!is_code || mappings_.size() >= most_mappings) continue;
-    // The list may change between two reads of it, and then repeat itself.
-    if (!mappings_.empty() && range.start < mappings_.back().end) continue;
+  for (const auto& [range, loaded_at] : parse_code_ranges(maps))
     mappings_.push_back({range.start, range.end, range.offset, loaded_at, files_.file_of(range)});
-  }
 }
 
 const CodeMap::Mapping* CodeMap::mapping_at(std::uint64_t address) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "stacks/code_files.hpp"
@@ -14,6 +15,14 @@ struct CodePlace {
   ElfFile* elf = nullptr;     // null if the file cannot be read
   std::uint64_t address = 0;  // in `elf`
 };
+
+struct ListedCode {
+  CodeRange range;
+  std::uint64_t loaded_at = 0;  // where the file's start is
+};
+
+// The first 4,096 ranges of code in the text of /proc/PID/maps, by address. Their paths point into the text.
+std::vector<ListedCode> parse_code_ranges(std::string_view maps);
 
 // Where one process has its code. Each call names a thread of it, since /proc shows nothing under a first
 // thread that has ended.

@@ -14,10 +14,15 @@ namespace {
 constexpr size_t longest_name_bytes = 200;
 
 // Each reference to an earlier part of the symbol can double the text, and the demangler has no limit of its
-// own.
+// own. A pack that is expanded within another's expansion multiplies it by the pack's length.
 bool is_cheap_to_demangle(std::string_view symbol) {
   constexpr int most_references = 24;
+  constexpr int references_a_further_expansion = 16;
   int references = 0;
+  for (size_t at = symbol.find("Dp"); at != std::string_view::npos;) {
+    at = symbol.find("Dp", at + 1);
+    if (at != std::string_view::npos) references += references_a_further_expansion;
+  }
   for (size_t at = 0; (at = symbol.find_first_of("ST", at)) != std::string_view::npos; ++at) {
     const size_t end = symbol.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", at);
     if (end != std::string_view::npos && symbol[end] == '_') ++references;

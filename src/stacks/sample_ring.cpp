@@ -82,6 +82,15 @@ size_t ring_page_bytes() {
 
 }  // namespace
 
+RingRecord parse_ring_record(std::string_view bytes) {
+  const auto header = take_field<perf_event_header>(bytes);
+  if (header.type == PERF_RECORD_SAMPLE) return parse_sample_record(bytes);
+  if (header.type == PERF_RECORD_MMAP2) return parse_mapping_record(bytes);
+  if (header.type == PERF_RECORD_LOST) return {.kind = RingRecord::Kind::loss};
+  const bool is_exec = header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
+  return {.kind = is_exec ? RingRecord::Kind::exec : RingRecord::Kind::other};
+}
+
 SampleRing::~SampleRing() {
   if (mapping_ != nullptr) munmap(mapping_, ring_page_bytes() + ring_bytes_);
 }
@@ -132,12 +141,7 @@ RingRecord SampleRing::next(std::vector<char>& buffer) {
   std::memcpy(buffer.data() + before_end, ring.data(), size - before_end);
   __atomic_store_n(&counters->data_tail, tail + size, __ATOMIC_RELEASE);
 
-  const std::string_view body(buffer.data() + sizeof header, size - sizeof header);
-  if (header.type == PERF_RECORD_SAMPLE) return parse_sample_record(body);
-  if (header.type == PERF_RECORD_MMAP2) return parse_mapping_record(body);
-  if (header.type == PERF_RECORD_LOST) return {.kind = RingRecord::Kind::loss};
-  const bool is_exec = header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
-  return {.kind = is_exec ? RingRecord::Kind::exec : RingRecord::Kind::other};
+  return parse_ring_record({buffer.data(), size});
 }
 
 }  // namespace jobperf::stacks

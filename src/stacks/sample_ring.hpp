@@ -42,6 +42,9 @@ struct RingRecord {
   CodeRange range;    // of new code
 };
 
+// One record of the kernel's, with its header. The views point into the bytes.
+RingRecord parse_ring_record(std::string_view bytes);
+
 // The kernel's samples of one thread, in locked memory.
 class SampleRing {
  public:

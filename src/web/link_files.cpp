@@ -98,6 +98,23 @@ LinkFile::~LinkFile() {
   shared_->removed.get_future().wait_for(home_patience);
 }
 
+PostedLink read_link_file(const std::string& path) {
+  constexpr size_t largest_bytes = 16U << 20U;
+  std::string text;
+  try {
+    text = os::read_ordinary_file(path, largest_bytes);
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+  std::string_view rest = text;
+  const auto ids = split(take_until(rest, '\n'), ' ');
+  return {{ids.begin(), ids.end()},
+          std::string(take_until(rest, '\n')),
+          take_until(rest, '\n') == "job",
+          std::string(take_until(rest, '\n')),
+          std::string(rest)};
+}
+
 std::vector<PostedLink> posted_links() {
   const std::string folder = links_folder();
   std::multimap<double, PostedLink> by_age;
@@ -105,15 +122,8 @@ std::vector<PostedLink> posted_links() {
     const auto age = age_unless_swept(folder, name);
     const bool is_alive = os::liveness_of(name) == os::Liveness::alive;
     if (!age || (!is_alive && *age > silent_seconds)) continue;
-    const std::string text = os::read_file(std::string(folder).append("/").append(name)).value_or("");
-    std::string_view rest = text;
-    const auto ids = split(take_until(rest, '\n'), ' ');
-    by_age.emplace(*age, PostedLink{{ids.begin(), ids.end()},
-                                    std::string(take_until(rest, '\n')),
-                                    take_until(rest, '\n') == "job",
-                                    std::string(take_until(rest, '\n')),
-                                    std::string(rest),
-                                    is_alive});
+    by_age.emplace(*age, read_link_file(std::string(folder).append("/").append(name)))
+        ->second.is_certainly_served = is_alive;
   }
   std::vector<PostedLink> links;
   links.reserve(by_age.size());

@@ -32,6 +32,9 @@ class LinkFile {
   std::shared_ptr<Shared> shared_;
 };
 
+// It names no job if the file cannot be read, or is larger than 16 MiB.
+PostedLink read_link_file(const std::string& path);
+
 // Newest first, without those whose servers are known to be gone.
 std::vector<PostedLink> posted_links();
 

@@ -49,11 +49,8 @@ class KernelFiles {
 void read_kernel_files(std::string_view input) {
   static const KernelFiles files;
   const auto texts = sections(input, "\n=\n", KernelFiles::forms.size());
-  for (size_t form = 0; form < KernelFiles::forms.size(); ++form) {
-    std::filesystem::remove(files.root.path() +
-                            KernelFiles::forms.at(form));  // ext4 syncs a file that is emptied
-    files.root.write({{KernelFiles::forms.at(form), std::string(texts[form])}});
-  }
+  for (size_t form = 0; form < KernelFiles::forms.size(); ++form)
+    put_file(files.root, KernelFiles::forms.at(form), texts[form]);
   for (const int member : {1, 2, 3}) {
     probe::NodeProbe probe({.step_cgroup_prefix = "step_", .step_variable = "STEP", .root_pid = 7},
                            files.root.path(), {.member_pid = member});
@@ -102,6 +99,7 @@ void read_wire(std::string_view input) {
   RunningJob running(2);
   NodeDetails details;
   for (const auto line : split(input, '\n')) {
+    if (line.starts_with(wire::look_request)) require(std::isfinite(wire::parse_look_request(line).seconds));
     auto message = decoder.decode(line);
     if (!message) message = decoder.decode(with_checksum(line));
     if (!message) continue;

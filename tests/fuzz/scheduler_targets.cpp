@@ -1,17 +1,24 @@
 #include <boost/beast/core/detail/base64.hpp>
+#include <cmath>
+#include <cstdlib>
 
 #include "fuzz/shown.hpp"
 #include "fuzz/targets.hpp"
 #include "http/message.hpp"
 #include "model/error.hpp"
 #include "model/units.hpp"
+#include "os/system.hpp"
+#include "scheduler/array_tasks.hpp"
 #include "scheduler/batch_script.hpp"
 #include "scheduler/dialect.hpp"
 #include "scheduler/pbs/qstat.hpp"
+#include "scheduler/scheduler.hpp"
 #include "scheduler/slurm/accounting.hpp"
 #include "scheduler/slurm/controller.hpp"
+#include "scheduler/slurm/full_nodes.hpp"
 #include "scheduler/slurm/jobstats.hpp"
 #include "scheduler/slurm/merge.hpp"
+#include "scheduler/slurm/step_budget.hpp"
 
 namespace jobperf::fuzz {
 namespace {
@@ -24,9 +31,15 @@ void read_slurm(std::string_view input) {
   const auto texts = sections(input, "\n=\n", 4);
   slurm::Records records;
   try {
-    slurm::parse_config(texts[0]);
+    const auto rules = slurm::step_rules(slurm::parse_config(texts[0]), std::string(texts[3]), texts[3]);
+    for (const auto& [id, count] : slurm::count_steps(texts[1]))
+      require(std::isfinite(slurm::sampler_steps_left(count, rules)));
     records = {slurm::parse_scontrol_jobs(texts[0]), slurm::parse_sacct(texts[1])};
-    for (auto& job : records.live) slurm::add_sstat(texts[2], texts[3], job);
+    for (auto& job : records.live) {
+      slurm::add_sstat(texts[2], texts[3], job);
+      require(slurm::full_nodes(job, texts[2], true).size() <= job.nodes.size());
+      require(array_options(job, task_indices(job)).size() <= 1);
+    }
   } catch (const Error&) {
     return;  // beyond the limits
   }
@@ -41,6 +54,59 @@ void read_slurm(std::string_view input) {
 void read_pbs(std::string_view input) {
   for (const auto& job : pbs::parse_qstat(input, pbs::Zone::utc, asking_time))
     show(report_of(job, {}, asking_time));
+}
+
+// While it lives, the schedulers' commands are scripts, each of which prints the file beside it.
+class StandInCommands {
+ public:
+  static constexpr std::array names{"/scontrol", "/sinfo", "/sacct", "/squeue", "/qstat"};
+
+  explicit StandInCommands(const std::vector<std::string_view>& answers) {
+    static const FakeRoot root({});
+    for (auto answer = answers.begin(); const std::string name : names) {
+      put_file(root, name + ".txt", *answer++);
+      if (std::filesystem::exists(root.path() + name)) continue;
+      const char* script =
+          "#!/bin/sh\n[ \"$1\" != --version ] || echo pbs_version\nexec /bin/cat \"$0.txt\"\n";
+      std::filesystem::permissions(put_file(root, name, script), std::filesystem::perms::owner_all);
+    }
+    setenv("PATH", root.path().c_str(), 1);
+  }
+  StandInCommands(const StandInCommands&) = delete;
+  StandInCommands& operator=(const StandInCommands&) = delete;
+  ~StandInCommands() { setenv("PATH", path_.c_str(), 1); }
+
+ private:
+  std::string path_ = os::environment_variable("PATH");
+};
+
+void ask_for_limits(Scheduler& scheduler, const Job& job) {
+  const auto limits = scheduler.partition_limits(job);
+  if (!limits) return;
+  for (const Figure& most : {limits->most_node_memory_bytes, limits->most_walltime_seconds})
+    require(std::isfinite(most.value_or(0)));
+  require(scheduler.reserved_node_memory_bytes(job) >= 0);
+}
+
+// For what is read only as a command prints it: scontrol, sinfo, sacct, squeue and qstat, with a line of =
+// between them. Only the commands that have something to say are asked.
+void read_commands(std::string_view input) {
+  if (has_long_range(input)) return;
+  const auto texts = sections(input, "\n=\n", StandInCommands::names.size());
+  const StandInCommands commands(texts);
+  Job job{.engine = "slurm", .partition = "work", .requested = {1, 8, 16 * gib}};
+  try {
+    if (!texts[0].empty()) ask_for_limits(*require_scheduler({.engine = "slurm"}), job);
+    if (!texts[2].empty()) {
+      require_scheduler({.engine = "slurm"})->list_jobs({.since_time = 1'798'177'555}, [](const Job& listed) {
+        require(!listed.id.empty());
+      });
+    }
+    job.engine = "pbs";
+    if (!texts[4].empty()) ask_for_limits(*require_scheduler({.engine = "pbs"}), job);
+  } catch (const Error&) {
+    return;  // beyond the limits
+  }
 }
 
 // A comment as it is, and as the JSON inside one: no mutation gets past gzip's checksum.
@@ -95,6 +161,7 @@ Targets scheduler_targets() {
   return {{"batch-script", edit_batch_script},
           {"jobstats", read_jobstats},
           {"pbs", read_pbs},
+          {"scheduler-commands", read_commands},
           {"slurm", read_slurm}};
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "daemon/checkpoint.hpp"
 #include "fuzz/shown.hpp"
 #include "fuzz/targets.hpp"
 #include "model/error.hpp"
@@ -34,6 +35,14 @@ void read_site_report(std::string_view input) {
     show(report_of(*job, {.daemon_reports = {report}}, report.end_time));
 }
 
+// The lines after the heading. A report that can be read must come back after it is written.
+void read_checkpoint(std::string_view input) {
+  static const FakeRoot root({});
+  const std::string path = put_file(root, "/jobs", "jobperfd jobs 1 boot\n" + std::string(input));
+  for (const auto& job : daemon::load_checkpoint(path, "boot").jobs)
+    require(store::parse_daemon_report(store::to_json(job.report)).job.id == job.report.job.id);
+}
+
 // A daemon's title, then a variable a line. Users choose some of these, and root reads them.
 void read_job_environment(std::string_view input) {
   if (has_long_range(input)) return;
@@ -60,7 +69,8 @@ void read_interfaces(std::string_view input) {
 }  // namespace
 
 Targets site_targets() {
-  return {{"interfaces", read_interfaces},
+  return {{"checkpoint", read_checkpoint},
+          {"interfaces", read_interfaces},
           {"job-environment", read_job_environment},
           {"site-report", read_site_report}};
 }

@@ -18,8 +18,7 @@ using namespace store;
 // Whatever a journal holds, it must not make the database unusable.
 void fold_journal(std::string_view bytes) {
   static const FakeRoot root({});
-  std::filesystem::remove(root.path() + "/journal");  // ext4 syncs a file that is emptied
-  root.write({{"/journal", std::string(bytes)}});
+  put_file(root, "/journal", bytes);
   const auto database = std::make_shared<Database>();
   fold_journals(database, root.path(), {"journal"}, row_of_recording);
   database->read([&](const Connection& connection) {

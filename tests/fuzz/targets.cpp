@@ -6,8 +6,8 @@ namespace jobperf::fuzz {
 
 Targets all_targets() {
   Targets all;
-  for (const auto more :
-       {model_targets, node_targets, scheduler_targets, site_targets, store_targets, user_targets})
+  for (const auto more : {model_targets, node_targets, process_targets, scheduler_targets, script_targets,
+                          site_targets, stack_targets, store_targets, user_targets})
     all.merge(more());
   return all;
 }
@@ -25,6 +25,12 @@ std::vector<std::string_view> sections(std::string_view input, std::string_view 
   pieces.push_back(input);
   pieces.resize(std::max(least, pieces.size()));
   return pieces;
+}
+
+std::string put_file(const FakeRoot& root, const std::string& name, std::string_view text) {
+  std::filesystem::remove(root.path() + name);  // ext4 syncs a file that is emptied
+  root.write({{name, std::string(text)}});
+  return root.path() + name;
 }
 
 bool has_long_range(std::string_view input) {

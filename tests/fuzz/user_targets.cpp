@@ -2,11 +2,17 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "analysis/workload_name.hpp"
+#include "cli/arguments.hpp"
 #include "cli/spellings.hpp"
 #include "config/config.hpp"
 #include "fuzz/targets.hpp"
 #include "http/message.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "store/journal_names.hpp"
 #include "view/printable.hpp"
+#include "web/link_files.hpp"
 
 namespace jobperf::fuzz {
 namespace {
@@ -35,12 +41,47 @@ void read_list_option(std::string_view input) {
   constexpr double now = 1'800'000'000;
   const auto since = cli::parse_since(std::string(input), now);
   require(!since || (std::isfinite(*since) && *since <= now));
+  require(std::isfinite(cli::parse_until(std::string(input), now).value_or(0)));
+  require(cli::parse_length(input).value_or(0) >= 0);
   const auto age = cli::parse_age(std::string(input), now);
   require(!age || *age >= 0);
   require(cli::parse_started(std::string(input), now).value_or("").size() <= 19);
   for (const auto& job : cli::parse_jobs(input)) require(job.id.size() + job.cluster.size() <= input.size());
   const std::string state = cli::parse_state(std::string(input));
   require(cli::parse_state(state) == state);
+}
+
+// A word a line.
+void read_command_line(std::string_view input) {
+  const auto words = split(input, '\n');
+  try {
+    require(cli::parse_arguments({words.begin(), words.end()}).program.size() <= words.size());
+  } catch (const UsageError& error) {
+    require(!std::string_view(error.what()).empty());
+  }
+}
+
+// A job's id, name and comment, one a line. The name is also that of a journal, and all of it a link file.
+void read_names(std::string_view input) {
+  const auto lines = sections(input, "\n", 3);
+  Job job{.id = std::string(lines[0])};
+  job.name = lines[1];
+  job.comment = lines[2];
+  for (const char* engine : {"slurm", "pbs"}) {
+    job.engine = engine;
+    require(workload_of(job).name.size() <= input.size());
+  }
+
+  static const FakeRoot root({});
+  const web::PostedLink link = web::read_link_file(put_file(root, "/link", input));
+  require(link.link.size() + link.tunnel.size() <= input.size());
+
+  const std::string journal = "/" + job.name + ".journal";
+  if (journal.size() > 255 || job.name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) return;
+  const std::string path = put_file(root, journal, "");
+  const size_t chosen = store::choose_journals(root.path(), {.job_ids = {job.id}}).names.size();
+  require(chosen <= 1 && store::choose_journals(root.path(), {}).names.size() == 1);
+  std::filesystem::remove(path);
 }
 
 void print_text(std::string_view input) {
@@ -53,9 +94,11 @@ void print_text(std::string_view input) {
 }  // namespace
 
 Targets user_targets() {
-  return {{"configuration", read_configuration},
+  return {{"command-line", read_command_line},
+          {"configuration", read_configuration},
           {"http-target", read_http_target},
           {"list-option", read_list_option},
+          {"names", read_names},
           {"printable", print_text}};
 }
 

@@ -42,5 +42,11 @@ TEST(FunctionName, DoesNotExpandASymbolThatDoublesAtEachReference) {
   EXPECT_EQ(function_name(symbol), "Grid::step");
 }
 
+TEST(FunctionName, DoesNotExpandPacksWithinPacks) {
+  const std::string start = "_ZN4GridIiE4stepIJ" + std::string(200, 'i') + "EEEv";
+  EXPECT_EQ(function_name(start + "DpT_"), "Grid::step");
+  EXPECT_EQ(function_name(start + "DpFvT_DpFvT_DpFvT_DpFvT_DpFvT_EEEEE"), "Grid");
+}
+
 }  // namespace
 }  // namespace jobperf::stacks

@@ -104,7 +104,7 @@ Submission read_sbatch_line(const std::vector<std::string>& words) {
                        is("usage") || option.name == "version" || option.name == "external";
     if (is("wrap") && option.value) {
       // sbatch reads no directives in such a script.
-      line = {.from = From::text, .options = line.options, .file_name = "wrap"};
+      line = {.from = From::text, .options = std::move(line.options), .file_name = "wrap"};
       line.script = "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n" + *option.value + "\n";
       line.options.emplace_back("--ignore-pbs");
     } else {
