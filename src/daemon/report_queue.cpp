@@ -56,12 +56,13 @@ void ReportQueue::put(const std::vector<const DaemonReport*>& item) {
     enter(name, text.size(), text);
   }
   while (bytes_ > limit_bytes_) {
-    auto item = items_.lower_bound(snapshot_prefix);
-    if (item == items_.end()) {
-      item = std::ranges::max_element(items_, {}, [](const auto& entry) { return entry.second.is_refused; });
-      log_line(path_of(item->first) + " is dropped, since the queue is full.");
+    auto victim = items_.lower_bound(snapshot_prefix);
+    if (victim == items_.end()) {
+      victim =
+          std::ranges::max_element(items_, {}, [](const auto& entry) { return entry.second.is_refused; });
+      log_line(path_of(victim->first) + " is dropped, since the queue is full.");
     }
-    erase(std::string(item->first));
+    erase(std::string(victim->first));
     ++dropped_;
   }
 }
