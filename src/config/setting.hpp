@@ -121,15 +121,6 @@ struct Setting {
     return *endpoint;
   }
 
-  std::vector<std::string> names() const {
-    const auto* list = node.as_array();
-    if (list == nullptr || (!list->empty() && !list->is_homogeneous(toml::node_type::string)))
-      refuse(R"(a list of names in quotes, such as ["gpu", "gpu-long"])");
-    std::vector<std::string> names;
-    for (const auto& item : *list) names.push_back(item.value_or(std::string()));
-    return names;
-  }
-
   std::vector<os::Network> networks() const {
     std::vector<os::Network> networks;
     const auto add = [&](const toml::node& item) {

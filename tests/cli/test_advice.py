@@ -71,7 +71,7 @@ def test_where_the_site_sets_memory_and_cores_only_the_time_is_advised(slurm, pa
     assert [line.split()[1].split("=")[0] for line in report["suggested"]["directives"]] == options
     assert ("this site sets the memory" in slurm.text("advise", 1, JOBPERF_CONFIG="config.toml")) == (len(options) == 1)
 
-    slurm.write("config.toml", "[advice]\nfixed_partitions = 'gpu'\n")
+    slurm.write("config.toml", "[advice]\nfixed_partitions = 'gpu, gpu-long'\n")
     assert_fails_clearly(slurm.attempt("advise", 1, JOBPERF_CONFIG="config.toml"), 1, "line 2", "a list of names")
 
 
