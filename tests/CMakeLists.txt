@@ -4,7 +4,7 @@ file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*targets.cpp fuzz/shown.cpp)
 set(fuzz_libraries jobperf_cli Boost::headers nlohmann_json::nlohmann_json static_fmt ZLIB::ZLIB)
 if(JOBPERF_FUZZER OR NOT JOBPERF_SERVICE)
   # These are all that the targets need of jobperfd.
-  foreach(source daemon/checkpoint staff/mail staff/mail_template staff/options)
+  foreach(source daemon/checkpoint daemon/state_folder staff/mail staff/mail_template staff/options)
     list(APPEND fuzz_targets ${PROJECT_SOURCE_DIR}/src/${source}.cpp)
   endforeach()
   set_source_files_properties(${fuzz_targets} PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)

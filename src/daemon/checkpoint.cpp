@@ -23,14 +23,13 @@ namespace {
 constexpr std::string_view checkpoint_mark = "jobperfd jobs ";
 constexpr std::string_view checkpoint_version = "1 ";
 constexpr std::string_view ends_mark = "ended\t";
+constexpr size_t longest_line_bytes = 16U << 20U;
 
 std::string checkpoint_heading(const std::string& boot_id) {
   return std::string(checkpoint_mark).append(checkpoint_version).append(boot_id);
 }
 
 JobState parse_job_state(std::string_view line) {
-  constexpr size_t longest_bytes = 16U << 20U;
-  if (line.size() > longest_bytes) throw Error("A job's line is too long.");
   const auto progress = nlohmann::json::parse(take_until(line, '\t'));
   JobState job{store::parse_daemon_report(take_until(line, '\t')), progress.get<Progress>()};
   if (!line.empty()) job.as_last_seen = std::make_unique<DaemonReport>(store::parse_daemon_report(line));
@@ -82,7 +81,9 @@ Checkpoint load_checkpoint(const std::string& path, const std::string& boot_id) 
   bool is_damaged = !heading.starts_with(checkpoint_mark);
   for (auto line : split(rest, '\n')) {
     try {
-      if (line.starts_with(ends_mark)) {
+      if (line.size() > longest_line_bytes) {
+        is_damaged = true;
+      } else if (line.starts_with(ends_mark)) {
         checkpoint.ends = nlohmann::json::parse(line.substr(ends_mark.size())).get<RecentEnds>();
       } else {
         checkpoint.jobs.push_back(parse_job_state(line));

@@ -51,10 +51,9 @@ MemoryLook CgroupMemoryMeter::split(const CgroupMemory& memory, const ProcessHin
   held_bytes_ = std::max(0.0, memory.held_bytes() - hints.monitor_bytes);
   held_peak_bytes_ = std::max(held_peak_bytes_, held_bytes_);
 
-  const double mapped = std::max(mapped_cache_bytes(memory), hints.mapped_file_bytes);
+  const double mapped = std::max(mapped_cache_bytes(memory), hints.mapped_file_bytes - hints.managed_bytes);
   const double charged_mapped = std::min(mapped, memory.cache_bytes);
-  const double mapped_files = mapped - hints.managed_bytes;
-  const double mapped_data = mapped_files >= least_mapped_data_bytes ? mapped_files : 0;
+  const double mapped_data = mapped >= least_mapped_data_bytes ? mapped : 0;
   mapped_peak_bytes_ = std::max(mapped_peak_bytes_, mapped_data);
   const double droppable = memory.cache_bytes - charged_mapped + reclaimable;
   const double uncharged = mapped - charged_mapped + memory.swap_bytes.value_or(0);

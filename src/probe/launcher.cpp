@@ -96,6 +96,19 @@ bool counts_background_commands(std::string_view script) {
   });
 }
 
+std::vector<std::string> sourced_paths(std::string_view script) {
+  constexpr size_t most_files = 64;
+  std::vector<std::string> paths;
+  size_t files = 0;
+  for (auto line : split(script, '\n')) {
+    line = trim(line);
+    if (const auto command = take_until(line, ' '); command != "source" && command != ".") continue;
+    std::ranges::move(likely_paths(line), std::back_inserter(paths));
+    if (++files == most_files) break;
+  }
+  return paths;
+}
+
 Launcher::Launcher(int pid, int child_pid)
     : pid_(pid),
       child_pid_(child_pid),
@@ -132,13 +145,8 @@ bool Launcher::counts_its_children() const {
   for (const char* descriptor : {"fd/255", "fd/10", "fd/11"})
     script += script_text(procfs_.path(pid_, descriptor));
   return counts_background_commands(script) ||
-         std::ranges::any_of(split(script, '\n'), [&](std::string_view line) {
-           line = trim(line);
-           const auto command = take_until(line, ' ');
-           if (command != "source" && command != ".") return false;
-           return std::ranges::any_of(likely_paths(line), [](const std::string& path) {
-             return counts_background_commands(script_text(path));
-           });
+         std::ranges::any_of(sourced_paths(script), [](const std::string& path) {
+           return counts_background_commands(script_text(path));
          });
 }
 

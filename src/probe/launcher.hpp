@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "probe/procfs.hpp"
 
@@ -32,5 +34,8 @@ class Launcher {
 };
 
 bool counts_background_commands(std::string_view script);
+
+// Where the first 64 files may be that the script names after `source`.
+std::vector<std::string> sourced_paths(std::string_view script);
 
 }  // namespace jobperf::probe

@@ -266,7 +266,7 @@ void NodeProbe::add_cgroup_memory(const CgroupMemory& memory, double time) {
                      .mapped_file_bytes = mapped_files_.bytes(procfs_),
                      .kernel_bytes = kernel_bytes_of(scan_)};
   hints.managed_bytes = managed_memory_.bytes(
-      memory.kernel_bytes - memory.reclaimable_kernel_bytes.value_or(0) - hints.kernel_bytes,
+      memory.kernel_bytes - memory.reclaimable_kernel_bytes.value_or(0) - hints.kernel_bytes, time,
       [&] { return list_processes(); });
   if (!cgroup_memory_->has_begun()) {
     constexpr double rounding_seconds = 0.05;

@@ -21,6 +21,7 @@ std::vector<int> ProcessFinder::find() {
     return entry.second >= Kin::undecided || !std::ranges::binary_search(pids, entry.first);
   });
   std::erase_if(pids, [&](int pid) { return judge(pid) != Kin::member; });
+  found_ = pids;
   return pids;
 }
 
@@ -32,7 +33,7 @@ std::vector<int> ProcessFinder::find_with_ended(double time) {
   const std::string text = procfs_.system_file("sys/kernel/ns_last_pid");
   const auto pid_before = std::exchange(newest_pid_, static_cast<int>(single_value(text).value_or(0)));
   if (time < listed_time_ + longest_pause_seconds && only_strangers_have_come()) return found_;
-  found_ = find();
+  find();
   listed_time_ = time;
   listed_pid_ = pid_before;
   return found_;

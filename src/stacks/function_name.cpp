@@ -18,11 +18,16 @@ constexpr size_t longest_name_bytes = 200;
 bool is_cheap_to_demangle(std::string_view symbol) {
   constexpr int most_references = 24;
   constexpr int references_a_further_expansion = 16;
-  int references = 0;
-  for (size_t at = symbol.find("Dp"); at != std::string_view::npos;) {
-    at = symbol.find("Dp", at + 1);
-    if (at != std::string_view::npos) references += references_a_further_expansion;
-  }
+  const auto count_from = [&](size_t at, const char* code) {
+    int count = 0;
+    for (; (at = symbol.find(code, at)) != std::string_view::npos; ++at) ++count;
+    return count;
+  };
+  // "sp" is common in names, and expands a pack only within an expression.
+  const size_t first_expression =
+      std::min({symbol.find("DT"), symbol.find("Dt"), symbol.find("DO"), symbol.find('X')});
+  const int expansions = count_from(0, "Dp") + count_from(first_expression, "sp");
+  int references = std::max(0, expansions - 1) * references_a_further_expansion;
   for (size_t at = 0; (at = symbol.find_first_of("ST", at)) != std::string_view::npos; ++at) {
     const size_t end = symbol.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", at);
     if (end != std::string_view::npos && symbol[end] == '_') ++references;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <functional>
 
 #include "daemon/sql_server.hpp"
@@ -97,11 +98,13 @@ Outcome check_shell_command(const std::string& setting, const std::string& comma
   return fine(setting + " can be run; it was not tried.");
 }
 
-Outcome check_nodes_account(const config::Database& settings) {
+Outcome check_nodes_account(const config::Database& settings, bool is_node) {
   if (settings.name.empty())
     return limited("database.name is not set, so there is no usage report, and no notices.");
   const std::string& file = settings.options_file;
   struct stat status{};
+  if (!file.empty() && !is_node && stat(file.c_str(), &status) != 0 && errno == ENOENT)
+    return limited(file + " is not on this host, which is right unless this is a compute node.");
   if (!file.empty() && geteuid() != 0 && access(file.c_str(), R_OK) != 0)
     return limited("Only root can try it, since the password is in " + file + ".");
   SqlConnection database(settings, check_patience_seconds);
@@ -161,6 +164,10 @@ Outcome check_hooks() {
   for (const std::string hook : {"Prolog", "Epilog"}) {
     const std::string path = client.config(hook) + client.config(hook + "[0]");
     if (path.empty() || path == "(null)") missing.push_back(hook);
+    const auto script = client.config(hook + "[1]").empty() ? os::read_file(path) : std::nullopt;
+    if (script && !contains(*script, "jobperf"))
+      return limited(
+          path + " does not mention jobperfd; unless it is called another way, short jobs can be missed.");
   }
   if (!contains(lower_case(client.config("PrologFlags")), "contain"))
     missing.emplace_back("PrologFlags=contain");
@@ -200,7 +207,8 @@ std::vector<Check> all_checks(const Options& options) {
     });
   }
   add("Reports", [&] { return check_reports_folder(config.reports_folder); });
-  add("Database", [&] { return check_nodes_account(config.database); });
+  add("Database",
+      [&] { return check_nodes_account(config.database, os::exists(config.service.state_folder)); });
   if (!config.database.name.empty())
     add("Tables", [&] { return check_tables(config.database, options.text("--options-file")); });
   add("Prometheus", [&] { return check_prometheus(config.prometheus_url); });

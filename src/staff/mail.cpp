@@ -60,6 +60,16 @@ std::string mail_message(const Mail& mail, const std::string& from) {
       from.empty() ? "" : "From: " + from + "\n", mail.to, subject_header(mail.subject), mail.body);
 }
 
+std::string job_in_slurms_subject(std::string_view subject) {
+  constexpr std::string_view mark = "Job_id=";
+  const size_t at = subject.find(mark);
+  if (at == std::string_view::npos) return "";
+  subject.remove_prefix(at + mark.size());
+  std::string_view id = take_until(subject, ' ');
+  if (id.ends_with("_*")) id.remove_suffix(2);
+  return std::string(id);
+}
+
 void send_mail(const Mail& mail, const config::Mail& settings) {
   constexpr double timeout_seconds = 30;
   const std::string message = mail_message(mail, settings.from);

@@ -22,18 +22,10 @@ namespace {
 
 constexpr unsigned mail_patience_seconds = 10;  // for each question; Slurm gives MailProg two minutes in all
 
-// "Slurm Job_id=5 Name=...", "Slurm Array Task Job_id=94_2 (95) ..." or "Slurm Array Summary Job_id=94_* (94)
-// ...". Only the subject tells a mail about one task from one about its array. Empty unless the job has
-// ended.
+// Empty unless the job has ended.
 std::string ended_job_in(std::string_view subject) {
-  constexpr std::string_view mark = "Job_id=";
   const std::string type = os::environment_variable("SLURM_JOB_MAIL_TYPE");
-  const size_t at = subject.find(mark);
-  if (at == std::string_view::npos || (type != "Ended" && type != "Failed")) return "";
-  subject.remove_prefix(at + mark.size());
-  std::string_view id = take_until(subject, ' ');
-  if (id.ends_with("_*")) id.remove_suffix(2);
-  return std::string(id);
+  return type == "Ended" || type == "Failed" ? job_in_slurms_subject(subject) : "";
 }
 
 std::unique_ptr<SqlConnection> database_if_open(const config::Database& settings) {

@@ -209,8 +209,10 @@ TEST_F(Findings, GpuMemoryIsJudgedUnlessTheCardIsShared) {
 
 TEST_F(Findings, NoSmallerCardIsSuggestedWhereTheDriverMissesSomeMemory) {
   give_gpus(90, 5);
-  first.gpu_model = "NVIDIA GH200 480GB";
-  EXPECT_EQ(ids(), "");
+  for (const char* model : {"NVIDIA GH200 480GB", "AMD Instinct MI300A", "AMD APU"}) {
+    first.gpu_model = model;
+    EXPECT_EQ(ids(), "");
+  }
 }
 
 TEST_F(Findings, AWholeHasTheWarningsOfItsParts) {

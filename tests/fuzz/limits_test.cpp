@@ -8,6 +8,7 @@
 #include "model/spellings.hpp"
 #include "os/file.hpp"
 #include "probe/launcher.hpp"
+#include "scheduler/slurm/step_rules.hpp"
 #include "scheduler/submission.hpp"
 #include "web/link_files.hpp"
 
@@ -51,6 +52,20 @@ TEST(Limits, AJobOfMoreThan16MibInACheckpointIsDamaged) {
 TEST(Limits, ALongCommandLineOfSbatchIsReadInOnePass) {
   const Submission line = read_sbatch_line(std::vector<std::string>(100'000, "--wrap=a"));
   EXPECT_TRUE(line.script.ends_with("\na\n"));
+}
+
+TEST(Limits, OnlyTheFirst64SourcedFilesAreSearched) {
+  std::string script;
+  for (int number = 1; number <= 100; ++number) script += "source " + std::to_string(number) + ".sh\n";
+  EXPECT_EQ(probe::sourced_paths(script).back(), "64.sh");
+}
+
+TEST(Limits, ASettingsFileOfSlurmsOfMoreThan16MibIsNotRead) {
+  const FakeRoot root({});
+  const std::string path = put_file(root, "/gres.conf", "AutoDetect=NVML # for all\n");
+  EXPECT_EQ(slurm::read_settings_file(path), "autodetect=nvml \n");
+  std::filesystem::resize_file(path, sixteen_mib + 1);
+  EXPECT_FALSE(slurm::read_settings_file(path));
 }
 
 TEST(Limits, ALongLineOfAShellsScriptIsReadInOnePass) {

@@ -36,7 +36,7 @@ void read_process_files(std::string_view input) {
   probe::MappedFiles mapped;
   mapped.find(procfs, processes);
   require(std::isfinite(mapped.bytes(procfs)));
-  const double managed = probe::ManagedMemory(root.path()).bytes(gib, [] { return std::vector{7}; });
+  const double managed = probe::ManagedMemory(root.path()).bytes(gib, 0, [] { return std::vector{7}; });
   require(managed >= 0 && managed <= gib);
   probe::PageFaults faults(root.path());
   faults.on_the_node();

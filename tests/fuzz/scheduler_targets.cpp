@@ -8,6 +8,7 @@
 #include "model/error.hpp"
 #include "model/units.hpp"
 #include "os/clock.hpp"
+#include "os/file.hpp"
 #include "os/system.hpp"
 #include "scheduler/array_tasks.hpp"
 #include "scheduler/batch_script.hpp"
@@ -94,10 +95,14 @@ void ask_for_limits(Scheduler& scheduler, const Job& job) {
 void read_partition_cache(std::string_view input) {
   static const FakeRoot root({});
   const std::string folder = root.path() + "/cache";
+  std::filesystem::remove_all(folder);
   const slurm::PartitionCache cache(folder, "", "work");
-  cache.keep({"a", "b", std::string(input)});
-  const auto kept = cache.recall(os::now() + 1);
-  require(!kept || input.empty() || kept->config == input);
+  cache.keep({"a", "b", "c"});
+  const std::string path = folder + "/" + os::list_names(folder).at(0);
+  const std::string whole = os::read_file(path).value();
+  const std::string key = whole.substr(0, whole.find('\0') + 1);
+  put_file(root, path.substr(root.path().size()), key + std::string(input));
+  require(!cache.recall(os::now() + 1) || std::ranges::count(input, '\0') == 3);
 }
 
 // For what is read only as a command prints it: scontrol, sinfo, sacct, squeue and qstat, with a line of =
@@ -105,8 +110,8 @@ void read_partition_cache(std::string_view input) {
 void read_commands(std::string_view input) {
   if (has_long_range(input)) return;
   const auto texts = sections(input, "\n=\n", StandInCommands::names.size());
-  read_partition_cache(texts[3]);
   const StandInCommands commands(texts);
+  read_partition_cache(texts[3]);
   Job job{.engine = "slurm", .partition = "work", .requested = {1, 8, 16 * gib}};
   try {
     if (!texts[0].empty()) ask_for_limits(*require_scheduler({.engine = "slurm"}), job);

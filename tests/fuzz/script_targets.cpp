@@ -50,6 +50,7 @@ void read_submission(std::string_view input) {
   }
   require(asks_for_its_path(script) == asks_for_its_path("# squeue -o %o\n" + std::string(script)));
   require(!probe::counts_background_commands(script) || contains(script, "job") || contains(script, "$$"));
+  require(probe::sourced_paths(script).size() <= script.size() * 3);
   require(java_heap_in(script) != JavaHeap::fixed || contains(script, "-X"));
 }
 

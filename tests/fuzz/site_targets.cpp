@@ -41,6 +41,7 @@ void read_checkpoint(std::string_view input) {
   const std::string path = put_file(root, "/jobs", "jobperfd jobs 1 boot\n" + std::string(input));
   for (const auto& job : daemon::load_checkpoint(path, "boot").jobs)
     require(store::parse_daemon_report(store::to_json(job.report)).job.id == job.report.job.id);
+  std::filesystem::remove(path + ".damaged");
 }
 
 // A daemon's title, then a variable a line. Users choose some of these, and root reads them.

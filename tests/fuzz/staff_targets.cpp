@@ -60,6 +60,7 @@ void write_notice(std::string_view input) {
   constexpr std::ptrdiff_t own_headers = 6;
   const auto texts = sections(input, "\n=\n", 4);
   read_staff_options(texts[3]);
+  require(!contains(staff::job_in_slurms_subject(texts[2]), " "));
   std::string message;
   try {
     const staff::MailTemplate form(texts[0], "the template", {"name"});

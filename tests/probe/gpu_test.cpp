@@ -81,6 +81,16 @@ TEST(JobShare, EnergyIsUnknownOnceMuchOfItCouldNotBeDivided) {
   EXPECT_FALSE(share.attribute({}, busy_card({worker}, 600), processes).values[GpuMetric::energy]);
 }
 
+TEST(JobShare, AGuessedCardInAPidNamespaceIsSharedWhereItsMemoryIsNotExplained) {
+  for (const double hidden_bytes : {0.0, 31 * gib}) {
+    GpuReading reading = busy_card({worker});
+    reading.values[GpuMetric::card_memory] = 5 + hidden_bytes;
+    const auto values = JobShare(Claim::guessed, true).attribute({}, reading, {{7, {Owner::job}}}).values;
+    EXPECT_EQ(*values[GpuMetric::memory], 5);
+    EXPECT_EQ(values[GpuMetric::utilization].value_or(0), hidden_bytes > 0 ? 0 : 60);
+  }
+}
+
 TEST(JobShare, AWholeCardThatDoesNotTellItsMemoryHasItsProcesses) {
   EXPECT_EQ(*share_of(Claim::certain, Owner::stranger).values[GpuMetric::memory], 5);
   const GpuReading unlisted{.users = {.absent = "no list"}};
@@ -233,6 +243,15 @@ TEST(AmdApu, HasTheMemoryOfItsProcessesAndTheSizeThatTheComputeDriverGives) {
   }
 }
 
+TEST(AmdApu, IsNamedThoughItsDriverGivesNoName) {
+  for (const auto& [properties, model] :
+       {std::pair("device_id 29856", "AMD Instinct MI300A"), {"", "AMD APU"}}) {
+    const FakeRoot root(amd_node(1, properties, 96 * gib, {{"mem_info_vram_total", "0"}}));
+    GpuProbe probe({.use = GpuUse::allocated, .count = 1}, root.path());
+    EXPECT_EQ(sample_of(probe).gpus.at(0).model, model);
+  }
+}
+
 // Those of the dies of two MI250X that a device cgroup leaves to the job. The second die of one module gives
 // 0, as under old kernels.
 FakeRoot::Files mi250x_dies(std::initializer_list<int> nodes) {
@@ -289,7 +308,7 @@ TEST(AmdPartition, HasItsOwnMemoryAndNoneOfTheCardsFigures) {
 
 // The job holds 100 MiB, and the kernel 4 GiB for it. Its one process has that mapping, all of it touched.
 Sample sample_with_kernel_memory(int cgroup_version, const std::string& mapping,
-                                 const std::string& mapped_kib) {
+                                 const std::string& mapped_kib, const std::string& files = "file 0\n") {
   const FakeRoot root(
       {{"/dev/nvidia-uvm", ""},
        {"/proc/self/cgroup", cgroup_version == 1 ? "3:memory:/job/step_0\n" : "0::/job/step_0\n"},
@@ -297,7 +316,7 @@ Sample sample_with_kernel_memory(int cgroup_version, const std::string& mapping,
         "1 1 0:1 / / rw - cgroup cgroup rw,memory\n2 1 0:2 / / rw - cgroup2 none rw\n"},
        {"/job/cgroup.procs", "41\n"},
        {"/job/memory.stat",
-        "anon 104857600\nfile 0\nkernel 4294967296\ntotal_rss 104857600\ntotal_cache 0\n"},
+        files + "anon 104857600\nkernel 4294967296\ntotal_rss 104857600\ntotal_cache 0\n"},
        {"/job/memory.kmem.usage_in_bytes", "4294967296\n"},
        {"/proc/41/stat", "41 (train) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 7 0 25600\n"},
        {"/proc/41/status",
@@ -316,6 +335,25 @@ TEST(ManagedMemory, CountsOnceInThePeakWhetherOrNotTheCpuHasTouchedIt) {
       EXPECT_EQ(sample.values[Metric::mapped_peak], 0);
     }
   }
+}
+
+TEST(ManagedMemory, HidesNoMappedFile) {
+  const Sample sample =
+      sample_with_kernel_memory(2, "7f0000000000-7f0200000000 rw-s 0 00:05 9 /dev/nvidia-uvm\n", "4194304",
+                                "file 4294967296\nfile_mapped 4294967296\n");
+  EXPECT_NEAR(sample.values[Metric::memory_peak].value() / mib, 8292, 2);
+}
+
+TEST(ManagedMemory, IsLookedForAgainWhileTheKernelsMemoryStandsStill) {
+  const FakeRoot root({{"/dev/nvidia-uvm", ""}});
+  ManagedMemory managed(root.path());
+  const auto bytes_at = [&](double time, const char* maps) {
+    root.write({{"/proc/41/maps", maps}});
+    return managed.bytes(10 * gib, time, [] { return std::vector{41}; });
+  };
+  EXPECT_EQ(bytes_at(0, ""), 0);
+  EXPECT_EQ(bytes_at(100, "7f0000000000-7f0200000000 rw-s 0 00:05 9 /dev/nvidia-uvm\n"), 8 * gib);
+  EXPECT_EQ(bytes_at(200, ""), 0);
 }
 
 TEST(ManagedMemory, ExplainsNoMoreThanWasAllocated) {

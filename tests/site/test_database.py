@@ -5,6 +5,7 @@ import html
 import json
 import os
 import random
+import re
 import select
 import shutil
 import socket
@@ -271,6 +272,11 @@ def test_check_names_what_is_wrong(database, node):
     node.configure(database.settings() + "[mail]\ncommand = '/bin/cat'")
     node.text(*as_admin(database, "migrate"))
     assert {verdicts()[subject] for subject in ("Settings", "Reports", "Database", "Mail", "Notices")} == {"ok"}
+
+
+def test_check_needs_the_nodes_password_only_on_a_node(database, node):
+    node.configure(f'[database]\nname = "jobs"\nport = {database.port}\noptions_file = "{node.folder}/none.cnf"\n')
+    assert re.search(r"limited +Database +\S+none.cnf is not", " ".join(node.attempt("check").stdout.split()))
 
 
 class FailingLine(socketserver.ThreadingTCPServer):

@@ -46,6 +46,8 @@ TEST(FunctionName, DoesNotExpandPacksWithinPacks) {
   const std::string start = "_ZN4GridIiE4stepIJ" + std::string(200, 'i') + "EEEv";
   EXPECT_EQ(function_name(start + "DpT_"), "Grid::step");
   EXPECT_EQ(function_name(start + "DpFvT_DpFvT_DpFvT_DpFvT_DpFvT_EEEEE"), "Grid");
+  EXPECT_EQ(function_name(start + "DTcl1fspcl1fT_spcl1fT_spcl1fT_spcl1fT_EEEEEE"), "Grid");
+  EXPECT_EQ(function_name("_ZN6sparse8dispatchIiE4spanEv"), "sparse::dispatch::span");
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ Outcome gpu_memory(const Case& job) {
   }
   const bool is_judged = fullest->totals.memory_peak_bytes.is_whole() || job.is_measured_long_enough();
   // These also compute on what a program has from malloc, which their drivers count for no process.
-  constexpr std::array coherent_models{"GH200", "GB200", "GB300", "MI300A"};
+  constexpr std::array coherent_models{"GH200", "GB200", "GB300", "MI300A", "AMD APU"};
   const auto is_it = [&](const char* model) { return contains(fullest->latest.model, model); };
   if (!is_judged || std::ranges::any_of(coherent_models, is_it) ||
       fullest_percent >= job.limits.gpu_memory_note_percent || total < smallest_worth_dividing ||

@@ -39,6 +39,7 @@ struct AmdNode {
   int number = 0;
   std::string gpu_id;
   std::string unique_id;
+  unsigned device_id = 0;
   std::string card;       // the folder of the whole card's files
   std::string partition;  // the card's mode, if that divides it
   Figure memory_bytes;
@@ -147,6 +148,7 @@ std::optional<AmdNode> read_amd_node(const std::string& root, const std::string&
 
   const std::string device = root + "/sys/class/drm/" + render + "/device";
   node.unique_id = text_in(device + "/unique_id");
+  node.device_id = property(properties, "device_id");
   node.card = card_folder(root, device, properties);
   const std::string mode = text_in(node.card + "/current_compute_partition");
   if (std::ranges::count(divided_modes, mode) > 0) node.partition = mode;
@@ -154,9 +156,17 @@ std::optional<AmdNode> read_amd_node(const std::string& root, const std::string&
   node.memory_bytes = {bytes > 0 ? bytes : std::nullopt, gpu_lacks_it};
   node.power_file = sensor(node.card, {"power1_average", "power1_input"});
   // A module's first die gives the power of both. The second follows it in the list, and gives 0 or an error.
-  if (std::ranges::count(two_die_devices, property(properties, "device_id")) > 0)
+  if (std::ranges::count(two_die_devices, node.device_id) > 0)
     node.module = parse_number(text_in(node.power_file)) > 0 ? number : number - 1;
   return node;
+}
+
+// The driver has no name for an APU, and the advice must be able to tell one.
+std::string model_of(const AmdNode& node) {
+  constexpr unsigned mi300a = 0x74a0;
+  if (std::string name = text_in(node.card + "/product_name"); !name.empty()) return name;
+  if (node.device_id == mi300a) return "AMD Instinct MI300A";
+  return node.memory_bytes && !computes_in_vram(node) ? "AMD APU" : "AMD GPU";
 }
 
 // In the order in which ROCm counts them.
@@ -180,8 +190,7 @@ GpuInventory find_amd_gpus(const std::string& root) {
   const std::string driver = root + "/sys/class/kfd/kfd/";
   GpuInventory inventory;
   for (const auto& node : read_amd_nodes(root, driver + "topology/nodes/")) {
-    std::string model = text_in(node.card + "/product_name");
-    if (model.empty()) model = "AMD GPU";
+    std::string model = model_of(node);
     if (!node.partition.empty()) model.append(" ").append(node.partition).append(" partition");
     const GpuIdentity identity{
         .uuid = node.unique_id.empty() ? "GPU-kfd-" + node.gpu_id : "GPU-" + node.unique_id,

@@ -100,10 +100,12 @@ DieUse JobShare::use_of(const GpuReading& reading, const KnownProcesses& process
 GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& reading,
                               const KnownProcesses& processes, bool job_has_ended, DieUse other_die) {
   const Tenants tenants = sort_users(reading.users.items, processes, claim_);
+  const bool may_hide_others = claim_ != Claim::certain && in_pid_namespace_ && !tenants.ours.empty() &&
+                               may_have_unlisted_users(reading);
   GpuSample sample{.uuid = identity.uuid,
                    .model = identity.model,
                    .is_mig = identity.is_mig,
-                   .is_shared = claim_ == Claim::shared || !tenants.others.empty(),
+                   .is_shared = claim_ == Claim::shared || !tenants.others.empty() || may_hide_others,
                    .problem = reading.problem,
                    .values = reading.values,
                    .throttle_reasons = reading.throttle_reasons,
@@ -127,7 +129,7 @@ GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& rea
         Absent{sample.processes.absent};
   } else {
     power_fraction = divide(tenants, values);
-    if (in_pid_namespace_ && !tenants.ours.empty() && may_have_unlisted_users(reading)) {
+    if (may_hide_others) {
       power_fraction = values[GpuMetric::utilization] =
           Absent{"processes outside this PID namespace may use the GPU too"};
     }

@@ -37,11 +37,15 @@ ManagedMemory::ManagedMemory(const std::string& root)
       has_driver_(os::exists(root + std::string(managed_memory_device))),
       next_look_bytes_(least_managed_bytes) {}
 
-// Lists of mappings are long, so they are read again only once there is a good deal more to explain.
-double ManagedMemory::bytes(double unexplained_bytes, const std::function<std::vector<int>()>& list_job) {
+// Lists of mappings are long, so they are read again only once there is a good deal more to explain, or after
+// a minute.
+double ManagedMemory::bytes(double unexplained_bytes, double time,
+                            const std::function<std::vector<int>()>& list_job) {
   constexpr double growth = 1.1;
+  constexpr double longest_pause_seconds = 60;
   if (!has_driver_ || unexplained_bytes < least_managed_bytes) return 0;
-  if (unexplained_bytes > std::max(allocated_bytes_, next_look_bytes_)) {
+  if (unexplained_bytes > std::max(allocated_bytes_, next_look_bytes_) || time >= next_look_time_) {
+    next_look_time_ = time + longest_pause_seconds;
     next_look_bytes_ = unexplained_bytes * growth;
     allocated_bytes_ = 0;
     for (const int pid : list_job()) allocated_bytes_ += managed_bytes_in(procfs_.file(pid, "maps"));

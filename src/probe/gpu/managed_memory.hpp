@@ -16,13 +16,14 @@ class ManagedMemory {
   explicit ManagedMemory(const std::string& root);
 
   // How much of the kernel memory that nothing else explains is theirs.
-  double bytes(double unexplained_bytes, const std::function<std::vector<int>()>& list_job);
+  double bytes(double unexplained_bytes, double time, const std::function<std::vector<int>()>& list_job);
 
  private:
   Procfs procfs_;
   bool has_driver_;
   double allocated_bytes_ = 0;  // wherever the pages are now
   double next_look_bytes_;
+  double next_look_time_ = 0;
 };
 
 }  // namespace jobperf::probe

@@ -47,10 +47,15 @@ StepRules step_rules(const Config& config, const std::optional<std::string>& gre
 }
 
 std::optional<std::string> read_settings_file(const std::string& path) {
-  const auto text = os::read_file(path);
-  if (!text) return std::nullopt;
+  constexpr size_t largest_bytes = 16U << 20U;
+  std::string text;
+  try {
+    text = os::read_ordinary_file(path, largest_bytes);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
   std::string settings;
-  for (auto line : split(*text, '\n')) settings += lower_case(take_until(line, '#')) + "\n";
+  for (auto line : split(text, '\n')) settings += lower_case(take_until(line, '#')) + "\n";
   return settings;
 }
 
