@@ -335,6 +335,7 @@ TEST_F(DaemonJobs, StuckProcessesFreezeNoJobAndCannotHideTheirOwn) {
   const std::vector pipes{file_of(stuck.task, "cmdline"), file_of(in_exec.task, "io")};
   root.write({{fmt::format("/proc/{}/status", in_exec.task),
                fmt::format("Name:\twork\nState:\tD (disk sleep)\nUid:\t{}\t0\n", alice_uid)},
+              {"/cgroup/job_8/cgroup.procs", fmt::format("{}\n", in_exec.task)},
               {"/proc/self/io", "rchar: 0\nwchar: 0\n"}});
   for (const auto& path : pipes) {
     std::filesystem::remove(path);

@@ -23,7 +23,7 @@ void enqueue(ReportQueue& queue, const DaemonReport& report) {
   queue.put({&report});
 }
 
-std::vector<std::string> ids_in(const ReportQueue& queue) {
+std::vector<std::string> ids_in(ReportQueue& queue) {
   std::vector<std::string> ids;
   for (const auto& name : queue.names()) ids.push_back(queue.read(name).at(0).job.id);
   return ids;
@@ -62,7 +62,8 @@ TEST(DaemonQueue, OutlivesTheDaemonAndHoldsEachReportOnce) {
   ReportQueue queue(folder.path(), 1e6);
   EXPECT_EQ(ids_in(queue), (std::vector<std::string>{"ended", "running"}));
   queue.remove(queue.names().front());
-  EXPECT_EQ(ids_in(ReportQueue(folder.path(), 1e6)), std::vector<std::string>{"running"});
+  ReportQueue reopened(folder.path(), 1e6);
+  EXPECT_EQ(ids_in(reopened), std::vector<std::string>{"running"});
 }
 
 TEST(DaemonQueue, AtItsLimitDropsSnapshotsAndThenTheOldestReports) {

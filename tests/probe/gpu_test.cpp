@@ -345,7 +345,7 @@ TEST(ManagedMemory, HidesNoMappedFile) {
 }
 
 TEST(ManagedMemory, IsLookedForAgainWhileTheKernelsMemoryStandsStill) {
-  const FakeRoot root({{"/dev/nvidia-uvm", ""}});
+  const FakeRoot root({{"/dev/nvidia-uvm", ""}, {"/proc/41/maps", ""}});
   ManagedMemory managed(root.path());
   const auto bytes_at = [&](double time, const char* maps) {
     root.write({{"/proc/41/maps", maps}});
