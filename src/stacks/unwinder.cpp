@@ -173,8 +173,7 @@ StepResult step_by_frame_pointer(FrameStep& step) {
   return StepResult::caller;
 }
 
-unw_addr_space_t make_unwinding_space() {
-  constexpr size_t cached_rules = 4096;
+unw_addr_space_t make_unwinding_space(size_t cached_rules) {
   unw_accessors_t accessors{};
   accessors.find_proc_info = find_frame_rules;
   accessors.put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {};
@@ -195,7 +194,7 @@ unw_addr_space_t make_unwinding_space() {
 
 }  // namespace
 
-Unwinder::Unwinder() : space_(make_unwinding_space()) {}
+Unwinder::Unwinder(size_t cached_rules) : space_(make_unwinding_space(cached_rules)) {}
 
 Unwinder::~Unwinder() {
   unw_destroy_addr_space(space_);

@@ -12,7 +12,8 @@ namespace jobperf::stacks {
 // Finds a snapshot's callers with libunwind, or by frame pointers where code has no unwinding tables.
 class Unwinder {
  public:
-  Unwinder();
+  // libunwind never frees a cache of other than 128 rules, so a process should make few of those.
+  explicit Unwinder(size_t cached_rules = 4096);
   Unwinder(const Unwinder&) = delete;
   Unwinder& operator=(const Unwinder&) = delete;
   ~Unwinder();

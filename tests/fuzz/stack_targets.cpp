@@ -34,7 +34,7 @@ void read_elf_file(std::string_view input) {
   std::string stack(sizeof words, '\0');
   std::memcpy(stack.data(), words.data(), sizeof words);
 
-  stacks::Unwinder unwinder;
+  stacks::Unwinder unwinder(128);
   std::vector<stacks::CodePlace> places;
   for (size_t at = 0; at < words.size(); at += 4) {
     stacks::Snapshot snapshot{.stack = stack};

@@ -294,7 +294,7 @@ def test_a_step_that_was_missed_leaves_the_report_incomplete(site):
         site.root("pkill -STOP -x jobperfd", host="n2")
         site.cluster.run(f"touch go-{job}")
         eventually(lambda: site.cluster.log(job).count("ready") == 2)
-        eventually(lambda: site.cluster.attempt("pgrep slurmstepd", host="n2").returncode)
+        eventually(lambda: site.cluster.attempt(rf"pgrep -f '^slurmstepd: \[{job}\.1'", host="n2").returncode)
         site.root("pkill -CONT -x jobperfd", host="n2")
         site.release(job)
         report = site.report(job, "n2")
@@ -304,6 +304,7 @@ def test_a_step_that_was_missed_leaves_the_report_incomplete(site):
         site.await_accounting(job)
         assert (site.cluster.report(job)["nodes"][1]["memory_peak_upper_bytes"] or GIB) >= 200 * MIB
     finally:
+        site.root("pkill -CONT -x jobperfd", host="n2")
         site.configure()
         site.restart("n2")
 
