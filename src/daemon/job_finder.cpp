@@ -66,12 +66,14 @@ bool JobFinder::examine(int pid, Known& known) {
 bool JobFinder::examine_daemon(const probe::ProcessStat& process, const NodeAgent& agent) {
   const auto step = agent.step_of(procfs_.file(process.pid, "cmdline"), Variables(""));
   if (!step) return false;  // it takes its title a moment after it starts
-  sightings_.push_back({&agent,
-                        *step,
-                        {.engine = std::string(agent.engine()), .id = step->job_id},
-                        process.pid,
-                        true,
-                        start_time_of(process, system_->boot_time())});
+  Sighting sighting{&agent,      *step, {.engine = std::string(agent.engine()), .id = step->job_id},
+                    process.pid, true,  start_time_of(process, system_->boot_time())};
+  if (step->is_placeholder) {
+    const std::string cgroups = procfs_.file(process.pid, "cgroup");
+    sighting.job.uid = agent.owner_in(cgroups);
+    sighting.keeps_cgroup = cgroups.starts_with("0::");
+  }
+  sightings_.push_back(std::move(sighting));
   return true;
 }
 

@@ -20,6 +20,9 @@ struct Sighting {
   bool is_daemon = false;
   double start_time = 0;
   int reaper = 0;  // its parent, if that is this step's own daemon
+  // Under cgroup v1, a placeholder's daemon keeps the job's CPU counter only by way of its child. From
+  // Slurm 25.05 it has none.
+  bool keeps_cgroup = true;
 };
 
 // Finds the jobs on this node from its processes. Each is examined once, so a look costs little more than

@@ -94,7 +94,7 @@ class Service {
       if (samples || has_events || os::now() >= looks_.next_time()) {
         table_.look();
         looks_.looked(config_.service.interval_seconds,
-                      !std::ranges::all_of(table_.jobs(), &TrackedJob::is_seen));
+                      std::ranges::any_of(table_.jobs(), &TrackedJob::awaits_a_step));
       }
       if (samples) sample();
       if (os::now() >= next_glance_time()) glance();

@@ -63,12 +63,15 @@ void TrackedJob::announce(const LocalJob& job, double time) {
 void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
   LocalJob& job = state_.report.job;
   Progress& progress = state_.progress;
-  if (sighting.step.spans_job) progress.has_spanning_step = progress.has_certain_end = true;
+  if (sighting.step.spans_job) progress.has_certain_end = true;
+  if (sighting.step.spans_job && sighting.keeps_cgroup) progress.has_spanning_step = true;
   // A step that spans the job has kept its cgroup from the start, however long the prolog took.
   const double start_time = sighting.step.spans_job ? report().start_time : sighting.start_time;
   if (sighting.is_daemon) {
     if (sighting.step.number && !progress.has_spanning_step) note_step(*sighting.step.number);
-    processes_[sighting.pid] = {.is_daemon = true, .start_time = start_time};
+    processes_[sighting.pid] = {
+        .is_daemon = true, .keeps_cgroup = sighting.keeps_cgroup, .start_time = start_time};
+    if (!sighting.keeps_cgroup && !last_step_time_) last_step_time_ = report().start_time;
     if (sighting.step.is_placeholder) host_.attach(sighting.pid);  // it may never have a child
     return;
   }
@@ -83,7 +86,7 @@ void TrackedJob::add(const Sighting& sighting, const ExitWatch& exits) {
 void TrackedJob::note_step(std::int64_t number) {
   constexpr size_t most_listed = 1000;
   Progress& progress = state_.progress;
-  if (number > progress.next_step && !has_processes()) progress.has_skipped_steps = true;
+  if (number > progress.next_step && !has_steps()) progress.has_skipped_steps = true;
   progress.next_step = std::max(progress.next_step, number + 1);
   auto& seen = state_.report.seen_steps;
   if (seen.size() < most_listed && std::ranges::count(seen, std::to_string(number)) == 0)
@@ -96,7 +99,11 @@ bool TrackedJob::may_lack_steps(double end_time, std::string_view ending) const 
   const Progress& progress = state_.progress;
   return has_daemon_per_step_ && !progress.has_spanning_step &&
          (progress.has_skipped_steps || ending != epilog_ending ||
-          end_time - progress.last_seen_time > close_watch_seconds);
+          end_time - last_step_time_.value_or(progress.last_seen_time) > close_watch_seconds);
+}
+
+bool TrackedJob::has_steps() const {
+  return std::ranges::any_of(processes_, [](const auto& process) { return process.second.keeps_cgroup; });
 }
 
 void TrackedJob::add_process(int pid, Watched process, const ExitWatch& exits) {
@@ -116,7 +123,9 @@ void TrackedJob::watch_gpus(const std::shared_ptr<probe::GpuFleet>& fleet) {
 }
 
 void TrackedJob::processes_ended(const std::vector<int>& pids) {
-  if (end_processes(pids)) state_.progress.last_seen_time = system_->time();
+  if (!end_processes(pids)) return;
+  state_.progress.last_seen_time = system_->time();
+  if (last_step_time_) last_step_time_ = system_->time();
 }
 
 // Returns whether any of them was one that the scheduler started for this job.
@@ -141,7 +150,7 @@ bool TrackedJob::end_processes(const std::vector<int>& pids) {
 bool TrackedJob::may_have_missed_a_step(double time) const {
   const double watched_until = std::max(report().end_time, state_.progress.last_seen_time);
   const auto is_older = [&](const auto& process) {
-    return !is_pause(process.second.start_time - watched_until);
+    return process.second.keeps_cgroup && !is_pause(process.second.start_time - watched_until);
   };
   return may_return() && is_pause(time - watched_until) && std::ranges::none_of(processes_, is_older);
 }
@@ -155,10 +164,12 @@ void TrackedJob::check_presence(JobFinder& finder, const ExitWatch& exits) {
     if (!finder.lists(pid)) unnoticed.push_back(pid);
   }
   end_processes(unnoticed);
-  if (!has_processes() && !progress.has_spanning_step) {
+  if (!has_steps() && !progress.has_spanning_step) {
     if (const auto pid = finder.attached_process(host_.scope()))
       add_process(*pid, {.works = true, .start_time = now}, exits);
   }
+
+  if (last_step_time_ && has_steps()) last_step_time_ = now;
 
   const bool is_witnessed =
       !progress.has_spanning_step && !witness_.empty() && os::exists(system_->root + witness_);

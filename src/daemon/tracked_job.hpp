@@ -35,6 +35,9 @@ class TrackedJob {
   const HostMeter& host() const { return host_; }
   const GpuMeter& gpus() const { return gpus_; }
   bool has_processes() const { return !processes_.empty(); }
+  // Whether one of them keeps the cgroup, so that even a step that is never seen is counted.
+  bool has_steps() const;
+  bool awaits_a_step() const { return !is_seen() || (has_processes() && !has_steps()); }
   // Just after a restart it has no processes, since they have not been looked for.
   bool has_left() const { return was_looked_for_ ? !has_processes() : !is_seen(); }
   bool is_seen() const { return !state_.as_last_seen; }
@@ -72,6 +75,7 @@ class TrackedJob {
   // A step's daemon, or a process that the scheduler started.
   struct Watched {
     bool is_daemon = false;
+    bool keeps_cgroup = true;
     bool works = false;  // it is neither a daemon nor a placeholder
     double start_time = 0;
     int reaper = 0;
@@ -98,7 +102,8 @@ class TrackedJob {
   std::map<int, Watched> processes_;  // by pid
   bool was_looked_for_ = false;       // since jobperfd started
   double last_scan_time_ = 0;
-  double sampled_cpu_seconds_;  // at the report's end_time
+  std::optional<double> last_step_time_;  // only where the job is also seen without steps
+  double sampled_cpu_seconds_;            // at the report's end_time
 };
 
 }  // namespace jobperf::daemon

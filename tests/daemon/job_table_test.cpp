@@ -100,6 +100,36 @@ TEST_F(DaemonJobs, AStepWhoseEndWasMissedLeavesTheReportIncomplete) {
   EXPECT_FALSE(only_report().is_complete);
 }
 
+TEST_F(DaemonJobs, AnExternStepWithoutAProcessCountsMissedStepsOnlyUnderCgroupV2) {
+  for (const auto& [job, cgroups, may_lack_steps] :
+       {std::tuple("7", "0::/\n", false), {"8", "4:memory:/\n0::/\n", true}}) {
+    prolog(job);
+    const int daemon = start_process("slurmstepd", 1, 0, fmt::format("slurmstepd: [{}.extern]", job));
+    root.write({{fmt::format("/proc/{}/cgroup", daemon), cgroups}});
+    end_step(start_step(job, "0"));
+    end_step(start_step(job, "2"));
+    end_process(daemon);
+    epilog(job);
+    EXPECT_EQ(reports.back().may_lack_steps, may_lack_steps);
+  }
+}
+
+TEST_F(DaemonJobs, AStepMayBeMissingWhereAnExternStepWithoutAProcessOutlastsTheLast) {
+  for (const auto& [job, idle_seconds] : {std::pair("7", 0), {"8", 5}}) {
+    prolog(job);
+    const int daemon = start_process("slurmstepd", 1, 0, fmt::format("slurmstepd: [{}.extern]", job));
+    root.write({{fmt::format("/proc/{}/cgroup", daemon), "4:memory:/\n"}});
+    const Step step = start_step(job, "0");
+    tick();
+    end_step(step);
+    now += idle_seconds;
+    table->look();
+    end_process(daemon);
+    epilog(job);
+    EXPECT_EQ(reports.back().may_lack_steps, idle_seconds > 0);
+  }
+}
+
 TEST_F(DaemonJobs, ARestartKeepsTheTotalsOfEarlierCgroupsAndOfTheGap) {
   prolog("7");
   run_step("0", 100, 5);
