@@ -47,7 +47,7 @@ def jobperf(lab, prefixes, way):
         yield "jobperf"
         on_every_host(lab, f"{DPKG} --purge jobperfd jobperf")
     else:
-        prefix = shutil.copytree(prefixes[way], lab.folder / way)
+        prefix = shutil.copytree(prefixes[way], lab.folder / way, dirs_exist_ok=True)
         lmod = "source /usr/share/lmod/lmod/init/bash"
         yield f"{lmod}; module use {prefix}/share/modulefiles; module load jobperf; jobperf"
     lab.clear()
