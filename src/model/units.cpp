@@ -42,13 +42,13 @@ std::optional<double> parse_size(std::string_view text, double bare_unit) {
 std::optional<double> parse_interval(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, double>, 7> units{
       {{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}}};
-  constexpr std::string_view digits = "0123456789.";
-  if (text.find_first_not_of(digits) == std::string_view::npos) return parse_number(text);
+  constexpr std::string_view numerals = "0123456789.";
+  if (text.find_first_not_of(numerals) == std::string_view::npos) return parse_number(text);
   double seconds = 0;
   while (!text.empty()) {
-    const size_t unit_start = text.find_first_not_of(digits);
+    const size_t unit_start = text.find_first_not_of(numerals);
     if (unit_start == std::string_view::npos) return std::nullopt;
-    const size_t unit_end = std::min(text.find_first_of(digits, unit_start), text.size());
+    const size_t unit_end = std::min(text.find_first_of(numerals, unit_start), text.size());
     const auto name = text.substr(unit_start, unit_end - unit_start);
     const auto* unit = std::ranges::find_if(units, [&](const auto& known) { return known.first == name; });
     const auto number = parse_number(text.substr(0, unit_start));

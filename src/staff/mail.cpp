@@ -37,7 +37,7 @@ void check_addresses(const std::string& list) {
 std::string subject_header(const std::string& subject) {
   constexpr size_t longest_subject = 200;
   constexpr size_t longest_word = 45;
-  const std::string text = view::cut_to_width(view::printable(subject), longest_subject);
+  std::string text = view::cut_to_width(view::printable(subject), longest_subject);
   const auto is_ascii = [](unsigned char letter) { return letter < 0x80; };
   if (std::ranges::all_of(text, is_ascii) && !contains(text, "=?")) return text;
   std::vector<std::string> words(1);

@@ -59,7 +59,7 @@ std::string report_for_mail(const std::string& id, const config::Config& config)
     context.prometheus = std::make_shared<sources::PrometheusHistory>(ask, daemon::log_line);
   const bool expects_reports = database || context.daemon_folder;
   SiteReporter reporter(config.advice, *scheduler, database.get(), std::move(context));
-  for (double pause_seconds = 1;; pause_seconds *= 2) {
+  for (int pause_seconds = 1;; pause_seconds *= 2) {
     os::wait_readable({}, pause_seconds);
     Report report = reporter.report_on(scheduler->find(id));
     const auto awaits = [&](const Report* run) { return awaits_figures(*run, expects_reports); };

@@ -69,7 +69,8 @@ class ReportPruner {
     for (const auto& name : names_in(folder)) {
       const bool is_json = name.ends_with("Z.json");
       if ((!is_json && !name.ends_with("Z.txt")) || !is_old(folder, name, S_IFREG)) continue;
-      if (!is_dry_ && unlinkat(folder.get(), name.c_str(), 0) != 0) return complain(user_path + "/" + job);
+      if (!is_dry_ && unlinkat(folder.get(), name.c_str(), 0) != 0)
+        return complain(fmt::format("{}/{}", user_path, job));
       if (is_json) ++reports;
     }
     if (!is_dry_) unlinkat(user_folder.get(), job.c_str(), AT_REMOVEDIR);
@@ -89,10 +90,10 @@ class ReportPruner {
 double prune_rows(SqlConnection& database, const std::string& rows, bool is_dry) {
   constexpr std::uint64_t rows_at_once = 5000;
   if (is_dry) return database.number("SELECT COUNT(*) FROM " + rows).value_or(0);
-  double all = 0;
-  for (std::uint64_t count = rows_at_once; count == rows_at_once; all += static_cast<double>(count))
+  std::uint64_t all = 0;
+  for (std::uint64_t count = rows_at_once; count == rows_at_once; all += count)
     count = database.run(fmt::format("DELETE FROM {} LIMIT {}", rows, rows_at_once));
-  return all;
+  return static_cast<double>(all);
 }
 
 void tell_pruned(double count, const std::string& noun, const std::string& place, double before_time,

@@ -9,9 +9,9 @@
 
 namespace jobperf::staff {
 
-SiteReporter::SiteReporter(const Thresholds& thresholds, Scheduler& scheduler, SqlConnection* database,
+SiteReporter::SiteReporter(Thresholds thresholds, Scheduler& scheduler, SqlConnection* database,
                            sources::Context context)
-    : thresholds_(thresholds), scheduler_(&scheduler), context_(std::move(context)) {
+    : thresholds_(std::move(thresholds)), scheduler_(&scheduler), context_(std::move(context)) {
   if (database != nullptr) database_.emplace(*database);
 }
 

@@ -13,7 +13,7 @@ namespace jobperf::staff {
 class SiteReporter {
  public:
   // The database may be null. Both must outlive this.
-  SiteReporter(const Thresholds& thresholds, Scheduler& scheduler, SqlConnection* database,
+  SiteReporter(Thresholds thresholds, Scheduler& scheduler, SqlConnection* database,
                sources::Context context = {});
   SiteReporter(const SiteReporter&) = delete;
   SiteReporter& operator=(const SiteReporter&) = delete;
