@@ -67,3 +67,9 @@ target_compile_definitions(unit-tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_
 add_dependencies(unit-tests spinner spinner-static spinner-stripped spinner-library)
 target_link_libraries(unit-tests PRIVATE $<TARGET_NAME_IF_EXISTS:jobperf_staff> GTest::gtest_main rapidcheck
                                          ${fuzz_libraries})
+if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  # Every test includes this header anyway, so each file is still shown to compile alone.
+  target_precompile_headers(unit-tests PRIVATE <gtest/gtest.h>)
+  set_source_files_properties(${simulation} ${fuzz_targets} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  set_target_properties(unit-tests PROPERTIES UNITY_BUILD OFF)
+endif()
