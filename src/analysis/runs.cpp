@@ -107,12 +107,18 @@ bool lacked_memory(const Report& run) {
   return was_killed_for_memory(run) || thrashing_node(run) != nullptr;
 }
 
+bool may_hide_a_kill(const Report& run) {
+  const Total& kills = run.used[Metric::oom_kills];
+  return run.job.reached_memory_limit && !was_killed_for_memory(run) && !(kills.estimate && kills.is_whole());
+}
+
 bool got_to_its_end(const Report& run) {
-  return run.job.state == "COMPLETED" && !was_killed_for_memory(run);
+  return run.job.state == "COMPLETED" && !was_killed_for_memory(run) && !may_hide_a_kill(run);
 }
 
 bool shows_its_needs(const Report& run, const Thresholds& limits) {
   const std::string& state = run.job.state;
+  if (may_hide_a_kill(run)) return false;
   if (state == "COMPLETED" || state == "TIMEOUT") return true;
   return (!run.job.has_ended() || state == "UNKNOWN") &&
          run.used.walltime_seconds.value_or(0) >= limits.min_runtime_seconds;

@@ -44,6 +44,8 @@ const NodeReport* thrashing_node(const Report& run);
 Figure held_peak(const NodeReport& node);
 // It was killed for memory, or thrashed. Either way its peak is only what it was allowed.
 bool lacked_memory(const Report& run);
+// It reached its memory limit, and nobody counted the kills. A script can go on after one, and exit with 0.
+bool may_hide_a_kill(const Report& run);
 bool got_to_its_end(const Report& run);
 // One that failed may have done so before its real work, and one that has just begun may not have got there.
 bool shows_its_needs(const Report& run, const Thresholds& limits);

@@ -239,6 +239,9 @@ class MemorySizer {
       return fmt::format("it was a step's own limit of {} that was too low. Raise the --mem of its srun",
                          format_bytes(*step_limit_bytes_));
     }
+    if (std::ranges::any_of(*runs_, [](const Report* run) { return may_hide_a_kill(*run); }))
+      return std::string("the job reached its limit, where a process may have been killed. ") +
+             how_to_measure;
     if (holds_whole_nodes(*latest_) && !suggestion_->need.cores)
       return "the job holds whole nodes, so nobody else could use it";
     if (blind_ != nullptr && (blind_has_ended_ || !has_sighted_run_)) {

@@ -119,6 +119,7 @@ struct Job {
   std::optional<int> exit_signal;
   std::string exceeded_limit;  // "cput", "vmem" or "ncpus", where PBS killed it for one of those
   Figure exceeded_amount;      // that this limit allowed; without one, the memory of a step killed at its own
+  bool reached_memory_limit = false;  // by page cache or with a kill; PBS's cgroup hook does not tell which
 
   std::optional<double> submit_time;
   std::optional<double> start_time;

@@ -79,6 +79,7 @@ void each_field(Job& value, auto&& field) {
   field("exit_signal", value.exit_signal);
   field("exceeded_limit", value.exceeded_limit);
   field("exceeded_amount", value.exceeded_amount);
+  field("reached_memory_limit", value.reached_memory_limit);
   field("submit_time", value.submit_time);
   field("start_time", value.start_time);
   field("expected_start_time", value.expected_start_time);

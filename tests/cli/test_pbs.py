@@ -73,6 +73,29 @@ def test_page_cache_at_the_limit_is_no_shortage_of_memory(pbs, name, state):
     assert "mem=" not in pbs.text("advise", report["job"]["id"])
 
 
+def test_a_job_that_may_have_lost_a_process_at_its_limit_is_cut_in_nothing(pbs):
+    """One of four nodes reached its 100 GiB after 20 minutes, and the script went on and exited with 0."""
+    text = capture("cgroup-v1-cache-at-limit").decode()
+    for name, value in {
+        "resources_used.mem": "115gb",
+        "resources_used.walltime": "00:20:00",
+        "resources_used.cput": "00:20:00",
+        "exec_host": "+".join(f"n{number}/0*8" for number in range(1, 5)),
+        "exec_vnode": "+".join(f"(n{number}:ncpus=8:mem=100gb)" for number in range(1, 5)),
+        "Resource_List.mem": "400gb",
+        "Resource_List.ncpus": "32",
+        "Resource_List.nodect": "4",
+        "Resource_List.select": "4:ncpus=8:mem=100gb",
+        "Resource_List.walltime": "24:00:00",
+    }.items():
+        text = re.sub(rf"(?m)^( +{name} = ).*", rf"\g<1>{value}", text)
+    advice = " ".join(pbs.text("advise", pbs.prints(text.encode())).split())
+    assert "#PBS" not in advice
+    assert "a process may have been killed" in advice
+    without_the_message = re.sub(".*diag_messages.*\n", "", text)
+    assert "#PBS -l walltime" in pbs.text("advise", pbs.prints(without_the_message.encode()))
+
+
 @pytest.mark.parametrize("release", RELEASES)
 def test_identity_and_times(pbs, release):
     job = report_of(pbs, "multi-node", release)["job"]

@@ -123,6 +123,7 @@ Job read_record(const Attributes& attributes, const JobId& id, Zone zone, double
   read_times(attributes, zone, job);
   read_resources_used(attributes, job);
   if (hit_memory_limit(attributes) && job.state != "OUT_OF_MEMORY") {
+    job.reached_memory_limit = true;
     job.notes.emplace_back(
         "PBS says that the job reached its memory limit, which page cache alone can do. If a process was "
         "killed there, the job's output has 'Killed', and it needs more.");
