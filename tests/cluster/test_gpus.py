@@ -48,7 +48,12 @@ def uuids(report):
 def test_two_nodes_beside_another_users_job(cluster, nvml):
     other = cluster.submit("sleep 900", "-N2 --gres=gpu:1", user="bob")
     eventually(lambda: cluster.field(other, "JobState") == "RUNNING")
-    job = cluster.start("srun load memory=100 ready sleep=900", "-N2 --gres=gpu:1", ready=2)
+    work = 'srun sh -c "exec load memory=100 ready sleep=91\\$SLURM_NODEID"'
+    job = cluster.start(work, "-N2 --gres=gpu:1", ready=2)
+    described = json.loads(nvml.file.read_text())
+    for number, node in enumerate(BUSY):
+        described[node]["cards"][1]["compute"] = [process(f"sleep=91{number}", BUSY[node][1] // 10)]
+    nvml.has(**{node: described[node] for node in BUSY})
     report = report_of(cluster, nvml, job)
     assert uuids(report) == [["GPU-n1-1"], ["GPU-n2-1"]]
     gpus = [node["gpus"][0] for node in report["nodes"]]

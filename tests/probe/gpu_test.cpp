@@ -91,6 +91,18 @@ TEST(JobShare, AGuessedCardInAPidNamespaceIsSharedWhereItsMemoryIsNotExplained) 
   }
 }
 
+TEST(JobShare, AHiddenNeighbourOnAGuessedCardThatTheJobDoesNotUseIsNotTheJob) {
+  GpuReading reading = busy_card({});
+  reading.values[GpuMetric::card_memory] = 31 * gib;
+  const auto values_of = [&] { return JobShare(Claim::guessed, true).attribute({}, reading, {}).values; };
+  EXPECT_EQ(values_of()[GpuMetric::memory].value_or(-1), 0);
+  EXPECT_EQ(values_of()[GpuMetric::utilization].value_or(-1), 0);
+  EXPECT_FALSE(JobShare(Claim::assigned, true).attribute({}, reading, {}).is_shared);
+  reading.users.absent = "no list";
+  EXPECT_EQ(values_of()[GpuMetric::memory].reason(), "no list");
+  EXPECT_EQ(values_of()[GpuMetric::utilization].reason(), "no list");
+}
+
 TEST(JobShare, AWholeCardThatDoesNotTellItsMemoryHasItsProcesses) {
   EXPECT_EQ(*share_of(Claim::certain, Owner::stranger).values[GpuMetric::memory], 5);
   const GpuReading unlisted{.users = {.absent = "no list"}};

@@ -76,8 +76,9 @@ void GpuProbe::watch(const GpuVendor& vendor, const char* variable, const ListJo
   for (const auto& reader : vendor.readers) identities.push_back(reader->identity());
   const GpuSelection selection = select_gpus(
       identities, visible_devices(identities.size(), variable, list_job), static_cast<size_t>(scope_.count));
+  Claim claim = selection.is_certain ? Claim::certain : Claim::guessed;
   // A hook is not told whether its job has a whole card or a shard of one.
-  Claim claim = selection.is_certain && !assigned_ ? Claim::certain : Claim::guessed;
+  if (assigned_) claim = Claim::assigned;
   if (scope_.use == GpuUse::shared) claim = Claim::shared;
   for (size_t position = 0; position < identities.size(); ++position) {
     const bool chosen = selection.chosen.contains(position);

@@ -58,7 +58,7 @@ Tenants sort_users(const std::vector<GpuUser>& users, const KnownProcesses& proc
     tenants.some_untraceable = tenants.some_untraceable || owner == Owner::untraceable;
     const bool is_other = claim == Claim::shared
                               ? owner != Owner::mps_server
-                              : claim == Claim::guessed && owner == Owner::stranger && !user.only_draws;
+                              : claim != Claim::certain && owner == Owner::stranger && !user.only_draws;
     if (owner == Owner::job) {
       tenants.ours.push_back(&user);
     } else if (is_other) {
@@ -100,8 +100,10 @@ DieUse JobShare::use_of(const GpuReading& reading, const KnownProcesses& process
 GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& reading,
                               const KnownProcesses& processes, bool job_has_ended, DieUse other_die) {
   const Tenants tenants = sort_users(reading.users.items, processes, claim_);
-  const bool may_hide_others = claim_ != Claim::certain && in_pid_namespace_ && !tenants.ours.empty() &&
-                               may_have_unlisted_users(reading);
+  // Without a process of the job's on it, nothing shows that a guessed card is the right one.
+  const bool may_be_anothers = claim_ == Claim::guessed && !tenants.some_untraceable;
+  const bool may_hide_others = claim_ != Claim::certain && in_pid_namespace_ &&
+                               (!tenants.ours.empty() || may_be_anothers) && may_have_unlisted_users(reading);
   GpuSample sample{.uuid = identity.uuid,
                    .model = identity.model,
                    .is_mig = identity.is_mig,
@@ -129,7 +131,7 @@ GpuSample JobShare::attribute(const GpuIdentity& identity, const GpuReading& rea
         Absent{sample.processes.absent};
   } else {
     power_fraction = divide(tenants, values);
-    if (may_hide_others) {
+    if (may_hide_others && !tenants.ours.empty()) {
       power_fraction = values[GpuMetric::utilization] =
           Absent{"processes outside this PID namespace may use the GPU too"};
     }

@@ -26,8 +26,9 @@ struct KnownProcess {
 using KnownProcesses = std::map<int, KnownProcess>;
 
 enum class Claim : std::uint8_t {
-  certain,  // all of the device is the job's: idle power, and processes that a container daemon started
-  guessed,  // the same, unless a stranger turns up on it
+  certain,   // all of the device is the job's: idle power, and processes that a container daemon started
+  guessed,   // the same, unless a stranger turns up on it
+  assigned,  // as if guessed, but the scheduler named the card; the job may have only a shard of it
   shared,
 };
 
