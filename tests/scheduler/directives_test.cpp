@@ -95,6 +95,15 @@ TEST_F(Scripts, GpusForEachTaskOrSocketGetNoGresBesideThem) {
   EXPECT_TRUE(contains(edit_script(job, need).directives.remarks.at(0), "another option than --gres"));
 }
 
+TEST_F(Scripts, GpusFromTheCommandLineGetNoGresUnlessTheJobHadOne) {
+  need = {.node_gpus = 1};
+  const std::string script = "#SBATCH --mem=16G\n";
+  EXPECT_EQ(edited(script), script);
+  EXPECT_TRUE(contains(edit_script(job, need, script).directives.remarks.at(0), "this script does not"));
+  job.layout = "gres/gpu:a100:4";
+  EXPECT_TRUE(contains(edited(script), "--gres=gpu:a100:1"));
+}
+
 TEST_F(Scripts, TresPerTaskHoldsTheCoresOnlyIfItNamesThem) {
   need = {.cores = 2};
   EXPECT_EQ(edited("#SBATCH -c 8 --mem=16G --tres-per-task=gres/gpu=4"),

@@ -137,6 +137,11 @@ class Rewriter {
     if (options_.value("gpus-per-socket"))
       return remark(fmt::format("{} a node would do, but --gpus-per-socket decides their number.",
                                 counted(each, "GPU")));
+    if (!script_->is_empty() && !options_.value("gpus-per-node") && !options_.value("gpus") &&
+        !contains(options_.value("gres").value_or("") + job_->layout, "gpu"))
+      return remark(fmt::format(
+          "{} a node would do; change that where the job asks for them, since this script does not.",
+          counted(each, "GPU")));
     result_.totals.gpus = each * nodes_;
     if (const auto each_node = options_.value("gpus-per-node"))
       return options_.set("gpus-per-node", with_count(*each_node, each));
