@@ -139,7 +139,8 @@ ScrapedRun PrometheusHistory::run_of(const Known& known) {
   ScrapedRun run;
   std::vector<NodeSample> samples;
   std::map<std::string, const Scrape*> latest;
-  std::map<std::string, double> gpu_peaks;
+  std::map<std::pair<std::string, std::string>, double>
+      gpu_peaks;  // an AMD card's id can recur on other nodes
   std::vector<double> pauses;
   for (const auto& [key, scrape] : known.scrapes) {
     const std::string& node = key.second;
@@ -152,12 +153,12 @@ ScrapedRun PrometheusHistory::run_of(const Known& known) {
     run.allocations[node] = {node, scrape.allocation.cores, scrape.allocation.memory_bytes,
                              static_cast<int>(scrape.sample.gpus.size())};
     for (const auto& [uuid, percent] : scrape.gpu_peak_percent)
-      gpu_peaks[uuid] = std::max(gpu_peaks[uuid], percent);
+      gpu_peaks[{node, uuid}] = std::max(gpu_peaks[{node, uuid}], percent);
   }
   for (auto& [name, node] : run.timeline.state().nodes) {
     for (auto& gpu : node.gpus) {
       double& highest = gpu.series[GpuMetric::utilization].state.highest;
-      highest = std::max(highest, gpu_peaks[gpu.latest.uuid]);
+      highest = std::max(highest, gpu_peaks[{name, gpu.latest.uuid}]);
     }
   }
   std::ranges::sort(pauses);

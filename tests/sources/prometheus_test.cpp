@@ -93,6 +93,40 @@ TEST_F(ScrapedJob, ARunningJobsMeansAllowForTheAgeOfTheLastScrape) {
   EXPECT_EQ(questions, 6);
 }
 
+TEST(ScrapedGpus, CardsWithOneIdOnTwoNodesKeepTheirOwnPeaks) {
+  constexpr double start = 1e6;
+  std::vector<std::string> all;
+  for (const auto& [node, percent] : {std::pair("n1", 100.0), {"n2", 0.0}}) {
+    for (const auto& [name, value] : {std::pair("cpu_seconds_total", 1.0),
+                                      {"sample_time_seconds", start + 50},
+                                      {"start_time_seconds", start},
+                                      {"gpu_utilization_percent", 0.0},
+                                      {"gpu_peak_percent", percent}}) {
+      all.push_back(fmt::format(
+          R"({{"metric":{{"__name__":"jobperf_job_{}","node":"{}","user":"alice","gpu":"{}"}},"values":[[{},"{:f}"]]}})",
+          name, node, contains(name, "gpu") ? "GPU-kfd-1" : "", start + 60, value));
+    }
+  }
+  const Context context{.prometheus = std::make_shared<PrometheusHistory>(
+                            [&](const auto& /*form*/) {
+                              return R"({"status":"success","data":{"result":[)" + join(all, ",") + "]}}";
+                            },
+                            [](const std::string& warning) { ADD_FAILURE() << warning; })};
+  const Job job{.id = "7",
+                .raw_id = "7",
+                .engine = "slurm",
+                .user = "alice",
+                .state = "COMPLETED",
+                .start_time = start,
+                .end_time = start + 60,
+                .elapsed_seconds = 60,
+                .nodes = {{"n1"}, {"n2"}}};
+  const Report report = build_report({.jobs = {job}}, gather_from(context), start + 100);
+  ASSERT_EQ(report.nodes.size(), 2);
+  EXPECT_EQ(*report.nodes[0].gpus.items.at(0).totals.utilization_peak_percent.estimate, 100);
+  EXPECT_EQ(*report.nodes[1].gpus.items.at(0).totals.utilization_peak_percent.estimate, 0);
+}
+
 TEST(PrometheusAnswer, WhatIsNoneIsRefusedAndAnIdStaysInItsMatcher) {
   for (const char* text :
        {"", "<html>", "[]", R"({"status":"error","error":"x"})", R"({"status":"success"})"})
