@@ -22,6 +22,8 @@
 namespace jobperf::staff {
 namespace {
 
+constexpr const char* attempt_kind = "idle-attempt";
+
 // What the snapshots show of the GPUs that a job holds now.
 struct Idleness {
   Span known;               // in which all of them were idle
@@ -37,7 +39,8 @@ class IdlePolicy {
         rule_{policy_->percent, longest_snapshot_gap_seconds(run.config),
               run.config.service.interval_seconds},
         warning_(idle_warning_template(*policy_)),
-        cancellation_(idle_cancel_template(*policy_)) {}
+        cancellation_(idle_cancel_template(*policy_)),
+        cancelled_(run.notices.jobs_since(attempt_kind, os::system_time() - config::day)) {}
 
   void enforce() {
     constexpr double pause_seconds = 5;
@@ -54,8 +57,14 @@ class IdlePolicy {
  private:
   // False if its cancellation waits for the next snapshot.
   bool settle(const Job& suspect) {
-    const auto idle = idleness_of(suspect);
-    if (!idle || idle->known.seconds() < policy_->warn_seconds) return true;
+    const auto is_long = [&](const auto& idle) {
+      return idle && idle->known.seconds() >= policy_->warn_seconds;
+    };
+    // Most suspects are cleared by their recent snapshots. For the others, all tell when the idling began.
+    const double recent_seconds = policy_->warn_seconds + (2 * rule_.longest_gap_seconds);
+    if (!is_long(idleness_of(suspect, std::max(0.0, os::system_time() - recent_seconds)))) return true;
+    const auto idle = idleness_of(suspect, 0);
+    if (!is_long(idle)) return true;
     if (awaited_.contains(suspect.id) && !is_fresh_enough(*idle)) return false;
     try {
       return consider(suspect, *idle);
@@ -96,17 +105,15 @@ class IdlePolicy {
   }
 
   // Empty if any GPU that has a recent snapshot is not known to be idle.
-  std::optional<Idleness> idleness_of(const Job& suspect) const {
+  std::optional<Idleness> idleness_of(const Job& suspect, double since_time) const {
     const double now = os::system_time();
-    const double window_seconds =
-        std::max(config::day, 2 * std::max(policy_->warn_seconds, policy_->cancel_seconds));
     std::map<std::tuple<std::string, double, std::string>, std::vector<GpuSnapshot>> by_gpu;
     run_->database.query(
         fmt::format("SELECT node, start_time, gpu, time, utilization_seconds, utilization_percent, "
                     "utilization_mean_percent, shared FROM jobperf_gpu_snapshots WHERE {} AND cluster = {} "
                     "AND time > {} ORDER BY time",
                     rows_of_job(run_->database, suspect), run_->database.quoted(suspect.cluster),
-                    sql_time(std::max(0.0, now - window_seconds))),
+                    sql_time(since_time)),
         [&](const SqlAnswerRow& row) {
           by_gpu[{std::string(row.text(0)), row.time(1), std::string(row.text(2))}].push_back(
               {row.time(3), row.number(4).value_or(0), row.number(5), row.number(6), row.number(7) != 0});
@@ -212,14 +219,17 @@ class IdlePolicy {
 
   void cancel(const Job& suspect, const Idleness& idle, const Job& job, const Mail& mail) {
     // If a driver's fault made every card read zero, the policy would empty the cluster.
-    if (cancels_ >= policy_->most_cancels) throw Error("this run has reached idle_gpu.most_cancels.");
+    if (!cancelled_.contains(job.id) && static_cast<double>(cancelled_.size()) >= policy_->most_cancels)
+      throw Error("idle_gpu.most_cancels jobs have been cancelled in the last 24 hours.");
     confirm_still_idle(job, idle);
     const Job latest = confirmed(suspect, idle);
     if (latest.key() != job.key() || latest.start_time != job.start_time || latest.id != job.id)
       throw Error("it has started again since it was measured.");
     const std::string deed = fmt::format("cancel job {} of {}, with {} idle since {}.", job.id, job.user,
                                          counted(idle.gpus, "GPU"), format_local_time(idle.known.start));
-    ++cancels_;
+    cancelled_.insert(job.id);
+    // Logged first, since a slow controller may act after the command has failed.
+    run_->notices.log({attempt_kind, suspect.user, job.id}, deed);
     run_->notices.act(
         {"idle-cancel", suspect.user, job.id}, deed, [&] { cancel_job(latest, run_->scheduler); }, mail);
   }
@@ -234,8 +244,8 @@ class IdlePolicy {
   IdleRule rule_;
   MailTemplate warning_;
   MailTemplate cancellation_;
-  double cancels_ = 0;
-  std::set<std::string> awaited_;  // the ids of the jobs that are due to be cancelled
+  std::set<std::string> cancelled_;  // the ids of the jobs that it has tried to cancel within a day
+  std::set<std::string> awaited_;    // the ids of the jobs that are due to be cancelled
 };
 
 }  // namespace

@@ -17,8 +17,13 @@ bool was_idle_between(const GpuSnapshot& before, const GpuSnapshot& after, const
   if (!is_idle_at(before, rule) || seconds > rule.longest_gap_seconds || read <= 0 ||
       read < (seconds * enough_read) - (2 * rule.interval_seconds))
     return false;
-  return (*after.mean_percent * after.read_seconds) - (*before.mean_percent * before.read_seconds) <
-         rule.percent * read;
+  const double work =
+      (*after.mean_percent * after.read_seconds) - (*before.mean_percent * before.read_seconds);
+  if (rule.percent > 1) return work < rule.percent * read;
+  // Drivers tell whole percents, so "under 1 %" means that every reading was zero. That leaves only the
+  // rounding of the means and of the seconds, which a report gives to four decimals.
+  constexpr double last_decimal = 1e-4;
+  return work <= last_decimal * (after.read_seconds + *before.mean_percent + *after.mean_percent);
 }
 
 }  // namespace

@@ -98,9 +98,12 @@ class UseReader {
     const double measured = std::min(counted.value_or(run_seconds), run_seconds) * scale;
     const auto cores = row.number(at_cores);
     const auto limit = row.number(at_memory_limit);
-    if (const auto cpu = row.number(at_cpu_seconds); cores)
-      job.use.cpu.add(
-          hours_of(*cores * held, cpu ? *cores * measured : 0, measured > 0 ? cpu.value_or(0) * scale : 0));
+    if (const auto cpu = row.number(at_cpu_seconds); cores) {
+      const double used = measured > 0 ? cpu.value_or(0) * scale : 0;
+      // A cgroup goes on counting while jobperfd is down, so its total may cover more than was sampled.
+      const double covered = std::min(std::max(*cores * measured, used), *cores * held);
+      job.use.cpu.add(hours_of(*cores * held, cpu ? covered : 0, used));
+    }
     if (const auto peak = row.number(at_memory_peak); limit) {
       job.use.memory.add(hours_of(*limit / gib * held, peak ? *limit / gib * measured : 0,
                                   peak.value_or(0) / gib * measured));
@@ -181,14 +184,16 @@ void visit_job_use(SqlConnection& database, const Selection& selection,
   database.run("START TRANSACTION WITH CONSISTENT SNAPSHOT");
   read(use_query("end_time", "IF(n.complete, NULL, " + counted + ")", gpu_seconds("jobperf_gpus"),
                  "jobperf_nodes n LEFT JOIN jobperf_gpus g ON TRUE", within("end_time")));
-  if (selection.running_since_time) {
-    const std::string same_stay = "o.job_id = n.job_id AND o.node = n.node AND o.start_time = n.start_time";
-    read(use_query(
-        "time", "n.run_seconds", gpu_seconds("jobperf_gpu_snapshots"),
-        "jobperf_node_snapshots n LEFT JOIN jobperf_gpu_snapshots g ON g.time = n.time",
-        fmt::format("{0} AND n.time > {1} AND NOT EXISTS (SELECT 1 FROM jobperf_nodes o WHERE {2}) AND NOT "
-                    "EXISTS (SELECT 1 FROM jobperf_node_snapshots o WHERE {2} AND o.time > n.time)",
-                    within("time"), sql_time(*selection.running_since_time), same_stay)));
+  if (selection.takes_snapshots) {
+    // The primary key gives each stay's latest time without a look at its other snapshots.
+    read(use_query("time", "n.run_seconds", gpu_seconds("jobperf_gpu_snapshots"),
+                   "(SELECT job_id, node, start_time, MAX(time) AS time FROM jobperf_node_snapshots "
+                   "GROUP BY job_id, node, start_time) latest "
+                   "JOIN jobperf_node_snapshots n USING (job_id, node, start_time, time) "
+                   "LEFT JOIN jobperf_gpu_snapshots g ON g.time = n.time",
+                   within("time") +
+                       " AND NOT EXISTS (SELECT 1 FROM jobperf_nodes o WHERE o.job_id = latest.job_id "
+                       "AND o.node = latest.node AND o.start_time = latest.start_time)"));
   }
   database.run("COMMIT");
 }

@@ -45,12 +45,15 @@ struct ResourceInfo {
   const char* unit_key;
   Hours Use::* hours;
   config::WasteLimit config::Notify::* limit;
+  Figure Resources::* amount;
 };
 
 inline constexpr std::array resource_table{
-    ResourceInfo{"cpu", "CPU", "core-hours", "core_hours", &Use::cpu, &config::Notify::cpu},
-    ResourceInfo{"memory", "memory", "GiB-hours", "gib_hours", &Use::memory, &config::Notify::memory},
-    ResourceInfo{"gpu", "GPU", "GPU-hours", "gpu_hours", &Use::gpu, &config::Notify::gpu}};
+    ResourceInfo{"cpu", "CPU", "core-hours", "core_hours", &Use::cpu, &config::Notify::cpu,
+                 &Resources::cores},
+    ResourceInfo{"memory", "memory", "GiB-hours", "gib_hours", &Use::memory, &config::Notify::memory,
+                 &Resources::memory_bytes},
+    ResourceInfo{"gpu", "GPU", "GPU-hours", "gpu_hours", &Use::gpu, &config::Notify::gpu, &Resources::gpus}};
 
 // One job on all its nodes, as far as it lies within a period.
 struct JobUse {
@@ -77,8 +80,7 @@ struct Selection {
   std::vector<std::string> accounts;
   std::vector<std::string> partitions;
   std::vector<std::string> clusters;
-  // Jobs that have no row yet count if they have a snapshot from after that time.
-  std::optional<double> running_since_time;
+  bool takes_snapshots = false;  // of the jobs that have no row: they run, or their node has died
 };
 
 // It holds one job at a time, however many there are. Throws SqlError.

@@ -33,18 +33,32 @@ std::optional<double> Notices::last_time(const Key& key) {
   return time;
 }
 
+std::set<std::string> Notices::jobs_since(const std::string& kind, double time) {
+  std::set<std::string> ids;
+  database_->query(
+      fmt::format("SELECT job_id FROM jobperf_notices WHERE cluster = {} AND kind = {} AND time > {}",
+                  database_->quoted(cluster_), database_->quoted(kind), sql_time(time)),
+      [&](const SqlAnswerRow& row) { ids.emplace(row.text(0)); });
+  return ids;
+}
+
 std::string Notices::address_of(const std::string& user) const {
   return settings_->domain.empty() || contains(user, "@") ? user : user + "@" + settings_->domain;
 }
 
-bool Notices::run_logged(const Key& key, const std::string& subject, const std::function<void()>& action) {
-  database_->run("START TRANSACTION");
+void Notices::log(const Key& key, const std::string& subject) {
+  if (is_dry_) return;
   database_->run(
       fmt::format("INSERT INTO jobperf_notices (cluster, time, kind, user, job_id, subject) VALUES ({}, {}, "
                   "{}, {}, {}, {})",
                   database_->quoted(cluster_), sql_time(os::system_time()), database_->quoted(key.kind),
                   database_->quoted(key.user), database_->quoted(key.job_id),
                   database_->quoted(view::printable(subject))));
+}
+
+bool Notices::run_logged(const Key& key, const std::string& subject, const std::function<void()>& action) {
+  database_->run("START TRANSACTION");
+  log(key, subject);
   try {
     action();
   } catch (const std::runtime_error& error) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace jobperf::staff {
 class Notices {
  public:
   struct Key {
-    std::string kind;  // "waste", "idle-note", "idle-warning" or "idle-cancel"
+    std::string kind;  // "waste", "idle-note", "idle-warning", "idle-attempt" or "idle-cancel"
     std::string user;
     std::string job_id;
   };
@@ -27,8 +28,11 @@ class Notices {
   bool is_dry() const { return is_dry_; }
 
   std::optional<double> last_time(const Key& key);
+  std::set<std::string> jobs_since(const std::string& kind, double time);
   std::string address_of(const std::string& user) const;
 
+  // Only a row in the database, and none in a dry run.
+  void log(const Key& key, const std::string& subject);
   // It counts as given only if the mailer has taken it.
   void send(const Key& key, const Mail& mail);
   // Does something to a job, and then tells its owner. Nothing is done that could not be logged.

@@ -25,7 +25,7 @@ std::vector<NamedUse> SiteUsage::sorted(size_t grouping) const {
 std::vector<std::string> SiteUsage::notes() const {
   std::vector<std::string> notes{
       "Only what was measured counts as used or wasted. A job's memory counts as used up to its peak.",
-      "A job is missing here if jobperfd never heard of it."};
+      "A job is missing here if jobperfd never heard of it. Time spent suspended counts as wasted."};
   if (jobs_without_size > 0)
     notes.push_back("The cores or the memory limit of " + counted(jobs_without_size, "job") +
                     " are not known on some node, so those hours are left out.");

@@ -47,11 +47,10 @@ int usage_command(const Options& options) {
   const config::Config config = site_settings({"database.", "staff."});
   const auto database = connect_as_staff(config.database, options.text("--options-file"));
   require_tables(*database);
-  visit_job_use(
-      *database,
-      {usage.period, options.names("--user"), options.names("--account"), options.names("--partition"),
-       options.names("--cluster"), now - (2 * longest_snapshot_gap_seconds(config))},
-      [&](const JobUse& job) { usage.add(job); });
+  visit_job_use(*database,
+                {usage.period, options.names("--user"), options.names("--account"),
+                 options.names("--partition"), options.names("--cluster"), true},
+                [&](const JobUse& job) { usage.add(job); });
   name_worst_jobs(usage);
 
   const bool is_terminal = os::terminal_size(STDOUT_FILENO).has_value();

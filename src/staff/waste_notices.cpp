@@ -33,7 +33,12 @@ struct Waste {
 struct Waster {
   std::array<Waste, resource_table.size()> wastes;
   std::string cluster;
+  std::set<std::string> suspended;                     // raw ids, of the worst jobs
   std::map<WorkloadName, std::vector<Job>> workloads;  // those of the worst jobs, with all their runs
+
+  bool has_waste() const {
+    return std::ranges::any_of(wastes, [](const Waste& waste) { return waste.jobs > 0; });
+  }
 };
 
 using Wasters = std::map<std::string, Waster>;
@@ -58,13 +63,17 @@ std::map<std::string, double> last_notice_times(SqlConnection& database, const s
 Wasters find_wasters(const NotifyRun& run, Span period) {
   constexpr size_t most_listed = 5;
   const config::Notify& settings = run.config.notify;
+  // A weekly run begins a little before last week's mail went out, or an hour before when the clocks change.
+  constexpr double most_slack_seconds = 7200;
+  const double quiet_seconds =
+      settings.quiet_seconds - std::min(most_slack_seconds, settings.quiet_seconds / 20);
   auto told_times = last_notice_times(run.database, run.notices.cluster());
   Wasters wasters;
   // PBS's rows name no cluster.
   const Selection selection{.period = period, .users = run.users, .clusters = {run.notices.cluster(), ""}};
   visit_job_use(run.database, selection, [&](const JobUse& job) {
     const double told_time = told_times[job.user];
-    if (job.run.end <= told_time || period.end < told_time + settings.quiet_seconds ||
+    if (job.run.end <= told_time || period.end < told_time + quiet_seconds ||
         is_exempt(settings.exempt, job.user, job.account, job.partition))
       return;
     for (size_t index = 0; index < resource_table.size(); ++index) {
@@ -84,10 +93,24 @@ Wasters find_wasters(const NotifyRun& run, Span period) {
         waste = {};
     }
   }
-  std::erase_if(wasters, [](const auto& entry) {
-    return std::ranges::all_of(entry.second.wastes, [](const Waste& waste) { return waste.jobs == 0; });
-  });
+  std::erase_if(wasters, [](const auto& entry) { return !entry.second.has_waste(); });
   return wasters;
+}
+
+bool was_suspended(const Job& job) {
+  constexpr double least_share = 0.9;
+  return job.start_time && job.end_time && job.elapsed_seconds &&
+         *job.elapsed_seconds < (*job.end_time - *job.start_time) * least_share;
+}
+
+// A suspended job cannot use its cores or GPUs, and is not to blame.
+void excuse_suspension(Waster& waster) {
+  const auto is_excused = [&](const JobUse& job) { return waster.suspended.contains(job.raw_id); };
+  for (size_t index = 0; index < resource_table.size(); ++index) {
+    Waste& waste = waster.wastes.at(index);
+    if (resource_table.at(index).hours != &Use::memory && std::ranges::any_of(waste.worst, is_excused))
+      waste = {};
+  }
 }
 
 // A request that rested only on the wasteful runs could kill the others, so every run of their kind is
@@ -107,6 +130,7 @@ void add_workloads(Scheduler& scheduler, Span period, Wasters& wasters) {
     Waster& waster = wasters.at(job.user);
     waster.cluster = known.cluster;
     waster.workloads.try_emplace(workload_of(known));
+    if (was_suspended(known)) waster.suspended.insert(job.raw_id);
     users.insert(job.user);
   });
   if (users.empty()) return;
@@ -124,13 +148,18 @@ std::string mail_paragraph(const std::string& text) {
   return view::wrap(view::printable(text), 0, mail_width) + "\n";
 }
 
+bool shrinks_a_waste(const Suggestion& suggestion, const Waster& waster) {
+  for (size_t index = 0; index < resource_table.size(); ++index) {
+    if (waster.wastes.at(index).jobs > 0 &&
+        suggestion.change_of(resource_table.at(index).amount).value_or(1) < 1)
+      return true;
+  }
+  return false;
+}
+
 // The lines are not indented, or the scheduler would ignore them.
-std::string request_text(const std::string& subject, const Suggestion& suggestion) {
-  const auto shrinks = [&](Figure Resources::* amount) {
-    return suggestion.change_of(amount).value_or(1) < 1;
-  };
-  if (!shrinks(&Resources::cores) && !shrinks(&Resources::memory_bytes) && !shrinks(&Resources::gpus))
-    return "";
+std::string request_text(const std::string& subject, const Suggestion& suggestion, const Waster& waster) {
+  if (!shrinks_a_waste(suggestion, waster)) return "";
   std::string text = mail_paragraph(subject + ", ask for this instead:") + "\n";
   for (const auto& line : suggestion.directives.lines) text += view::printable(line) + "\n";
   return text + "\n" + mail_paragraph(join(suggestion.all_remarks(), " ")) + "\n";
@@ -158,9 +187,9 @@ std::string advice_on(const std::vector<Job>& jobs, const Waster& waster, SiteRe
   if (advice.suggestion) {
     text = request_text(
         fmt::format("For the {} of {}", counted(advice.workload.runs, "run"), advice.workload.label()),
-        *advice.suggestion);
+        *advice.suggestion, waster);
   } else if (example->suggestion) {
-    text = request_text("For the work of job " + example->job.id, *example->suggestion);
+    text = request_text("For the work of job " + example->job.id, *example->suggestion, waster);
   }
   static_assert(resource_table.back().hours == &Use::gpu);
   for (const auto& finding : example->findings) {
@@ -203,7 +232,12 @@ void notify_of_waste(const NotifyRun& run) {
   Wasters wasters = find_wasters(run, period);
   add_workloads(run.scheduler, period, wasters);
   SiteReporter reporter(run.config.advice, run.scheduler, &run.database);
-  for (const auto& [user, waster] : wasters) {
+  for (auto& [user, waster] : wasters) {
+    excuse_suspension(waster);
+    if (!waster.has_waste()) {
+      Notices::tell(user + " gets no mail: the jobs were suspended.");
+      continue;
+    }
     std::string advice;
     for (const auto& [name, jobs] : waster.workloads)
       advice += advice_on(jobs, waster, reporter, run.config.advice);

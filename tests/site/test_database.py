@@ -165,6 +165,25 @@ def test_a_running_job_counts_once_by_its_latest_snapshot(database, node):
     assert (total["jobs"], hours_of(total, "core_hours")) == (2, (40, 3, 37))
 
 
+def test_a_job_whose_node_died_counts_up_to_its_last_snapshot(database, node):
+    node.text(*as_admin(database, "migrate"))
+    lost = {"job_id": "1", "user": "alice", "start_time": "2026-03-01 02:00:00"}
+    for hours in (1, 6):
+        snapshot = lost | {"time": f"2026-03-01 0{2 + hours}:00:00", "run_seconds": 3600 * hours}
+        insert(database, "node_snapshots", **snapshot, cores=10, gpus=1, cpu_seconds=3600 * hours)
+        insert(database, "gpu_snapshots", **snapshot, utilization_mean_percent=50, counted_seconds=3600 * hours)
+    total = json.loads(node.text("usage", "--json", *MARCH))["total"]
+    assert (total["jobs"], hours_of(total, "core_hours"), hours_of(total, "gpu_hours")) == (1, (60, 6, 54), (6, 3, 3))
+
+
+def test_cpu_time_from_while_jobperfd_was_down_makes_no_job_more_than_busy(database, node):
+    node.text(*as_admin(database, "migrate"))
+    job = ended("1", "alice", "03-01 02", "03-01 12", complete=0, counted_seconds=5 * 3600)
+    insert(database, "nodes", **job, cores=1, cpu_seconds=10 * 3600)
+    total = json.loads(node.text("usage", "--json", *MARCH))["total"]
+    assert (total["cpu_percent"], hours_of(total, "core_hours")) == (100, (10, 10, 0))
+
+
 @pytest.mark.parametrize(
     ("words", "status", "said"),
     [

@@ -41,6 +41,7 @@ SETTINGS = """
     warn_after = "6s"
     cancel_after = "10s"
 """
+NOTICE = "INSERT INTO jobperf_notices SET cluster = 'lab', subject = ''"
 ODD_NAME = "größe<b>\\n=?x?="
 
 
@@ -123,6 +124,9 @@ def police(site, scene):
     scene.first_run = eventually(lambda: site.root(f"{policy} --send"))
     scene.states_when_warned = task_states(site, scene.array)
     eventually(lambda: "Would do: cancel" in site.root(policy))
+    site.sql(f"{NOTICE}, time = UTC_TIMESTAMP() - INTERVAL 23 HOUR, kind = 'idle-attempt', user = 'dora', job_id = '0'")
+    one_a_day = with_settings(site, "idle_gpu.most_cancels = 1")
+    scene.beyond_the_most = eventually(lambda: site.root(f"{one_a_day} {policy} --send"))
     scene.states_after_dry_run = task_states(site, scene.array)
     snapshots_alone = with_settings(site, 'prometheus.url = ""')
     scene.log = eventually(lambda: "Done" in (text := site.root(f"{snapshots_alone} {policy} --send")) and text)
@@ -209,6 +213,7 @@ def test_only_the_idle_task_is_cancelled_and_only_after_a_warning(scene):
     assert "was not sent" in scene.spared["unsent"].stderr
     assert scene.notices_before == []
     assert "Mailed bob@lab.test" in scene.first_run
+    assert "most_cancels jobs have been cancelled in the last 24 hours" in scene.beyond_the_most
     assert scene.states_when_warned == scene.states_after_dry_run == ["RUNNING"] * 3
     assert scene.states == ["RUNNING", "RUNNING", "CANCELLED"]
     assert f"Done: cancel job {task} of bob" in scene.log
@@ -219,8 +224,29 @@ def test_only_the_idle_task_is_cancelled_and_only_after_a_warning(scene):
     logged = scene.site.sql(
         "SELECT kind, CONCAT('#', job_id) AS job FROM jobperf_notices WHERE user = 'bob' ORDER BY id"
     )
-    assert logged == [{"kind": kind, "job": f"#{task}"} for kind in ("idle-warning", "idle-cancel")]
+    assert logged == [{"kind": kind, "job": f"#{task}"} for kind in ("idle-warning", "idle-attempt", "idle-cancel")]
     assert [labels["task"] for labels, _ in scene.alerts] == [task]
+
+
+def test_a_user_is_not_blamed_for_suspended_jobs(scene):
+    def notices_after(suspended_seconds):
+        update = f"UPDATE lab_job_table SET time_suspended = {suspended_seconds} WHERE id_job = {scene.alices[0]}"
+        scene.site.root(f"mariadb --no-defaults -h 127.0.0.1 slurm_acct_db -e '{update}'")
+        return scene.site.root(f"{cpu_only} jobperfd notify --only waste")
+
+    cpu_only = with_settings(scene.site, "notify.memory_percent = 0")
+    excused, blamed = notices_after(15), notices_after(0)
+    assert "alice gets no mail: the jobs were suspended" in excused
+    assert "with 1 notice." in blamed
+
+
+@pytest.mark.parametrize(("minutes_short", "said"), [(1, "with 1 notice."), (180, "with 0 notices")])
+def test_a_weekly_run_mails_though_it_starts_a_little_earlier_than_last_weeks_mail(scene, minutes_short, said):
+    time = f"UTC_TIMESTAMP() - INTERVAL {7 * 24 * 60 - minutes_short} MINUTE"
+    scene.site.sql(f"{NOTICE}, time = {time}, kind = 'waste', user = 'alice', job_id = ''")
+    text = scene.site.root("jobperfd notify --only waste")
+    scene.site.sql("DELETE FROM jobperf_notices WHERE kind = 'waste' AND subject = ''")
+    assert said in text
 
 
 def test_the_wasteful_user_gets_one_mail_with_a_request_that_works(scene):

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <functional>
 
 #include "model/error.hpp"
@@ -25,8 +26,25 @@ std::vector<GpuSnapshot> snapshots_of(const std::vector<double>& percents) {
 
 TEST(IdleStretch, BeginsAfterTheLastWorkThoughNoSnapshotMetThatWork) {
   EXPECT_EQ(idle_since(snapshots_of({0, 0, 0}), 0, usual_rule), 0);
-  EXPECT_EQ(idle_since(snapshots_of({90, 0, 2, 0, 0.5}), 0, usual_rule), 1800);
+  EXPECT_EQ(idle_since(snapshots_of({90, 0, 2, 0, 0}), 0, usual_rule), 1800);
   EXPECT_EQ(idle_since(snapshots_of({0, 0, 50}), 0, usual_rule), 1800);
+}
+
+TEST(IdleStretch, EndsWithOneBusyReadingUnlessTheSiteAllowsAHigherMean) {
+  const auto snapshots = snapshots_of({0, 1.0 / 60, 0});
+  EXPECT_EQ(idle_since(snapshots, 0, usual_rule), 1200);
+  IdleRule lenient = usual_rule;
+  lenient.percent = 5;
+  EXPECT_EQ(idle_since(snapshots, 0, lenient), 0);
+  EXPECT_EQ(idle_since(snapshots_of({4, 6, 4}), 0, lenient), 1200);
+}
+
+TEST(IdleStretch, IsNotBrokenByTheRoundingOfAWeeksMean) {
+  std::vector<double> percents(1000, 87.3);
+  percents.resize(1100);
+  auto snapshots = snapshots_of(percents);
+  for (auto& snapshot : snapshots) snapshot.mean_percent = std::round(*snapshot.mean_percent * 1e4) / 1e4;
+  EXPECT_EQ(idle_since(snapshots, 0, usual_rule), 600'000);
 }
 
 TEST(IdleStretch, NeverRestsOnWhatWasNotMeasured) {
