@@ -3,7 +3,9 @@ import signal
 
 import pytest
 
-from support.recordings import Recordings
+pytest.register_assert_rewrite("support")  # so that a helper's failure shows the values
+
+from support.recordings import Recordings  # noqa: E402
 
 
 def pytest_configure():

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from support.browser import browser_on_login
-from support.gpus import StandInNvml, card
+from support.gpus import StandInNvml, card, process
 from support.product import ROOT, about_memory, eventually
 
 LOGIN_ADDRESS = "10.77.0.254"
@@ -210,7 +210,10 @@ def test_one_full_node_and_a_server_that_cannot_tell_of_the_end(cluster, ending)
 def test_attempts_steps_and_a_card_by_its_own_number(cluster):
     """Another job holds the node's first card, so this one's is number 1."""
     nvml = StandInNvml(cluster.folder / "nvml")
-    nvml.has(*(card(f"GPU-card-{index}", 7, file=f"{cluster.folder}/etc/gpu{index}") for index in (0, 1)))
+    nvml.has(
+        card("GPU-card-0", 7, file=f"{cluster.folder}/etc/gpu0"),
+        card("GPU-card-1", 7, 1, file=f"{cluster.folder}/etc/gpu1", compute=[process("sleep=900", 1)]),
+    )
     other = cluster.submit("sleep 900", "-w n1 --gres=gpu:1 --mem=100", user="bob")
     eventually(lambda: cluster.field(other, "JobState") == "RUNNING")
     steps = "for name in a b c; do srun --overlap --resv-ports=0 -J $name sleep 900 & done; sleep 2"

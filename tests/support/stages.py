@@ -5,9 +5,10 @@ import pytest
 from support.product import LOAD, MIB
 
 # Each has its MiB, its CPU seconds, and what it does. Two are joined by a pipe.
+# In a virtual machine, touching 400 MiB can take a second of CPU time, and the seconds leave room for that.
 STAGES = {
     "trim": (100, 2, "memory=100 cpu=2"),
-    "align": (400, 1, "cpu=0.5 memory=400 free cpu=1 sleep=1"),
+    "align": (400, 2, "cpu=0.5 memory=400 free cpu=2 sleep=1"),
     "unpack": (60, 1, "memory=60 sleep=1 cpu=1"),
     "order": (200, 1, "memory=200 cpu=1 read sleep=1"),
     "call": (150, 1.5, "sleep=0.5 memory=150 cpu=1.5"),
