@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 
 #include "model/text.hpp"
 
@@ -30,6 +31,7 @@ JournalReader::JournalReader(const std::string& path)
   if (const auto record = next(); record && record->type == RecordType::header) {
     try {
       header_ = from_document<JournalHeader>(record->content);
+      if (!std::isfinite(header_->interval_seconds)) throw Damaged("its interval is no number");
     } catch (const Damaged& damage) {
       throw StoreError(Trouble::damaged, path, damage.what());
     }
