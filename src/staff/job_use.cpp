@@ -185,15 +185,16 @@ void visit_job_use(SqlConnection& database, const Selection& selection,
   read(use_query("end_time", "IF(n.complete, NULL, " + counted + ")", gpu_seconds("jobperf_gpus"),
                  "jobperf_nodes n LEFT JOIN jobperf_gpus g ON TRUE", within("end_time")));
   if (selection.takes_snapshots) {
-    // The primary key gives each stay's latest time without a look at its other snapshots.
-    read(use_query("time", "n.run_seconds", gpu_seconds("jobperf_gpu_snapshots"),
-                   "(SELECT job_id, node, start_time, MAX(time) AS time FROM jobperf_node_snapshots "
-                   "GROUP BY job_id, node, start_time) latest "
-                   "JOIN jobperf_node_snapshots n USING (job_id, node, start_time, time) "
-                   "LEFT JOIN jobperf_gpu_snapshots g ON g.time = n.time",
-                   within("time") +
-                       " AND NOT EXISTS (SELECT 1 FROM jobperf_nodes o WHERE o.job_id = latest.job_id "
-                       "AND o.node = latest.node AND o.start_time = latest.start_time)"));
+    // In the primary key's order, a stay's snapshots share one look for its row. Subqueries are far slower.
+    read(use_query(
+        "time", "n.run_seconds", gpu_seconds("jobperf_gpu_snapshots"),
+        "(SELECT s.job_id, s.node, s.start_time, MAX(s.time) AS time FROM jobperf_node_snapshots s "
+        "FORCE INDEX (PRIMARY) LEFT JOIN jobperf_nodes o USING (job_id, node, start_time) "
+        "WHERE o.job_id IS NULL GROUP BY s.job_id, s.node, s.start_time) latest "
+        "STRAIGHT_JOIN jobperf_node_snapshots n ON n.job_id = latest.job_id AND n.node = latest.node "
+        "AND n.start_time = latest.start_time AND n.time = latest.time "
+        "LEFT JOIN jobperf_gpu_snapshots g ON g.time = n.time",
+        within("time")));
   }
   database.run("COMMIT");
 }

@@ -8,6 +8,7 @@ import random
 import re
 import select
 import shutil
+import signal
 import socket
 import socketserver
 import subprocess
@@ -333,7 +334,7 @@ def test_no_kill_or_outage_loses_a_report_or_stores_it_twice(database, node):
         node.configure(database.settings(line.server_address[1]))
         for turn, job in enumerate(jobs):
             line.answers_left = chance.randrange(24)
-            with subprocess.Popen(command, env=node.environment, stderr=subprocess.PIPE) as service:
+            with subprocess.Popen(command, env=node.environment, stderr=subprocess.PIPE, process_group=0) as service:
                 if chance.random() < 0.8:
                     service.stderr.readline()
                 node.hook("prolog", job)
@@ -343,7 +344,7 @@ def test_no_kill_or_outage_loses_a_report_or_stores_it_twice(database, node):
                 time.sleep(chance.random() ** 2 * 0.03)
                 if turn % 67 == 33:
                     database.kill()
-                service.kill()
+                os.killpg(service.pid, signal.SIGKILL)  # unshare's child outlives it if it is killed at once
                 service.stderr.read()
             if turn % 67 == 40:
                 database.start()
