@@ -139,8 +139,8 @@ ScrapedRun PrometheusHistory::run_of(const Known& known) {
   ScrapedRun run;
   std::vector<NodeSample> samples;
   std::map<std::string, const Scrape*> latest;
-  std::map<std::pair<std::string, std::string>, double>
-      gpu_peaks;  // an AMD card's id can recur on other nodes
+  // By node and id, since an AMD card's id can recur on other nodes.
+  std::map<std::pair<std::string, std::string>, double> gpu_peaks;
   std::vector<double> pauses;
   for (const auto& [key, scrape] : known.scrapes) {
     const std::string& node = key.second;

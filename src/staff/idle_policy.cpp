@@ -40,7 +40,7 @@ class IdlePolicy {
               run.config.service.interval_seconds},
         warning_(idle_warning_template(*policy_)),
         cancellation_(idle_cancel_template(*policy_)),
-        cancelled_(run.notices.jobs_since(attempt_kind, os::system_time() - config::day)) {}
+        attempted_(run.notices.jobs_since(attempt_kind, os::system_time() - config::day)) {}
 
   void enforce() {
     constexpr double pause_seconds = 5;
@@ -219,7 +219,7 @@ class IdlePolicy {
 
   void cancel(const Job& suspect, const Idleness& idle, const Job& job, const Mail& mail) {
     // If a driver's fault made every card read zero, the policy would empty the cluster.
-    if (!cancelled_.contains(job.id) && static_cast<double>(cancelled_.size()) >= policy_->most_cancels)
+    if (!attempted_.contains(job.id) && static_cast<double>(attempted_.size()) >= policy_->most_cancels)
       throw Error("idle_gpu.most_cancels jobs have been cancelled in the last 24 hours.");
     confirm_still_idle(job, idle);
     const Job latest = confirmed(suspect, idle);
@@ -227,7 +227,7 @@ class IdlePolicy {
       throw Error("it has started again since it was measured.");
     const std::string deed = fmt::format("cancel job {} of {}, with {} idle since {}.", job.id, job.user,
                                          counted(idle.gpus, "GPU"), format_local_time(idle.known.start));
-    cancelled_.insert(job.id);
+    attempted_.insert(job.id);
     // Logged first, since a slow controller may act after the command has failed.
     run_->notices.log({attempt_kind, suspect.user, job.id}, deed);
     run_->notices.act(
@@ -244,7 +244,7 @@ class IdlePolicy {
   IdleRule rule_;
   MailTemplate warning_;
   MailTemplate cancellation_;
-  std::set<std::string> cancelled_;  // the ids of the jobs that it has tried to cancel within a day
+  std::set<std::string> attempted_;  // the ids of the jobs that it has tried to cancel within a day
   std::set<std::string> awaited_;    // the ids of the jobs that are due to be cancelled
 };
 
