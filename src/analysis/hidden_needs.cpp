@@ -31,18 +31,21 @@ bool may_have_had_unsized_jvm(const NodeReport& node) {
          std::ranges::max_element(node.processes, {}, &Process::memory_bytes)->name == "java";
 }
 
-// Files that are written once and read back once are a stream, and need no room. Those that are read again
-// and again need it, unless the job is long enough not to notice.
+// A stream reads its input once and its output back once, and needs no room. Files that are read more often
+// need it, unless the job is long enough not to notice.
 double reread_file_bytes(const NodeReport& node, const Report& run) {
-  constexpr double fewest_rereads = 2;
+  constexpr double much_of_the_files = 1.0 / 3;
+  constexpr double nearly_all = 0.9;  // less may be an input that was partly in the cache already
   constexpr double much_of_the_run = 0.25;
-  const double files =
-      node.values[Metric::storage_read].value_or(0) + node.values[Metric::storage_written].value_or(0);
-  const double reread = cached_read_bytes(node);
+  const double input = node.values[Metric::storage_read].value_or(0);
+  const double output = node.values[Metric::storage_written].value_or(0);
+  // Output beyond the input may have come from a device such as /dev/zero, whose reads look like the cache's.
+  const double streamed = output + std::max(0.0, output - input);
+  const double cached = cached_read_bytes(node);
   const bool matters =
-      reread >= files * fewest_rereads &&
-      seconds_on_slow_storage(reread) > run.used.walltime_seconds.value_or(0) * much_of_the_run;
-  return matters ? files : 0;
+      cached - streamed >= std::max(input * nearly_all, (input + output) * much_of_the_files) &&
+      seconds_on_slow_storage(cached) > run.used.walltime_seconds.value_or(0) * much_of_the_run;
+  return matters ? input + output : 0;
 }
 
 }  // namespace
@@ -66,7 +69,7 @@ HiddenNeed hidden_need(const Report& run, double node_peak_bytes, JavaHeap heap)
   if (files > 0) {
     need = {
         (node_peak_bytes + files) * cache_margin,
-        fmt::format("the job keeps rereading up to {} of files, which is fast only while they fit in memory",
+        fmt::format("the job seems to reread up to {} of files, which is fast only while they fit in memory",
                     format_bytes(files))};
   }
   const bool is_sized_by_limit =

@@ -80,7 +80,7 @@ TEST_F(Suggestions, MappedFilesAreNeededButAskForMoreOnlyByThrashing) {
   EXPECT_EQ(lines(), "");
 }
 
-TEST_F(Suggestions, FilesThatAreReadAgainAndAgainGetRoomButStreamsDoNot) {
+TEST_F(Suggestions, FilesThatAreReadAgainGetRoomButStreamsDoNot) {
   keep_one_node();
   first.memory_gib = 0.01;
   Report run = report();
@@ -96,6 +96,12 @@ TEST_F(Suggestions, FilesThatAreReadAgainAndAgainGetRoomButStreamsDoNot) {
   EXPECT_EQ(after_io(300, 0, 40, 0).memory_basis, MemoryBasis::kept);
   EXPECT_LT(after_io(20, 0, 4, 0).need.node_memory_bytes, 300 * mib);     // too little to be felt in an hour
   EXPECT_LT(after_io(300, 296, 4, 0).need.node_memory_bytes, 300 * mib);  // through pipes
+  EXPECT_EQ(after_io(90, 30, 30, 30).memory_basis, MemoryBasis::kept);    // packed, and compared
+  EXPECT_LT(after_io(200, 100, 100, 100).need.node_memory_bytes, 300 * mib);  // copied, and read back
+  EXPECT_LT(after_io(300, 0, 200, 0).need.node_memory_bytes, 300 * mib);  // a third was cached already
+  for (const double evicted : {0, 50, 100}) {  // filled from /dev/zero, and read back
+    EXPECT_LT(after_io(200, 100, evicted, 100).need.node_memory_bytes, 300 * mib);
+  }
   const Suggestion stream = after_io(300, 300, 0, 300);
   EXPECT_LT(stream.need.node_memory_bytes, 300 * mib);
   EXPECT_TRUE(contains(stream.remarks.at(0), "read 300 GiB that did not come from storage. If"));

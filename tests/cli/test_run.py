@@ -159,7 +159,12 @@ def test_one_fork_does_not_double_a_large_process():
     assert measure(f"{LOAD} memory=1200 fork=2 sleep=1.5")["used"]["memory_peak_bytes"] == about_memory(1200)
 
 
-def test_a_mapped_file_in_use_is_needed_and_read(tmp_path):
+def test_traffic_that_met_no_storage_is_said_to_be_no_file_io():
+    notes = measure(f"{LOAD} write=400 | cat >/dev/null")["notes"]
+    assert any("The rest went through pipes or sockets" in note for note in notes)
+
+
+def test_a_mapped_file_in_use_is_needed(tmp_path):
     (tmp_path / "data").write_bytes(bytes(200 * MIB))
     used = measure(f"{LOAD} map=3 sleep=1.5 <{tmp_path}/data")["used"]
     assert used["memory_peak_bytes"] == about_memory(200)

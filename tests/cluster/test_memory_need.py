@@ -29,6 +29,23 @@ def test_the_need_is_found_and_bounded(cluster, case):
     assert used["memory_peak_upper_bytes"] >= need_mib * MIB
 
 
+FILL = "dd if=/dev/zero of=$data bs=1M count=400 status=none"
+EVICT = "sync $data; dd if=$data iflag=nocache count=0 status=none"
+
+
+@pytest.mark.parametrize(("passes", "gets_room"), [(1, False), (4, True)])
+def test_a_file_gets_room_only_if_it_is_read_again(cluster, passes, gets_room):
+    script = f"{FILL}; {EVICT}; for pass in $(seq {passes}); do cksum $data; done"
+    job = record(cluster, script, "--mem=4G")["job"]["id"]
+    advice = cluster.run(f"jobperf advise {job}")
+    assert ("seems to reread up to 80" in advice) == gets_room, advice
+
+
+def test_what_a_mapping_takes_from_storage_counts_as_read(cluster):
+    used = record(cluster, f"load write=200 >$data; {EVICT}; load map=2 <$data")["used"]
+    assert used["read_bytes"] == pytest.approx(200 * MIB, rel=0.25)
+
+
 def test_a_spike_before_the_recorder_is_bounded_though_cache_took_its_place(cluster):
     job = cluster.finish(f"load huge=400; load write=400 >early; {RECORD}; rm early", "--mem=1G")
     assert cluster.report(job)["used"]["memory_peak_upper_bytes"] >= 400 * MIB
