@@ -126,7 +126,12 @@ void JobTable::processes_ended(const std::vector<int>& pids) {
 
 void JobTable::sample() {
   scan_within_budget();
-  for (auto& job : jobs_) job.sample();
+  for (auto& job : jobs_) {
+    job.sample();
+    // Jobs with shards share their card even while none has a process on it.
+    const auto is_neighbour = [&](const TrackedJob& other) { return job.shares_a_gpu_with(other); };
+    if (job.report().job.gpu_count > 0 && std::ranges::any_of(jobs_, is_neighbour)) job.mark_gpus_as_shared();
+  }
   // A job may have ended while the folder could not be changed.
   for (const auto& [id, names] : std::map(mapped_)) {
     const auto has_it = [&id](const TrackedJob& job) { return job.report().job.id == id; };

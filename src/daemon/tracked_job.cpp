@@ -33,6 +33,12 @@ std::string gpus_to_look_for(const DaemonReport& report) {
   return std::ssize(uuids) >= report.job.gpu_count ? join(uuids, ",") : report.job.gpu_list;
 }
 
+bool have_a_gpu_in_common(const LocalJob& one, const LocalJob& other) {
+  if (one.gpu_list.empty() || other.gpu_list.empty()) return false;
+  const auto own = split(one.gpu_list, ',');
+  return std::ranges::find_first_of(own, split(other.gpu_list, ',')) != own.end();
+}
+
 JobScope distrustful(JobScope scope) {
   scope.trusts_names = false;
   return scope;
@@ -290,8 +296,20 @@ bool TrackedJob::is_displaced_by(const DaemonReport& other) const {
   if (!left || !left->measured.sources || other.start_time <= left->end_time ||
       std::ranges::any_of(left->measured.gpus, [](const GpuTimeline& gpu) { return gpu.latest.is_shared; }))
     return false;
-  const auto own = split(left->job.gpu_list, ',');
-  return std::ranges::find_first_of(own, split(other.job.gpu_list, ',')) != own.end();
+  return have_a_gpu_in_common(left->job, other.job);
+}
+
+// Without a hook, the list comes from an environment that a user can change.
+bool TrackedJob::shares_a_gpu_with(const TrackedJob& other) const {
+  const auto is_here = [](const TrackedJob& job) {
+    return job.state_.progress.was_announced && job.has_processes();
+  };
+  return this != &other && is_here(*this) && is_here(other) &&
+         have_a_gpu_in_common(report().job, other.report().job);
+}
+
+void TrackedJob::mark_gpus_as_shared() {
+  for (GpuTimeline& gpu : state_.report.measured.gpus) gpu.latest.is_shared = true;
 }
 
 bool TrackedJob::is_overdue() const {

@@ -47,6 +47,8 @@ class TrackedJob {
   }
   // Whether this job has left, and the other has since been given a GPU that this one had to itself.
   bool is_displaced_by(const DaemonReport& other) const;
+  // Whether the hooks have given both jobs one card, and both are here.
+  bool shares_a_gpu_with(const TrackedJob& other) const;
   double last_scan_time() const { return last_scan_time_; }
 
   // What a prolog says overrides what the job's processes say.
@@ -55,6 +57,7 @@ class TrackedJob {
   void add(const Sighting& sighting, const ExitWatch& exits);
   bool lacks_gpu_probe() const { return !gpu_probe_ && report().job.gpu_count > 0; }
   void watch_gpus(const std::shared_ptr<probe::GpuFleet>& fleet);
+  void mark_gpus_as_shared();
   // Reads the totals at once if any of these processes was the job's.
   void processes_ended(const std::vector<int>& pids);
   // Call it after each search for processes.

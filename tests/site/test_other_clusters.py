@@ -45,6 +45,14 @@ def test_jobs_on_shards_of_one_card_get_their_own_shares():
         eventually(lambda: (share(alices), share(bobs)) == ((3, 2 * GIB), (6, GIB)))
         assert site.root("cat /run/dcgm-jobs/0", host="n1").split() == [alices, bobs]
 
+        site.cluster.clear()
+        site.has_cards()
+        idle = [site.cluster.submit("sleep 600", "-w n1 --gres=shard:1") for _ in range(2)]
+        eventually(lambda: all(site.metrics("n1", job_id=job, gpu="GPU-n1-0") for job in idle))
+        site.await_samples(2)
+        site.cluster.clear()
+        assert [site.report(job)["gpus"][0]["shared"] for job in idle] == [True, True]
+
 
 def test_without_accounting_list_shows_the_reported_jobs():
     with started(Site("bare")) as site:
