@@ -32,6 +32,7 @@ enum UseColumn : std::uint8_t {
   at_gpus,
   at_gpu_percent,
   at_gpu_seconds,
+  at_has_rows,  // only of snapshots: the job has ended elsewhere, and was counted there
 };
 
 std::string filters_of(const SqlConnection& database, const Selection& selection) {
@@ -48,7 +49,7 @@ std::string filters_of(const SqlConnection& database, const Selection& selection
 }
 
 // A shared card was not the job's alone, so what the job left of it is no waste.
-std::string use_query(const char* end_column, const std::string& counted, const std::string& gpu_seconds,
+std::string use_query(const char* end_column, const std::string& counted, const std::string& last_columns,
                       const std::string& tables, const std::string& conditions) {
   return fmt::format(
       "SELECT n.job_id, n.cluster, n.user, n.account, n.partition_name, n.node, n.{}, n.run_seconds, {}, "
@@ -56,13 +57,14 @@ std::string use_query(const char* end_column, const std::string& counted, const 
       "g.utilization_mean_percent, "
       "{} FROM {} AND n.gpus > 0 AND g.job_id = n.job_id AND g.node = n.node AND g.start_time = n.start_time "
       "AND NOT g.shared WHERE {} ORDER BY n.job_id, n.node, n.start_time",
-      end_column, counted, gpu_seconds, tables, conditions);
+      end_column, counted, last_columns, tables, conditions);
 }
 
 // Adds up the rows of one id. Clusters that share a database may each have a job with it.
 class UseReader {
  public:
-  UseReader(Span period, const std::function<void(const JobUse&)>& visit) : period_(period), visit_(&visit) {}
+  UseReader(Span period, bool reads_snapshots, const std::function<void(const JobUse&)>& visit)
+      : period_(period), reads_snapshots_(reads_snapshots), visit_(&visit) {}
 
   void add(const SqlAnswerRow& row) {
     if (!jobs_.empty() && jobs_.front().raw_id != row.text(at_job_id)) finish();
@@ -120,16 +122,18 @@ class UseReader {
       return job;
     }
     const auto text = [&](UseColumn column) { return std::string(row.text(column)); };
+    const bool is_counted = reads_snapshots_ && row.number(at_has_rows) == 1;
     return jobs_.emplace_back(JobUse{text(at_job_id),
                                      text(at_cluster),
                                      text(at_user),
                                      text(at_account),
                                      text(at_partition),
                                      run,
-                                     {.jobs = 1}});
+                                     {.jobs = is_counted ? 0.0 : 1.0}});
   }
 
   Span period_;
+  bool reads_snapshots_;
   const std::function<void(const JobUse&)>* visit_;
   std::vector<JobUse> jobs_;
   std::string last_node_;
@@ -165,8 +169,8 @@ void visit_job_use(SqlConnection& database, const Selection& selection,
     return fmt::format("n.{} > {} AND n.start_time < {}{}", end_column, sql_time(selection.period.start),
                        sql_time(selection.period.end), filters_of(database, selection));
   };
-  const auto read = [&](const std::string& query) {
-    UseReader reader(selection.period, visit);
+  const auto read = [&](bool reads_snapshots, const std::string& query) {
+    UseReader reader(selection.period, reads_snapshots, visit);
     database.query(query, [&](const SqlAnswerRow& row) { reader.add(row); });
     reader.finish();
   };
@@ -182,19 +186,32 @@ void visit_job_use(SqlConnection& database, const Selection& selection,
   };
   // A job that ends between the two questions must be in one of the answers.
   database.run("START TRANSACTION WITH CONSISTENT SNAPSHOT");
-  read(use_query("end_time", "IF(n.complete, NULL, " + counted + ")", gpu_seconds("jobperf_gpus"),
-                 "jobperf_nodes n LEFT JOIN jobperf_gpus g ON TRUE", within("end_time")));
+  read(false, use_query("end_time", "IF(n.complete, NULL, " + counted + ")", gpu_seconds("jobperf_gpus"),
+                        "jobperf_nodes n LEFT JOIN jobperf_gpus g ON TRUE", within("end_time")));
   if (selection.takes_snapshots) {
+    const std::string has_rows = fmt::format(
+        "EXISTS (SELECT 1 FROM jobperf_nodes r FORCE INDEX (PRIMARY) WHERE r.job_id = n.job_id AND r.user = "
+        "n.user AND r.cluster = n.cluster AND r.end_time > {} AND r.start_time < {})",
+        sql_time(selection.period.start), sql_time(selection.period.end));
+    // A jobperfd that has lost its saved state finds a job anew, with a start time that differs a little.
+    const auto is_not_covered_in = [](const char* table, const char* end_column) {
+      return fmt::format(
+          " AND NOT EXISTS (SELECT 1 FROM {} c FORCE INDEX (PRIMARY) WHERE c.job_id = n.job_id AND c.node = "
+          "n.node AND c.start_time < n.time AND c.{} > n.time)",
+          table, end_column);
+    };
     // In the primary key's order, a stay's snapshots share one look for its row. Subqueries are far slower.
-    read(use_query(
-        "time", "n.run_seconds", gpu_seconds("jobperf_gpu_snapshots"),
-        "(SELECT s.job_id, s.node, s.start_time, MAX(s.time) AS time FROM jobperf_node_snapshots s "
-        "FORCE INDEX (PRIMARY) LEFT JOIN jobperf_nodes o USING (job_id, node, start_time) "
-        "WHERE o.job_id IS NULL GROUP BY s.job_id, s.node, s.start_time) latest "
-        "STRAIGHT_JOIN jobperf_node_snapshots n ON n.job_id = latest.job_id AND n.node = latest.node "
-        "AND n.start_time = latest.start_time AND n.time = latest.time "
-        "LEFT JOIN jobperf_gpu_snapshots g ON g.time = n.time",
-        within("time")));
+    read(true,
+         use_query(
+             "time", "n.run_seconds", gpu_seconds("jobperf_gpu_snapshots") + ", " + has_rows,
+             "(SELECT s.job_id, s.node, s.start_time, MAX(s.time) AS time FROM jobperf_node_snapshots s "
+             "FORCE INDEX (PRIMARY) LEFT JOIN jobperf_nodes o USING (job_id, node, start_time) "
+             "WHERE o.job_id IS NULL GROUP BY s.job_id, s.node, s.start_time) latest "
+             "STRAIGHT_JOIN jobperf_node_snapshots n ON n.job_id = latest.job_id AND n.node = latest.node "
+             "AND n.start_time = latest.start_time AND n.time = latest.time "
+             "LEFT JOIN jobperf_gpu_snapshots g ON g.time = n.time",
+             within("time") + is_not_covered_in("jobperf_nodes", "end_time") +
+                 is_not_covered_in("jobperf_node_snapshots", "time")));
   }
   database.run("COMMIT");
 }

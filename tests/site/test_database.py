@@ -177,6 +177,34 @@ def test_a_job_whose_node_died_counts_up_to_its_last_snapshot(database, node):
     assert (total["jobs"], hours_of(total, "core_hours"), hours_of(total, "gpu_hours")) == (1, (60, 6, 54), (6, 3, 3))
 
 
+def test_a_job_counts_once_though_one_of_its_nodes_has_only_snapshots(database, node):
+    node.text(*as_admin(database, "migrate"))
+    insert(database, "nodes", **ended("1", "alice", "03-01 02", "03-01 12"), cores=1)
+    lost = {"job_id": "1", "user": "alice", "node": "n2", "start_time": "2026-03-01 02:00:00"}
+    insert(database, "node_snapshots", **lost, time="2026-03-01 05:00:00", run_seconds=3 * 3600, cores=1)
+    total = json.loads(node.text("usage", "--json", *MARCH))["total"]
+    assert (total["jobs"], total["held_core_hours"]) == (1, 13)
+
+
+@pytest.mark.parametrize(("table", "end"), [("nodes", "end_time"), ("node_snapshots", "time")])
+def test_a_job_that_was_found_anew_counts_once(database, node, table, end):
+    node.text(*as_admin(database, "migrate"))
+    job = {"job_id": "1", "user": "alice", "cores": 1}
+    before = {"start_time": "2026-03-01 01:59:59", "time": "2026-03-01 05:00:00", "run_seconds": 3 * 3600}
+    after = {"start_time": "2026-03-01 02:00:00", end: "2026-03-01 12:00:00", "run_seconds": 10 * 3600}
+    insert(database, "node_snapshots", **job, **before)
+    insert(database, table, **job, **after)
+    total = json.loads(node.text("usage", "--json", *MARCH))["total"]
+    assert (total["jobs"], total["held_core_hours"]) == (1, 10)
+
+
+def test_hours_of_unknown_size_are_said_to_be_left_out(database, node):
+    node.text(*as_admin(database, "migrate"))
+    insert(database, "nodes", **ended("1", "alice", "03-01 02", "03-01 12"), cpu_seconds=0)
+    usage = json.loads(node.text("usage", "--json", *MARCH))
+    assert any("of 1 job are not known on some node" in note for note in usage["notes"])
+
+
 def test_cpu_time_from_while_jobperfd_was_down_makes_no_job_more_than_busy(database, node):
     node.text(*as_admin(database, "migrate"))
     job = ended("1", "alice", "03-01 02", "03-01 12", complete=0, counted_seconds=5 * 3600)
