@@ -91,7 +91,8 @@ struct IdleGpu {
   double percent = 1;
   double warn_seconds = 3600;
   double cancel_seconds = 7200;
-  double most_cancels = 10;  // in 24 hours
+  double most_warnings = 10;  // to one user in 24 hours
+  double most_cancels = 10;   // in 24 hours
   std::string warning_template_file;
   std::string cancel_template_file;
   Exemptions exempt;

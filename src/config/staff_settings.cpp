@@ -59,6 +59,8 @@ bool apply_idle_setting(std::string_view key, const Setting& setting, IdleGpu& p
     policy.warn_seconds = setting.seconds_with_unit(1);
   } else if (key == "cancel_after") {
     policy.cancel_seconds = setting.seconds_with_unit(1);
+  } else if (key == "most_warnings") {
+    policy.most_warnings = setting.number(1, 1e6);
   } else if (key == "most_cancels") {
     policy.most_cancels = setting.number(1, 1e6);
   } else if (key == "warning_template") {

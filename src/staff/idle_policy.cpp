@@ -55,7 +55,7 @@ class IdlePolicy {
   }
 
  private:
-  // False if its cancellation waits for the next snapshot.
+  // False if its warning or cancellation waits for the next snapshot.
   bool settle(const Job& suspect) {
     const auto is_long = [&](const auto& idle) {
       return idle && idle->known.seconds() >= policy_->warn_seconds;
@@ -155,7 +155,8 @@ class IdlePolicy {
     constexpr double longest_scrape_seconds = 60;
     const double now = os::system_time();
     const std::string query = fmt::format(
-        "max by (gpu) (max_over_time(jobperf_job_gpu_utilization_percent{{{0}}}[{1:.0f}s]) and on (node) "
+        "max by (node, gpu) (max_over_time(jobperf_job_gpu_utilization_percent{{{0}}}[{1:.0f}s]) and on "
+        "(node) "
         "(time() - jobperf_job_sample_time_seconds{{{0}}} < {2:.0f}))",
         sources::job_matcher(job.engine, job.raw_id),
         std::max(now - idle.known.end, std::min(least_window_seconds, idle.known.seconds())) + 1,
@@ -205,16 +206,28 @@ class IdlePolicy {
     // A warning that did not speak of cancelling is no ground for it.
     const Notices::Key warning{may_cancel ? "idle-warning" : "idle-note", suspect.user, job.id};
     const auto warned_time = run_->notices.last_time(warning);
-    if (warned_time < idle.known.start) {
-      confirm_still_idle(job, idle);
-      run_->notices.send(warning, warning_.fill(address, values));
-    } else if (may_cancel && seconds >= policy_->cancel_seconds &&
-               idle.known.end >= *warned_time + grace_seconds) {
-      awaited_.insert(suspect.id);
-      if (!is_fresh_enough(idle)) return false;
+    const bool was_warned = warned_time >= idle.known.start;
+    if (was_warned &&
+        !(may_cancel && seconds >= policy_->cancel_seconds && idle.known.end >= *warned_time + grace_seconds))
+      return true;
+    awaited_.insert(suspect.id);
+    if (!is_fresh_enough(idle)) return false;
+    if (was_warned) {
       cancel(suspect, idle, job, cancellation_.fill(address, values));
+    } else {
+      warn(warning, idle, job, warning_.fill(address, values));
     }
     return true;
+  }
+
+  void warn(const Notices::Key& warning, const Idleness& idle, const Job& job, const Mail& mail) {
+    // An array can have hundreds of idle tasks.
+    const double given = run_->notices.count_since(warning, os::system_time() - config::day);
+    if (given + unlogged_warnings_[warning.user] >= policy_->most_warnings)
+      throw Error("its owner has had idle_gpu.most_warnings warnings in the last 24 hours.");
+    confirm_still_idle(job, idle);
+    run_->notices.send(warning, mail);
+    if (run_->notices.is_dry()) ++unlogged_warnings_[warning.user];
   }
 
   void cancel(const Job& suspect, const Idleness& idle, const Job& job, const Mail& mail) {
@@ -245,7 +258,8 @@ class IdlePolicy {
   MailTemplate warning_;
   MailTemplate cancellation_;
   std::set<std::string> attempted_;  // the ids of the jobs that it has tried to cancel within a day
-  std::set<std::string> awaited_;    // the ids of the jobs that are due to be cancelled
+  std::set<std::string> awaited_;    // the ids of the jobs that are due to be warned or cancelled
+  std::map<std::string, double> unlogged_warnings_;  // of a dry run, by user
 };
 
 }  // namespace

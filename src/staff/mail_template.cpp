@@ -95,6 +95,11 @@ MailTemplate::MailTemplate(std::string_view text, const std::string& origin,
   if (body_.empty()) throw Error(origin + " must have a line 'Subject: ...', and then the mail's text.");
 }
 
+bool MailTemplate::has_placeholder(std::string_view name) const {
+  const auto is_it = [&](const auto& piece) { return piece.second == name; };
+  return std::ranges::any_of(subject_, is_it) || std::ranges::any_of(body_, is_it);
+}
+
 Mail MailTemplate::fill(const std::string& to, const Values& values) const {
   const auto filled = [&](const Pieces& pieces) {
     std::string text;
@@ -110,8 +115,13 @@ MailTemplate waste_template(const config::Notify& settings) {
 }
 
 MailTemplate idle_warning_template(const config::IdleGpu& policy) {
-  return template_in(policy.warning_template_file, usual_warning_text,
-                     {"user", "cluster", "job", "name", "gpus", "idle", "consequence", "cancel_command"});
+  MailTemplate warning =
+      template_in(policy.warning_template_file, usual_warning_text,
+                  {"user", "cluster", "job", "name", "gpus", "idle", "consequence", "cancel_command"});
+  if (policy.action == config::IdleGpu::Action::cancel && !warning.has_placeholder("consequence"))
+    throw Error(policy.warning_template_file +
+                " must have {{consequence}}, which tells that the job will be cancelled.");
+  return warning;
 }
 
 MailTemplate idle_cancel_template(const config::IdleGpu& policy) {

@@ -17,6 +17,7 @@ class MailTemplate {
   // Throws Error, which names `origin` and the line, for a placeholder that is not among `known`.
   MailTemplate(std::string_view text, const std::string& origin, const std::vector<std::string>& known);
 
+  bool has_placeholder(std::string_view name) const;
   // A value is never searched for placeholders itself.
   Mail fill(const std::string& to, const Values& values) const;
 

@@ -42,6 +42,15 @@ std::set<std::string> Notices::jobs_since(const std::string& kind, double time) 
   return ids;
 }
 
+double Notices::count_since(const Key& key, double time) {
+  return database_
+      ->number(fmt::format(
+          "SELECT COUNT(*) FROM jobperf_notices WHERE cluster = {} AND user = {} AND kind = {} AND time > {}",
+          database_->quoted(cluster_), database_->quoted(key.user), database_->quoted(key.kind),
+          sql_time(time)))
+      .value_or(0);
+}
+
 std::string Notices::address_of(const std::string& user) const {
   return settings_->domain.empty() || contains(user, "@") ? user : user + "@" + settings_->domain;
 }

@@ -29,6 +29,8 @@ class Notices {
 
   std::optional<double> last_time(const Key& key);
   std::set<std::string> jobs_since(const std::string& kind, double time);
+  // Of that kind and to that user, about any job.
+  double count_since(const Key& key, double time);
   std::string address_of(const std::string& user) const;
 
   // Only a row in the database, and none in a dry run.

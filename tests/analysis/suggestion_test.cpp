@@ -98,7 +98,7 @@ TEST_F(Suggestions, FilesThatAreReadAgainGetRoomButStreamsDoNot) {
   EXPECT_LT(after_io(300, 296, 4, 0).need.node_memory_bytes, 300 * mib);  // through pipes
   EXPECT_EQ(after_io(90, 30, 30, 30).memory_basis, MemoryBasis::kept);    // packed, and compared
   EXPECT_LT(after_io(200, 100, 100, 100).need.node_memory_bytes, 300 * mib);  // copied, and read back
-  EXPECT_LT(after_io(300, 0, 200, 0).need.node_memory_bytes, 300 * mib);  // a third was cached already
+  EXPECT_LT(after_io(300, 0, 200, 0).need.node_memory_bytes, 300 * mib);      // a third was cached already
   for (const double evicted : {0, 50, 100}) {  // filled from /dev/zero, and read back
     EXPECT_LT(after_io(200, 100, evicted, 100).need.node_memory_bytes, 300 * mib);
   }

@@ -120,15 +120,19 @@ def police(site, scene):
         name: site.cluster.attempt(f"{with_settings(site, text)} {policy} --send", user="root")
         for name, text in spared.items()
     }
+    site.sql(f"{NOTICE}, time = UTC_TIMESTAMP() - INTERVAL 23 HOUR, kind = 'idle-warning', user = 'bob', job_id = '0'")
+    one_warning = with_settings(site, "idle_gpu.most_warnings = 1")
+    scene.beyond_the_most_warnings = eventually(lambda: site.root(f"{one_warning} {policy} --send"))
+    site.sql("DELETE FROM jobperf_notices WHERE job_id = '0'")
     scene.notices_before = site.sql("SELECT * FROM jobperf_notices")
-    scene.first_run = eventually(lambda: site.root(f"{policy} --send"))
+    snapshots_alone = with_settings(site, 'prometheus.url = ""')
+    scene.first_run = eventually(lambda: "Mailed" in (text := site.root(f"{snapshots_alone} {policy} --send")) and text)
     scene.states_when_warned = task_states(site, scene.array)
     eventually(lambda: "Would do: cancel" in site.root(policy))
     site.sql(f"{NOTICE}, time = UTC_TIMESTAMP() - INTERVAL 23 HOUR, kind = 'idle-attempt', user = 'dora', job_id = '0'")
     one_a_day = with_settings(site, "idle_gpu.most_cancels = 1")
     scene.beyond_the_most = eventually(lambda: site.root(f"{one_a_day} {policy} --send"))
     scene.states_after_dry_run = task_states(site, scene.array)
-    snapshots_alone = with_settings(site, 'prometheus.url = ""')
     scene.log = eventually(lambda: "Done" in (text := site.root(f"{snapshots_alone} {policy} --send")) and text)
     eventually(lambda: task_states(site, scene.array)[-1] == "CANCELLED")
     scene.states = task_states(site, scene.array)
@@ -199,7 +203,8 @@ def test_usage_is_within_five_percent_of_the_truth(scene):
         assert (users[user]["jobs"], users[user]["cpu_coverage_percent"]) == (3, 100)
     assert users["alice"]["wasted_gib_hours"] * 3600 == pytest.approx(824 / 1024 * sum(seconds_of("alice")), rel=0.05)
     assert users["bob"]["held_gpu_hours"] * 3600 == pytest.approx(sum(seconds_of("bob")), rel=0.05)
-    worst = usage["worst_jobs"]["gpu"][0]
+    worst, *busy = usage["worst_jobs"]["gpu"]
+    assert [job["gpu_percent"] for job in busy] == pytest.approx([80, 80], rel=0.05)
     assert (worst["id"], worst["raw_id"], worst["name"]) == (f"{scene.array}_3", scene.array, "train")
     assert {job["id"] for job in usage["worst_jobs"]["cpu"][:3]} == set(scene.alices)
 
@@ -212,6 +217,7 @@ def test_only_the_idle_task_is_cancelled_and_only_after_a_warning(scene):
     assert "Prometheus cannot confirm" in scene.spared["unconfirmed"].stdout
     assert "was not sent" in scene.spared["unsent"].stderr
     assert scene.notices_before == []
+    assert "most_warnings warnings in the last 24 hours" in scene.beyond_the_most_warnings
     assert "Mailed bob@lab.test" in scene.first_run
     assert "most_cancels jobs have been cancelled in the last 24 hours" in scene.beyond_the_most
     assert scene.states_when_warned == scene.states_after_dry_run == ["RUNNING"] * 3
@@ -335,3 +341,5 @@ def test_what_a_user_edits_is_marked_and_changes_no_usage_report(scene):
     assert "alice could have changed" in " ".join(site.root(f"{without_prometheus} jobperf {job}").split())
     used = site.cluster.report(job, user="root")["used"]
     assert used["owner_can_change"] or used["cpu_seconds"] == about_cpu(2)
+    path.unlink()
+    assert site.root(period) == before

@@ -7,6 +7,7 @@
 #include "model/text.hpp"
 #include "staff/idle_stretch.hpp"
 #include "staff/mail_template.hpp"
+#include "support/fake_root.hpp"
 
 namespace jobperf::staff {
 namespace {
@@ -85,6 +86,17 @@ TEST(MailTemplates, AMistakeIsNamedWithItsLine) {
       EXPECT_TRUE(std::string_view(error.what()).starts_with(said)) << error.what();
     }
   }
+}
+
+TEST(MailTemplates, APolicyThatCancelsMustSaySoInItsWarning) {
+  const FakeRoot root{{{"/warning", "Subject: Idle\n\nJob {{job}} is idle.\n"}}};
+  config::IdleGpu policy{.action = config::IdleGpu::Action::warn,
+                         .warning_template_file = root.path() + "/warning"};
+  EXPECT_NO_THROW(idle_warning_template(policy));
+  policy.action = config::IdleGpu::Action::cancel;
+  EXPECT_THROW(idle_warning_template(policy), Error);
+  policy.warning_template_file.clear();
+  EXPECT_NO_THROW(idle_warning_template(policy));
 }
 
 TEST(MailMessages, AUsersTextStaysInItsPlace) {
