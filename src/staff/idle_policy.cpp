@@ -207,9 +207,9 @@ class IdlePolicy {
     const Notices::Key warning{may_cancel ? "idle-warning" : "idle-note", suspect.user, job.id};
     const auto warned_time = run_->notices.last_time(warning);
     const bool was_warned = warned_time >= idle.known.start;
-    if (was_warned &&
-        !(may_cancel && seconds >= policy_->cancel_seconds && idle.known.end >= *warned_time + grace_seconds))
-      return true;
+    const bool is_overdue = was_warned && may_cancel && seconds >= policy_->cancel_seconds &&
+                            idle.known.end >= *warned_time + grace_seconds;
+    if (was_warned && !is_overdue) return true;
     awaited_.insert(suspect.id);
     if (!is_fresh_enough(idle)) return false;
     if (was_warned) {
