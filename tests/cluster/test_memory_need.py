@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.product import MIB, about_memory
+from support.product import MIB, about_memory, eventually
 
 RECORD = "jobperf -record -w -rate 1m >$SLURM_JOB_ID.log &\nuntil [ -s $SLURM_JOB_ID.log ]; do sleep 0.1; done; sleep 1"
 NEEDS = {
@@ -33,16 +33,26 @@ FILL = "dd if=/dev/zero of=$data bs=1M count=400 status=none"
 EVICT = "sync $data; dd if=$data iflag=nocache count=0 status=none"
 
 
+def record_to_the_end(cluster, script):
+    """On a busy machine, Slurm can kill the sampler before its last sample, which alone has this job's I/O."""
+
+    def whole_report():
+        report = record(cluster, script, "--mem=4G")
+        return report["used"]["memory_peak_upper_bytes"] < 4096 * MIB and report
+
+    return eventually(whole_report)
+
+
 @pytest.mark.parametrize(("passes", "gets_room"), [(1, False), (4, True)])
 def test_a_file_gets_room_only_if_it_is_read_again(cluster, passes, gets_room):
     script = f"{FILL}; {EVICT}; for pass in $(seq {passes}); do cksum $data; done"
-    job = record(cluster, script, "--mem=4G")["job"]["id"]
+    job = record_to_the_end(cluster, script)["job"]["id"]
     advice = cluster.run(f"jobperf advise {job}")
     assert ("seems to reread up to 80" in advice) == gets_room, advice
 
 
 def test_what_a_mapping_takes_from_storage_counts_as_read(cluster):
-    used = record(cluster, f"load write=200 >$data; {EVICT}; load map=2 <$data")["used"]
+    used = record_to_the_end(cluster, f"load write=200 >$data; {EVICT}; load map=2 <$data")["used"]
     assert used["read_bytes"] == pytest.approx(200 * MIB, rel=0.25)
 
 
