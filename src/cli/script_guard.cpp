@@ -53,7 +53,7 @@ std::string_view parting_word(const probe::Launcher& launcher, probe::WaitingShe
 [[noreturn]] void stand_in(int watcher, const os::Fd& to_watcher, const probe::Launcher& launcher,
                            const os::SignalReader& stop_signals) {
   const os::SignalReader child_exits({SIGCHLD});
-  probe::WaitingShell shell(launcher.pid(), launcher.child_pid());
+  probe::WaitingShell shell(probe::Procfs(), launcher.pid(), launcher.child_pid());
   const bool takes_a_slot = launcher.counts_its_children();
   // The other commands of a pipeline need a moment to start.
   if (takes_a_slot && probe::SharedPipe::of(STDOUT_FILENO)) os::wait_readable({}, shell_check_seconds);

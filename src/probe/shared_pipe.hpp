@@ -21,6 +21,9 @@ class SharedPipe {
 
  private:
   SharedPipe(int stream, std::string name);
+  // The path of a descriptor by which that process holds that end, if it does and is no monitor.
+  std::string descriptor_of(int pid, bool writes) const;
+  bool has_lasting_writer() const;
   // Of our own user's processes but monitors, one that holds that end; and the path of its descriptor.
   std::pair<int, std::string> find_holder(bool writes) const;
 

@@ -36,8 +36,9 @@ bool only_watches(const Procfs& procfs, const ProcessStat& process) {
 
 }  // namespace
 
-WaitingShell::WaitingShell(int shell_pid, int own_pid)
-    : shell_pid_(shell_pid),
+WaitingShell::WaitingShell(Procfs procfs, int shell_pid, int own_pid)
+    : procfs_(std::move(procfs)),
+      shell_pid_(shell_pid),
       own_pid_(own_pid),
       own_pipes_(output_pipes(procfs_, own_pid)),
       status_(procfs_.path(shell_pid, "status")) {}
@@ -53,15 +54,17 @@ Awaited WaitingShell::awaited() {
   const auto status = status_.read();
   const auto wakeups = keyed_value(status, "voluntary_ctxt_switches");
   if (std::exchange(wakeups_, wakeups) != wakeups || !contains(status, "State:\tS")) {
-    examined_ = false;
+    found_.reset();
     return Awaited::something_else;
   }
-  if (std::exchange(examined_, true)) return Awaited::something_else;
+  if (found_) return *found_;
 
   // bash waits in wait4, dash and zsh in sigsuspend. Some kernels do not say.
   const std::string channel = procfs_.file(shell_pid_, "wchan");
   const bool waits = channel.size() <= 1 || contains(channel, "do_wait") || contains(channel, "sigsuspend");
-  return waits ? examine_children() : Awaited::something_else;
+  // Its command may end during this look, so the answer holds only if it still sleeps at the next call.
+  found_ = waits ? examine_children() : Awaited::something_else;
+  return Awaited::something_else;
 }
 
 Awaited WaitingShell::examine_children() const {

@@ -20,12 +20,12 @@ enum class Awaited : std::uint8_t {
 class WaitingShell {
  public:
   // `own_pid` is the shell's child: that process itself, or one that only waits for it.
-  WaitingShell(int shell_pid, int own_pid);
+  WaitingShell(Procfs procfs, int shell_pid, int own_pid);
 
   // Whether another of the shell's children reads what we write, as in `jobperf -w | tee log &`.
   bool has_our_readers() const;
 
-  // Call it regularly. A shell counts as waiting only if it has slept from one call to the next.
+  // Call it regularly. A shell counts as waiting only if it has slept through three calls.
   Awaited awaited();
 
  private:
@@ -37,7 +37,7 @@ class WaitingShell {
   std::vector<std::string> own_pipes_;
   os::KernelFile status_;
   std::optional<double> wakeups_;
-  bool examined_ = false;
+  std::optional<Awaited> found_;  // in its present sleep
 };
 
 }  // namespace jobperf::probe
