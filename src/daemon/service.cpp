@@ -155,8 +155,8 @@ class Service {
 
   // On a node with very many jobs the glances are rarer, but still meet a peak of a second.
   double next_glance_time() const {
-    constexpr double seconds_a_job = 0.007;
-    constexpr double longest_pause_seconds = 0.9;
+    constexpr double seconds_a_job = 0.0075;
+    constexpr double longest_pause_seconds = 0.92;
     const auto jobs = static_cast<double>(table_.jobs().size());
     if (jobs == 0) return std::numeric_limits<double>::infinity();
     return last_glance_time_ + std::clamp(jobs * seconds_a_job, probe::glance_seconds, longest_pause_seconds);
@@ -168,6 +168,7 @@ class Service {
   }
 
   void sample() {
+    last_glance_time_ = os::now();  // a sample is a look at the memory too
     table_.sample();
     last_sample_time_ = os::system_time();
     next_sample_time_ = std::max(next_sample_time_, os::now() - (config_.service.interval_seconds / 2)) +

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "model/units.hpp"
 #include "os/system.hpp"
@@ -23,7 +24,15 @@ bool CgroupMemoryMeter::has_news(double time) {
   return false;
 }
 
+bool CgroupMemoryMeter::is_at_rest(std::optional<double> cpu_seconds, double time) {
+  constexpr double longest_lag_seconds = 3;  // the kernel brings its counts up to date every two
+  if (std::exchange(cpu_seconds_, cpu_seconds) != cpu_seconds || !cpu_seconds) change_time_ = time;
+  return read_time_ > change_time_ + longest_lag_seconds && !has_news(time);
+}
+
 void CgroupMemoryMeter::add(const CgroupMemory& memory, const ProcessHints& hints, double time) {
+  if (memory.charged_bytes != last_.charged_bytes) change_time_ = time;
+  read_time_ = time;
   const MemoryLook look = split(memory, hints);
   const double seconds = time - last_time_;
   if (peak_) {

@@ -30,6 +30,8 @@ class CgroupMemoryMeter {
 
   // A look without news needs no reading.
   bool has_news(double time);
+  // Nor does a sample of a job that has not run since the last one, by the cgroup's count of its CPU time.
+  bool is_at_rest(std::optional<double> cpu_seconds, double time);
   std::optional<CgroupMemory> read() { return reader_.read(); }
   void add(const CgroupMemory& memory, const ProcessHints& hints, double time);
 
@@ -53,6 +55,9 @@ class CgroupMemoryMeter {
   std::optional<CgroupPeak> peak_;
   CgroupMemory last_;
   double last_time_ = 0;
+  double read_time_ = 0;
+  double change_time_ = 0;  // of the charge or the CPU time
+  std::optional<double> cpu_seconds_;
   double held_bytes_ = 0;
   double kernel_bytes_ = 0;
   double held_peak_bytes_ = 0;

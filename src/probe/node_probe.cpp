@@ -86,9 +86,10 @@ NodeProbe::NodeProbe(const JobScope& scope, const std::string& root, Placement p
 Sample NodeProbe::sample(Effort effort) {
   Sample sample{.time = os::now(), .last = effort == Effort::last || effort == Effort::hurried};
   const std::optional<double> cgroup_cpu = cgroup_cpu_seconds();
-  const auto memory = cgroup_memory_ ? cgroup_memory_->read() : std::nullopt;
-
   bool scans = effort != Effort::routine || sample.time >= next_scan_time_;
+  const bool rests = !scans && cgroup_memory_ && cgroup_memory_->is_at_rest(cgroup_cpu, sample.time);
+  const auto memory = cgroup_memory_ && !rests ? cgroup_memory_->read() : std::nullopt;
+
   if (effort == Effort::hurried) scans = !cgroup_has_cpu_ || !cgroup_has_memory_;
   if (scans) add_scan(sample);
   if (scans && table_ && !sample.last)
@@ -99,7 +100,7 @@ Sample NodeProbe::sample(Effort effort) {
         std::max(0.0, *cgroup_cpu - scanner_.monitor_cpu_seconds() - supervisor_cpu_seconds_);
   if (memory && scans) scanned_faults_ = memory->faults;
   if (memory) add_cgroup_memory(*memory, sample.time);
-  if (cgroup_memory_) cgroup_memory_->add_to(sample, memory.has_value());
+  if (cgroup_memory_) cgroup_memory_->add_to(sample, rests || memory);
   if (scans) add_programs(sample.time);
   if (std::exchange(has_untold_scan_, false)) {
     sample.values[Metric::processes] = static_cast<double>(scan_.workers.size());

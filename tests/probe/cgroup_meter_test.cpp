@@ -97,6 +97,36 @@ TEST(CgroupMeter, ASpikeBetweenTwoLooksShowsInTheMarkWhateverItsPages) {
   }
 }
 
+bool sample_is_read(MeteredJob& job, std::optional<double> cpu_seconds, double after_seconds = 10) {
+  job.time += after_seconds;
+  if (job.meter.is_at_rest(cpu_seconds, job.time)) return false;
+  job.meter.add(job.meter.read().value(), job.hints, job.time);
+  return true;
+}
+
+TEST(CgroupMeter, ASampleIsReadUnlessTheJobHasNotRunAndItsCountsHaveSettled) {
+  MeteredJob job;
+  for (const double after_seconds : {10, 1, 1, 10}) EXPECT_TRUE(sample_is_read(job, 1, after_seconds));
+  EXPECT_FALSE(sample_is_read(job, 1));
+
+  job.cgroup.hold(500 * mib);
+  job.cgroup.hold(2 * mib);
+  EXPECT_TRUE(sample_is_read(job, 1.1));
+  EXPECT_NEAR(job.peak_mib(), 500, 5);
+  for (int sample = 0; sample < 3; ++sample) EXPECT_TRUE(sample_is_read(job, std::nullopt));
+}
+
+TEST(CgroupMeter, PagesThatASleepingJobLosesAreNews) {
+  MeteredJob job;
+  job.cgroup.cache(100 * mib);
+  while (sample_is_read(job, 1)) ASSERT_LT(job.time, 30);
+  job.cgroup.cache(0);
+  EXPECT_TRUE(sample_is_read(job, 1));
+  EXPECT_EQ(job.figure(Metric::cache), 0);
+  EXPECT_TRUE(sample_is_read(job, 1));
+  EXPECT_FALSE(sample_is_read(job, 1));
+}
+
 TEST(CgroupMeter, ASpikeThatPushesCacheOutIsBoundedThoughTheMarkStandsStill) {
   MeteredJob job(2 * gib);
   job.cgroup.cache(3 * gib);
