@@ -31,7 +31,8 @@ bool CgroupMemoryMeter::is_at_rest(std::optional<double> cpu_seconds, double tim
 }
 
 void CgroupMemoryMeter::add(const CgroupMemory& memory, const ProcessHints& hints, double time) {
-  if (memory.charged_bytes != last_.charged_bytes) change_time_ = time;
+  // The scheduler's own polls move the charge by a few pages, which are not worth a second reading.
+  if (std::abs(memory.charged_bytes - last_.charged_bytes) > 1 * mib) change_time_ = time;
   read_time_ = time;
   const MemoryLook look = split(memory, hints);
   const double seconds = time - last_time_;

@@ -125,6 +125,10 @@ TEST(CgroupMeter, PagesThatASleepingJobLosesAreNews) {
   EXPECT_EQ(job.figure(Metric::cache), 0);
   EXPECT_TRUE(sample_is_read(job, 1));
   EXPECT_FALSE(sample_is_read(job, 1));
+
+  job.cgroup.cache(256 * kib);
+  EXPECT_TRUE(sample_is_read(job, 1));
+  EXPECT_FALSE(sample_is_read(job, 1));
 }
 
 TEST(CgroupMeter, ASpikeThatPushesCacheOutIsBoundedThoughTheMarkStandsStill) {
