@@ -87,10 +87,11 @@ Sample NodeProbe::sample(Effort effort) {
   Sample sample{.time = os::now(), .last = effort == Effort::last || effort == Effort::hurried};
   const std::optional<double> cgroup_cpu = cgroup_cpu_seconds();
   bool scans = effort != Effort::routine || sample.time >= next_scan_time_;
-  const bool rests = !scans && cgroup_memory_ && cgroup_memory_->is_at_rest(cgroup_cpu, sample.time);
+  if (effort == Effort::hurried) scans = !cgroup_has_cpu_ || !cgroup_has_memory_;
+  const bool rests = effort == Effort::routine && !scans && cgroup_memory_ &&
+                     cgroup_memory_->is_at_rest(cgroup_cpu, sample.time);
   const auto memory = cgroup_memory_ && !rests ? cgroup_memory_->read() : std::nullopt;
 
-  if (effort == Effort::hurried) scans = !cgroup_has_cpu_ || !cgroup_has_memory_;
   if (scans) add_scan(sample);
   if (scans && table_ && !sample.last)
     sample.processes = table_->list(procfs_, scan_.worker_stats, sample.time);

@@ -143,7 +143,7 @@ def test_a_cancelled_job_loses_no_row(lab):
     job = lab.start(documented_script(lab, "cancelled", "srun load memory=100 sleep=2 ready sleep=900"), "-N2", ready=2)
     assert lab.report(job)["used"]["memory_bytes"] == about_memory(200)  # a scan leaves the bridge out
 
-    def has_seen_the_load():  # The watch is held up while the bridge starts, and its last line may be half written.
+    def has_seen_the_load():  # The next sample may be still to come, and the last line may be half written.
         reports = map(json.loads, lab.run("head -n -1 cancelled.json").splitlines())
         return any((report["used"]["memory_bytes"] or 0) >= 200 * MIB for report in reports)
 
